@@ -1,0 +1,133 @@
+// Package local stores table files on a local or mounted file system.
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+// Store implements storage.Store for "file:" locations and bare paths.
+type Store struct{}
+
+// ReadAll implements storage.Store.
+func (Store) ReadAll(ctx context.Context, location string) ([]byte, error) {
+	path, err := resolve(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// Open implements storage.Store.
+func (Store) Open(ctx context.Context, location string) (storage.Reader, error) {
+	path, err := resolve(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// Create implements storage.Store.
+func (Store) Create(ctx context.Context, location string) (storage.Writer, error) {
+	path, err := resolve(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	if err := makeDirectory(filepath.Dir(path)); err != nil {
+		return nil, explain(err)
+	}
+	// The umask decides who may read, as it does for the engines that share the warehouse.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, explain(err)
+	}
+	return &writer{file: file}, nil
+}
+
+func resolve(ctx context.Context, location string) (string, error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	path, isURL := strings.CutPrefix(location, "file:")
+	if rest, hasAuthority := strings.CutPrefix(path, "//"); isURL && hasAuthority {
+		// PyIceberg reads file://warehouse/x as the relative path warehouse/x.
+		path = rest
+		if absolute, isLocalhost := strings.CutPrefix(rest, "localhost/"); isLocalhost {
+			path = "/" + absolute
+		}
+	}
+	return path, nil
+}
+
+// makeDirectory is os.MkdirAll that also makes each new entry survive a power cut.
+func makeDirectory(path string) error {
+	err := os.Mkdir(path, 0o777)
+	if parent := filepath.Dir(path); errors.Is(err, fs.ErrNotExist) && parent != path {
+		if err := makeDirectory(parent); err != nil {
+			return err
+		}
+		err = os.Mkdir(path, 0o777)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return syncDirectory(filepath.Dir(path))
+}
+
+func syncDirectory(path string) error {
+	directory, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(directory.Sync(), directory.Close())
+}
+
+func explain(err error) error {
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return fault.New(fault.Failed, "%w", err).WithRemedy("Free space on the table's disk: new files are written before old ones can go.")
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		return fault.New(fault.Failed, "%w", err).WithRemedy("Run Serac as a user who may write to the table's directory.")
+	default:
+		return err
+	}
+}
+
+type writer struct {
+	file *os.File
+}
+
+func (w *writer) Write(content []byte) (int, error) {
+	written, err := w.file.Write(content)
+	return written, explain(err)
+}
+
+func (w *writer) Close() error {
+	if err := errors.Join(w.file.Sync(), w.file.Close()); err != nil {
+		return explain(err)
+	}
+	return syncDirectory(filepath.Dir(w.file.Name()))
+}
+
+func (w *writer) Discard() error {
+	_ = w.file.Close() // It may be closed already, and its content no longer matters.
+	if err := os.Remove(w.file.Name()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
