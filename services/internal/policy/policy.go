@@ -1,0 +1,153 @@
+// Package policy says how each table is to be maintained. It knows the keys, their defaults and which rules
+// apply to a table, and nothing of the lake: a default that depends on the table is left as the zero value.
+package policy
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+// Settings are policy values as people type them, by dotted key. They travel between services in this form.
+type Settings = map[string]string
+
+// Mode says what Serac may do to a table.
+type Mode string
+
+// The modes.
+const (
+	// ModeOff refuses every run.
+	ModeOff Mode = "off"
+	// ModeRecommend reports health, and runs only when asked.
+	ModeRecommend Mode = "recommend"
+)
+
+// Policy is a table's settings, parsed, over the defaults.
+type Policy struct {
+	Mode Mode
+	// Branch is the branch to measure and maintain.
+	Branch    string
+	Compact   Compact
+	Deletes   Deletes
+	Manifests Manifests
+	Stats     Stats
+}
+
+// Compact holds the options of Spark's rewrite_data_files, under the same names where it has them.
+type Compact struct {
+	TargetFileSize       int64
+	MinFileSize          int64
+	MaxFileSize          int64
+	MinInputFiles        int
+	MaxFileGroupSize     int64
+	MaxFilesToRewrite    int
+	RewriteAll           bool
+	JobOrder             string
+	PartialProgress      bool
+	MaxCommits           int
+	DeleteFileThreshold  int
+	DeleteRatioThreshold float64
+	Where                string
+	Verify               string
+	// MoveEqualityDeleted lets files move to the current partition spec although the table has equality deletes.
+	MoveEqualityDeleted bool
+}
+
+// Deletes holds the options of delete-file upkeep.
+type Deletes struct {
+	TargetFileSize  int64
+	MinInputFiles   int
+	ConvertEquality bool
+}
+
+// Manifests holds the options of manifest upkeep.
+type Manifests struct {
+	TargetFileSize int64
+	MinInputFiles  int
+}
+
+// Stats holds the options of the partition statistics step.
+type Stats struct {
+	Enabled bool
+}
+
+// The values of compact.verify.
+const (
+	VerifyCounts = "counts"
+	VerifyFull   = "full"
+)
+
+// Default returns the policy of a table that no rule matches.
+func Default() Policy {
+	return Policy{
+		Mode:   ModeRecommend,
+		Branch: "main",
+		Compact: Compact{
+			MinInputFiles:        5,
+			MaxFilesToRewrite:    math.MaxInt,
+			JobOrder:             "none",
+			PartialProgress:      true,
+			MaxCommits:           10,
+			DeleteFileThreshold:  math.MaxInt,
+			DeleteRatioThreshold: 0.3,
+			Verify:               VerifyCounts,
+		},
+		Deletes:   Deletes{MinInputFiles: 5},
+		Manifests: Manifests{MinInputFiles: 10},
+	}
+}
+
+func (p *Policy) setters() map[string]setter {
+	return map[string]setter{
+		"mode":   oneOf(&p.Mode, ModeOff, ModeRecommend),
+		"branch": text(&p.Branch),
+
+		"compact.target-file-size":             size(&p.Compact.TargetFileSize),
+		"compact.min-file-size":                size(&p.Compact.MinFileSize),
+		"compact.max-file-size":                size(&p.Compact.MaxFileSize),
+		"compact.min-input-files":              count(&p.Compact.MinInputFiles),
+		"compact.max-file-group-size":          size(&p.Compact.MaxFileGroupSize),
+		"compact.max-files-to-rewrite":         count(&p.Compact.MaxFilesToRewrite),
+		"compact.rewrite-all":                  flag(&p.Compact.RewriteAll),
+		"compact.rewrite-job-order":            oneOf(&p.Compact.JobOrder, "none", "bytes-asc", "bytes-desc", "files-asc", "files-desc"),
+		"compact.partial-progress.enabled":     flag(&p.Compact.PartialProgress),
+		"compact.partial-progress.max-commits": count(&p.Compact.MaxCommits),
+		"compact.delete-file-threshold":        count(&p.Compact.DeleteFileThreshold),
+		"compact.delete-ratio-threshold":       ratio(&p.Compact.DeleteRatioThreshold),
+		"compact.where":                        text(&p.Compact.Where),
+		"compact.verify":                       oneOf(&p.Compact.Verify, VerifyCounts, VerifyFull),
+		"compact.move-equality-deleted":        flag(&p.Compact.MoveEqualityDeleted),
+
+		"deletes.target-file-size": size(&p.Deletes.TargetFileSize),
+		"deletes.min-input-files":  count(&p.Deletes.MinInputFiles),
+		"deletes.convert-equality": flag(&p.Deletes.ConvertEquality),
+
+		"manifests.target-file-size": size(&p.Manifests.TargetFileSize),
+		"manifests.min-input-files":  count(&p.Manifests.MinInputFiles),
+
+		"stats.enabled": flag(&p.Stats.Enabled),
+	}
+}
+
+// Keys lists every policy key, sorted.
+func Keys() []string {
+	return slices.Sorted(maps.Keys(new(Policy).setters()))
+}
+
+// Parse applies settings to the defaults. An unknown key or a bad value is a fault.Usage that names it.
+func Parse(settings Settings) (Policy, error) {
+	parsed := Default()
+	setters := parsed.setters()
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		set, known := setters[key]
+		if !known {
+			return Policy{}, fault.New(fault.Usage, "unknown policy key %q; the nearest is %q", key, Nearest(key, Keys()))
+		}
+		if err := set(settings[key]); err != nil {
+			return Policy{}, fault.New(fault.Usage, "%s: %w", key, err)
+		}
+	}
+	return parsed, nil
+}
