@@ -1,0 +1,88 @@
+# Building and `make test` need only Go. Every other tool is installed into CACHE on first use.
+CACHE         ?= $(CURDIR)/.cache
+BUF           ?= $(CACHE)/bin/buf
+GOLANGCI_LINT ?= $(CACHE)/bin/golangci-lint
+PYTHON        ?= python3
+
+INTEROP := services/e2e/interop
+VENV    := $(CACHE)/venv
+JARS    := $(CACHE)/jars
+SERVERS := $(CACHE)/servers
+
+SERVER_PACKAGES := seaweedfs=4.18 postgresql=18
+
+HARNESS := PATH="$(SERVERS)/bin:$$PATH" PYTHONPATH="$(CURDIR)/services/e2e" ICEBERG_JARS="$(JARS)" $(VENV)/bin/python
+
+export CGO_ENABLED := 0
+
+.DEFAULT_GOAL := help
+.PHONY: help build demo test generate lint lint-go lint-proto lint-python interop interop-go interop-engines bench
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build the CLI and the four services into bin/
+	go build -o bin/ ./services/...
+
+demo: build ## Build a neglected lake, maintain it, and show before and after
+	bin/serac demo
+
+test: ## Run the tests that need only Go
+	go test ./...
+
+generate: $(BUF) ## Regenerate gen/ from proto/
+	$(BUF) generate
+
+lint: lint-go lint-proto lint-python ## Run every linter
+
+lint-go: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
+	go vet -tags interop ./...
+	$(GOLANGCI_LINT) run
+
+lint-proto: $(BUF) ## Run buf lint, and check that gen/ is current
+	$(BUF) lint
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(BUF) generate --output "$$fresh" && \
+		{ diff -r -q gen "$$fresh/gen" || { echo "gen/ is out of date: run make generate" >&2; exit 1; }; }
+
+lint-python: $(VENV)/.done ## Run ruff and mypy
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+
+interop: interop-go interop-engines ## Test against PostgreSQL, Spark, PyIceberg, S3 and a REST catalog
+
+interop-go: $(VENV)/.done $(SERVERS)/.done ## Run the Go tests that need PostgreSQL
+	$(HARNESS) -m interop.harness.postgres go test -count=1 -tags interop -run Postgres ./...
+
+interop-engines: build $(VENV)/.done $(JARS)/.done $(SERVERS)/.done ## Run the engine tests; ARGS goes to pytest
+	$(HARNESS) -m pytest $(INTEROP) $(ARGS)
+
+bench: build $(VENV)/.done $(JARS)/.done ## Compare serac run with warm Spark; ARGS names workloads
+	$(HARNESS) -m bench --cache "$(CACHE)/bench" $(ARGS)
+
+# Installs depend on the checksum of what pins them, not on its date, so that a fresh clone can reuse a cache.
+pin = $(CACHE)/pins/$(1).$(firstword $(shell $(2) | cksum))
+
+$(CACHE)/pins/%:
+	@mkdir -p $(@D) && rm -f $(basename $@).* && touch $@
+
+$(CACHE)/bin/buf: $(call pin,buf,cat deploy/tools/buf/go.mod)
+	GOWORK=off go build -C deploy/tools/buf -o $@ github.com/bufbuild/buf/cmd/buf
+
+$(CACHE)/bin/golangci-lint: $(call pin,golangci-lint,cat deploy/tools/golangci-lint/go.mod)
+	GOWORK=off go build -C deploy/tools/golangci-lint -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+$(VENV)/.done: $(call pin,venv,cat $(INTEROP)/requirements.txt)
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $(INTEROP)/requirements.txt
+	@touch $@
+
+$(JARS)/.done: $(call pin,jars,cat $(INTEROP)/java/pom.xml)
+	rm -rf $(JARS)
+	mvn --batch-mode --quiet --file $(INTEROP)/java/pom.xml dependency:copy-dependencies -DoutputDirectory=$(JARS)
+	@touch $@
+
+$(SERVERS)/.done: $(call pin,servers,echo $(SERVER_PACKAGES))
+	rm -rf $(SERVERS)
+	micromamba create --quiet --yes --prefix $(SERVERS) --channel conda-forge $(SERVER_PACKAGES)
+	@touch $@
