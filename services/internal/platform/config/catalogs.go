@@ -1,0 +1,110 @@
+package config
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+// completeCatalogs adds the catalog of --catalog-uri, or turns to PyIceberg's settings if Serac was given none.
+// Catalogs that were given are the only ones: PyIceberg's variables may amend them, but never widen a run.
+func (c *Config) completeCatalogs(catalogURI string) error {
+	name, uri := splitCatalogURI(catalogURI)
+	if uri != "" && c.Catalogs[name] == nil {
+		c.Catalogs[name] = map[string]string{}
+	}
+	noneGiven := len(c.Catalogs) == 0
+	if noneGiven {
+		if err := c.readPyIcebergFile(); err != nil {
+			return err
+		}
+	}
+	c.applyPyIcebergVariables(noneGiven)
+	if uri != "" {
+		c.Catalogs[name]["uri"] = uri
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Catalogs)) {
+		if err := settleType(name, c.Catalogs[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var namedURI = regexp.MustCompile(`^([\w-]+)=(.+)$`)
+
+func splitCatalogURI(text string) (name, uri string) {
+	if parts := namedURI.FindStringSubmatch(text); parts != nil {
+		return parts[1], parts[2]
+	}
+	return "default", text
+}
+
+// readPyIcebergFile takes the catalogs of the first .pyiceberg.yaml that has any, in PyIceberg's order of search.
+func (c *Config) readPyIcebergFile() error {
+	home, _ := os.UserHomeDir() // No home is one place fewer to look.
+	for _, dir := range []string{os.Getenv("PYICEBERG_HOME"), home, "."} {
+		path := filepath.Join(dir, pyIcebergFileName)
+		if info, err := os.Stat(path); dir == "" || err != nil || info.IsDir() {
+			continue
+		}
+		if err := (file{path: path, catalogsOnly: true}).readInto(c); err != nil || len(c.Catalogs) > 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+// applyPyIcebergVariables lets PYICEBERG_CATALOG__LAKE__S3__ACCESS_KEY_ID set s3.access-key-id of catalog "lake".
+func (c *Config) applyPyIcebergVariables(mayAddCatalogs bool) {
+	for _, variable := range os.Environ() {
+		variableName, value, _ := strings.Cut(variable, "=")
+		path, isCatalogs := strings.CutPrefix(strings.ToLower(variableName), "pyiceberg_catalog__")
+		name, key, hasKey := strings.Cut(path, "__")
+		if !isCatalogs || !hasKey {
+			continue
+		}
+		name = strings.ReplaceAll(name, "_", "-")
+		properties := c.catalogIgnoringCase(name)
+		if properties == nil && mayAddCatalogs {
+			properties = map[string]string{}
+			c.Catalogs[name] = properties
+		}
+		if properties != nil {
+			properties[strings.NewReplacer("__", ".", "_", "-").Replace(key)] = value
+		}
+	}
+}
+
+func (c *Config) catalogIgnoringCase(name string) map[string]string {
+	for known, properties := range c.Catalogs {
+		if strings.EqualFold(known, name) {
+			return properties
+		}
+	}
+	return nil
+}
+
+// settleType infers a missing type from the URI, as PyIceberg does.
+func settleType(name string, properties map[string]string) error {
+	uri := properties["uri"]
+	switch {
+	case properties["type"] != "":
+		properties["type"] = strings.ToLower(properties["type"])
+	case strings.HasPrefix(uri, "http"):
+		properties["type"] = "rest"
+	case strings.HasPrefix(uri, "thrift"):
+		properties["type"] = "hive"
+	case strings.HasPrefix(uri, "sqlite"), strings.HasPrefix(uri, "postgres"):
+		properties["type"] = "sql"
+	default:
+		return fault.New(fault.Usage, "catalog %q has no type, and no uri that tells it", name).
+			WithRemedy("Give it a uri that starts with https://, http://, sqlite:/// or postgresql://.")
+	}
+	return nil
+}

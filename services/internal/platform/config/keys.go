@@ -1,0 +1,113 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+)
+
+type setter func(value string) error
+
+// setters lists every key but those under "catalog" and "policies".
+func (c *Config) setters() map[string]setter {
+	return map[string]setter{
+		"state-dir":             into(&c.StateDir, parseText),
+		"allow-unauthenticated": into(&c.AllowUnauthenticated, parseFlag),
+		"switches.execute":      into(&c.Switches.Execute, parseFlag),
+		"switches.delete":       into(&c.Switches.Delete, parseFlag),
+		"scan.interval":         into(&c.Scan.Interval, parseDuration),
+		"nats.url":              into(&c.NATS.URL, parseText),
+		"scheduler.address":     into(&c.Scheduler.Address, parseAddress),
+		"scheduler.database":    into(&c.Scheduler.Database, parseText),
+		"scheduler.lease":       into(&c.Scheduler.Lease, parseDuration),
+		"scanner.address":       into(&c.Scanner.Address, parseAddress),
+		"telemetry.address":     into(&c.Telemetry.Address, parseAddress),
+		"telemetry.database":    into(&c.Telemetry.Database, parseText),
+		"executor.slots":        into(&c.Executor.Slots, parseCount),
+		"executor.memory":       into(&c.Executor.Memory, policy.ParseSize),
+	}
+}
+
+// applyEnvironment lets SERAC_SCAN_INTERVAL set scan.interval, and so on. Other SERAC_ variables are no error,
+// since Kubernetes makes some for any service of that name.
+func (c *Config) applyEnvironment() error {
+	byVariable := map[string]setter{}
+	for key, set := range c.setters() {
+		byVariable["SERAC_"+strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(key))] = set
+	}
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		// PyIceberg's users part sections with two underscores.
+		if set := byVariable[strings.ReplaceAll(name, "__", "_")]; set != nil && value != "" {
+			if err := set(value); err != nil {
+				return fault.New(fault.Usage, "%s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func into[T any](target *T, parse func(string) (T, error)) setter {
+	return func(value string) (err error) {
+		*target, err = parse(strings.TrimSpace(value))
+		return err
+	}
+}
+
+func parseText(value string) (string, error) {
+	if value == "" {
+		return "", errors.New("the value is empty")
+	}
+	return value, nil
+}
+
+func parseFlag(value string) (bool, error) {
+	switch strings.ToLower(value) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is not true or false", value)
+}
+
+func parseCount(value string) (int, error) {
+	count, err := strconv.Atoi(value)
+	if err != nil || count < 1 {
+		return 0, fmt.Errorf("%q is not a whole number above zero", value)
+	}
+	return count, nil
+}
+
+// parseAddress does not quote the value, which may be a URL with a password that was put under the wrong key.
+func parseAddress(value string) (string, error) {
+	_, port, splitErr := net.SplitHostPort(value)
+	if _, portErr := strconv.ParseUint(port, 10, 16); splitErr != nil || portErr != nil {
+		return "", errors.New("the value is not a host and port, such as 127.0.0.1:8471")
+	}
+	return value, nil
+}
+
+var leadingDays = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d`)
+
+// parseDuration reads Go's durations, and days as well. A bare number is refused, as its unit would be a guess.
+func parseDuration(value string) (time.Duration, error) {
+	rest := strings.ToLower(strings.ReplaceAll(value, " ", ""))
+	if days := leadingDays.FindStringSubmatch(rest); days != nil {
+		count, _ := strconv.ParseFloat(days[1], 64) // The pattern admits only numbers.
+		rest = fmt.Sprintf("%fh%s", count*24, rest[len(days[0]):])
+	}
+	duration, err := time.ParseDuration(rest)
+	if err != nil || duration <= 0 {
+		return 0, fmt.Errorf("%q is not a duration above zero, such as 30s, 10m, 12h or 7d", value)
+	}
+	return duration, nil
+}
