@@ -1,0 +1,49 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"go.opentelemetry.io/otel/propagation"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+// Publish queues a message with the trace of ctx, unless one with the same id is still waiting or being handled.
+func (b *Bus) Publish(ctx context.Context, queue Queue, id string, msg proto.Message) error {
+	data, err := proto.Marshal(msg)
+	if err != nil {
+		return err
+	}
+	if err := b.checkConnected(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	message := &nats.Msg{Subject: queue.subject(id), Data: data, Header: nats.Header{}}
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(message.Header))
+
+	err = b.send(ctx, message)
+	if errors.Is(err, jetstream.ErrNoStreamResponse) {
+		if err = b.createStream(ctx, queue); err == nil {
+			err = b.send(ctx, message)
+		}
+	}
+	if err != nil {
+		return fault.New(fault.Transient, "publish on %s: %w", message.Subject, err)
+	}
+	return nil
+}
+
+func (b *Bus) send(ctx context.Context, message *nats.Msg) error {
+	_, err := b.jetStream.PublishMsg(ctx, message, jetstream.WithRetryAttempts(0))
+	// Every refusal by a stream's limits has the same code, so only the text tells a duplicate from a full stream.
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && strings.Contains(refusal.Description, "per subject") {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,64 @@
+package bus
+
+import (
+	"crypto/rand"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Queue is a work queue: each message goes to one consumer.
+type Queue string
+
+// The queues.
+const (
+	// Scans carries ScanRequests from schedulers to scanners.
+	Scans Queue = "scan"
+	// Health carries ScanResults from scanners to schedulers.
+	Health Queue = "health"
+	// Tasks carries TaskReady messages from schedulers to executors.
+	Tasks Queue = "task"
+)
+
+// ackWait is how long the message of a dead consumer stays hidden from the others.
+const ackWait = 6 * time.Second
+
+func (q Queue) stream() string { return "SERAC_" + strings.ToUpper(string(q)) }
+
+func (q Queue) prefix() string { return "serac." + string(q) + "." }
+
+func (q Queue) subject(id string) string {
+	if id == "" {
+		id = rand.Text()
+	}
+	return q.prefix() + strings.ReplaceAll(url.QueryEscape(id), ".", "%2E")
+}
+
+// streamConfig drops duplicates by holding one message for each subject. JetStream's own window of message ids
+// would both swallow a message that is due again and let copies pile up behind a long backlog.
+func (q Queue) streamConfig() jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name:                 q.stream(),
+		Subjects:             []string{q.prefix() + "*"},
+		Retention:            jetstream.WorkQueuePolicy,
+		Storage:              jetstream.MemoryStorage,
+		MaxAge:               time.Hour,
+		MaxMsgsPerSubject:    1,
+		Discard:              jetstream.DiscardNew,
+		DiscardNewPerSubject: true,
+	}
+}
+
+// consumerConfig sets no limit on deliveries, at which a message would be stranded: attempts are counted in SQL.
+func (Queue) consumerConfig() jetstream.ConsumerConfig {
+	return jetstream.ConsumerConfig{
+		Durable:       "workers",
+		AckPolicy:     jetstream.AckExplicitPolicy,
+		AckWait:       ackWait,
+		MaxDeliver:    -1,
+		MaxAckPending: -1,
+		MemoryStorage: true,
+	}
+}

@@ -1,0 +1,85 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"runtime/debug"
+
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/recovery"
+	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
+	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc/filters"
+	"go.opentelemetry.io/otel/propagation"
+	"google.golang.org/grpc"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+const maxMessageBytes = 64 << 20
+
+func tracing() []otelgrpc.Option {
+	return []otelgrpc.Option{
+		otelgrpc.WithPropagators(propagation.TraceContext{}),
+		otelgrpc.WithFilter(filters.Not(filters.HealthCheck())),
+	}
+}
+
+// serverChain is the interceptor chain of every server, from the outside in.
+func serverChain(log *slog.Logger) []grpc.ServerOption {
+	onPanic := recovery.WithRecoveryHandler(func(value any) error {
+		log.Error("a call panicked", "panic", value, "stack", string(debug.Stack()))
+		return errors.New("internal error: the server's log has the details")
+	})
+	return []grpc.ServerOption{
+		grpc.StatsHandler(otelgrpc.NewServerHandler(tracing()...)),
+		grpc.ChainUnaryInterceptor(unaryToStatus, recovery.UnaryServerInterceptor(onPanic)),
+		grpc.ChainStreamInterceptor(streamToStatus, recovery.StreamServerInterceptor(onPanic)),
+		grpc.MaxRecvMsgSize(maxMessageBytes),
+	}
+}
+
+// clientChain is the interceptor chain of every connection.
+func clientChain() []grpc.DialOption {
+	return []grpc.DialOption{
+		grpc.WithStatsHandler(otelgrpc.NewClientHandler(tracing()...)),
+		grpc.WithChainUnaryInterceptor(unaryFromStatus),
+		grpc.WithChainStreamInterceptor(streamFromStatus),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes)),
+	}
+}
+
+func unaryToStatus(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+	response, err := handle(ctx, request)
+	return response, fault.ToStatus(err)
+}
+
+func streamToStatus(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+	return fault.ToStatus(handle(service, stream))
+}
+
+func unaryFromStatus(
+	ctx context.Context, method string, request, response any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
+	return fault.FromStatus(invoke(ctx, method, request, response, conn, options...))
+}
+
+func streamFromStatus(
+	ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption,
+) (grpc.ClientStream, error) {
+	stream, err := open(ctx, desc, conn, method, options...)
+	if err != nil {
+		return nil, fault.FromStatus(err)
+	}
+	return classedStream{stream}, nil
+}
+
+// classedStream passes io.EOF on unchanged, since that is no status.
+type classedStream struct{ grpc.ClientStream }
+
+func (s classedStream) SendMsg(message any) error {
+	return fault.FromStatus(s.ClientStream.SendMsg(message))
+}
+
+func (s classedStream) RecvMsg(message any) error {
+	return fault.FromStatus(s.ClientStream.RecvMsg(message))
+}

@@ -1,0 +1,115 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"google.golang.org/grpc"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
+	"github.com/serac-lakehouse/serac/services/internal/platform/config"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+// Main is the whole of a service's binary. The name is the service's, such as "scanner".
+// The first SIGTERM or SIGINT drains it, and a second ends it at once.
+func Main(name string, service Service) {
+	name = strings.TrimPrefix(name, "serac-")
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	context.AfterFunc(ctx, stop)
+	os.Exit(report(name, runProcess(ctx, name, service, os.Args[1:], os.Stderr), os.Stderr))
+}
+
+func report(name string, err error, stderr io.Writer) (exitCode int) {
+	if err == nil || errors.Is(err, flag.ErrHelp) || errors.Is(err, context.Canceled) {
+		return 0
+	}
+	fmt.Fprintln(stderr, strings.TrimSpace(fmt.Sprintf("serac-%s: %v\n%s", name, err, fault.RemedyOf(err))))
+	if fault.Is(err, fault.Usage) {
+		return 2
+	}
+	return 1
+}
+
+func runProcess(ctx context.Context, name string, service Service, args []string, stderr io.Writer) error {
+	given, err := parseFlags("serac-"+name, args, stderr)
+	if err != nil {
+		return err
+	}
+	log, err := given.logger(stderr)
+	if err != nil {
+		return err
+	}
+	env := Env{Log: log.With("service", name)}
+	if env.Config, err = config.Load(given.config); err != nil {
+		return err
+	}
+	grpcAddress, httpAddress := given.addresses(name, env.Config)
+	return serve(ctx, name, service, env, grpcAddress, httpAddress)
+}
+
+func serve(ctx context.Context, name string, service Service, env Env, grpcAddress, httpAddress string) error {
+	grpcListener, err := Listen(grpcAddress, env.Config.AllowUnauthenticated)
+	if err != nil {
+		return err
+	}
+	defer grpcListener.Close()
+	httpListener, err := Listen(httpAddress, env.Config.AllowUnauthenticated)
+	if err != nil {
+		return err
+	}
+	defer httpListener.Close()
+	observer, err := Observe(ctx, "serac-"+name, true, env.Log)
+	if err != nil {
+		return err
+	}
+	defer observer.Close()
+	if env.Bus, err = bus.Connect(env.Config.NATS.URL, env.Log); err != nil {
+		return err
+	}
+	defer env.Bus.Close()
+	hangUp, err := env.dialPeers()
+	defer hangUp()
+	if err != nil {
+		return err
+	}
+
+	server := NewServer(env.Log)
+	env.Server = server
+	loop, err := service(ctx, env)
+	if err != nil {
+		return err
+	}
+	observer.Serve(httpListener, server)
+	env.Log.Info("serving", "grpc", grpcListener.Addr().String(), "http", httpListener.Addr().String())
+	defer env.Log.Info("stopped")
+	return server.Run(ctx, loop, grpcListener)
+}
+
+func (env *Env) dialPeers() (hangUp func(), err error) {
+	var conns []*grpc.ClientConn
+	dial := func(key, addresses string) grpc.ClientConnInterface {
+		conn, failure := Dial(addresses)
+		if failure != nil {
+			err = fault.New(fault.Usage, "%s: %w", key, failure)
+			return nil
+		}
+		conns = append(conns, conn)
+		return conn
+	}
+	env.Scheduler = dial("scheduler.address", env.Config.Scheduler.Address)
+	env.Scanner = dial("scanner.address", env.Config.Scanner.Address)
+	env.Telemetry = dial("telemetry.address", env.Config.Telemetry.Address)
+	return func() {
+		for _, conn := range conns {
+			_ = conn.Close()
+		}
+	}, err
+}

@@ -1,0 +1,58 @@
+package shell
+
+import (
+	"net"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/resolver"
+	"google.golang.org/grpc/resolver/manual"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+// pingInterval is how long a peer may be silent during a call before it is asked whether it is alive.
+const pingInterval = 10 * time.Second
+
+// Listen opens a TCP listener. Serac has no authentication, so any address but a loopback one needs consent.
+func Listen(address string, allowUnauthenticated bool) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fault.New(fault.Usage, "cannot listen on %q: %w", address, err).WithRemedy("Write it as HOST:PORT.")
+	}
+	if !resolved.IP.IsLoopback() && !allowUnauthenticated {
+		return nil, fault.New(fault.Usage, "refusing to listen on %q: anyone who can reach it could change your tables", address).
+			WithRemedy("Listen on 127.0.0.1, or set allow-unauthenticated: true if the network is trusted.")
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
+		return nil, fault.New(fault.Failed, "%w", err).WithRemedy("Choose another address with --grpc or --http.")
+	}
+	return listener, nil
+}
+
+// Dial connects to a peer on first use. Calls are spread over the replicas that answer: those of a comma-separated
+// list, or those that one name resolves to.
+func Dial(addresses string) (*grpc.ClientConn, error) {
+	retry := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 2 * time.Second}
+	options := append(clientChain(),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDisableServiceConfig(),
+		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig": [{"round_robin": {}}]}`),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 5 * time.Second}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingInterval / 2}))
+	if !strings.Contains(addresses, ",") {
+		return grpc.NewClient(addresses, options...)
+	}
+	var replicas resolver.State
+	for address := range strings.SplitSeq(addresses, ",") {
+		replicas.Addresses = append(replicas.Addresses, resolver.Address{Addr: strings.TrimSpace(address)})
+	}
+	list := manual.NewBuilderWithScheme("replicas")
+	list.InitialState(replicas)
+	return grpc.NewClient("replicas:///serac", append(options, grpc.WithResolvers(list))...)
+}

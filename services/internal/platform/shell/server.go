@@ -1,0 +1,95 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/reflection"
+	"google.golang.org/grpc/test/bufconn"
+)
+
+// stopGrace is how long calls in flight get to finish after the service has drained.
+const stopGrace = 2 * time.Second
+
+// Server is one service's gRPC server, with health and reflection.
+type Server struct {
+	grpc   *grpc.Server
+	health *health.Server
+	pipe   *bufconn.Listener
+}
+
+// NewServer returns a server that serves nothing until Run.
+func NewServer(log *slog.Logger) *Server {
+	options := append(serverChain(log),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2}))
+	server := &Server{grpc: grpc.NewServer(options...), health: health.NewServer(), pipe: bufconn.Listen(256 << 10)}
+	grpc_health_v1.RegisterHealthServer(server.grpc, server.health)
+	reflection.Register(server.grpc)
+	return server
+}
+
+// RegisterService adds a gRPC service, and reports it as healthy.
+func (s *Server) RegisterService(desc *grpc.ServiceDesc, implementation any) {
+	s.grpc.RegisterService(desc, implementation)
+	s.health.SetServingStatus(desc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
+}
+
+// Connect returns a connection from within the process, as Env's peers are. It uses no socket.
+func (s *Server) Connect() (*grpc.ClientConn, error) {
+	return s.connect(clientChain()...)
+}
+
+// ConnectPlain is Connect for callers outside Serac's services: its calls fail with gRPC statuses.
+func (s *Server) ConnectPlain() (*grpc.ClientConn, error) {
+	return s.connect(grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes)))
+}
+
+func (s *Server) connect(options ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///in-process", append(options,
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return s.pipe.DialContext(ctx) }))...)
+}
+
+// Run serves calls, from within the process and on the listeners, for as long as a service's loop lasts.
+// Health turns to NOT_SERVING as soon as ctx ends.
+func (s *Server) Run(ctx context.Context, loop func(context.Context) error, listeners ...net.Listener) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, s.health.Shutdown)
+
+	listeners = append(listeners, s.pipe)
+	served := make(chan error, len(listeners))
+	for _, listener := range listeners {
+		go func() {
+			served <- s.grpc.Serve(listener)
+			cancel()
+		}()
+	}
+	err := loop(ctx)
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		err = nil
+	}
+	impatience := time.AfterFunc(stopGrace, s.grpc.Stop)
+	defer impatience.Stop()
+	s.grpc.GracefulStop()
+	for range listeners {
+		if failure := <-served; !errors.Is(failure, grpc.ErrServerStopped) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
+
+// Serving reports whether the service takes new work.
+func (s *Server) Serving(ctx context.Context) bool {
+	response, err := s.health.Check(ctx, &grpc_health_v1.HealthCheckRequest{})
+	return err == nil && response.GetStatus() == grpc_health_v1.HealthCheckResponse_SERVING
+}

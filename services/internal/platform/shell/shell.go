@@ -1,0 +1,32 @@
+// Package shell is what surrounds every service: flags, logs, listeners, interceptors, peers, traces, metrics and
+// the drain. A service is the same code whether it has a process to itself or shares one.
+package shell
+
+import (
+	"context"
+	"log/slog"
+
+	"google.golang.org/grpc"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
+	"github.com/serac-lakehouse/serac/services/internal/platform/config"
+)
+
+// Env is what a host gives to a service.
+type Env struct {
+	Config config.Config
+	Log    *slog.Logger
+	Bus    *bus.Bus
+	// Server takes the service's gRPC services. Handlers return plain and classed errors.
+	Server grpc.ServiceRegistrar
+	// The peers connect on first use, and their calls fail with classed errors.
+	Scheduler, Scanner, Telemetry grpc.ClientConnInterface
+	// Standalone says that this process hosts the only replica of every service.
+	Standalone bool
+	// OneShot says that the host lasts for one command, and must do only what it is asked.
+	OneShot bool
+}
+
+// Service prepares a service, for as long as ctx allows, and returns its loop. The loop blocks until its own context
+// ends and then drains, while the gRPC server, the peers and the bus are still usable.
+type Service func(ctx context.Context, env Env) (run func(ctx context.Context) error, err error)
