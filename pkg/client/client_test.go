@@ -1,0 +1,83 @@
+package client_test
+
+import (
+	"context"
+	"net"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/pkg/client"
+)
+
+// restless serves one table a page, and goes away during the first watch.
+type restless struct {
+	seracv1.UnimplementedTableServiceServer
+	seracv1.UnimplementedRunServiceServer
+	watches atomic.Int32
+}
+
+func (*restless) ListTables(_ context.Context, request *seracv1.ListTablesRequest) (*seracv1.ListTablesResponse, error) {
+	page := &seracv1.ListTablesResponse{Tables: []*seracv1.Table{{Name: request.GetMatch() + request.GetPageToken()}}}
+	if len(request.GetPageToken()) < 2 {
+		page.NextPageToken = request.GetPageToken() + "+"
+	}
+	return page, nil
+}
+
+func (*restless) StartRun(_ context.Context, request *seracv1.StartRunRequest) (*seracv1.StartRunResponse, error) {
+	return &seracv1.StartRunResponse{Run: &seracv1.Run{Id: request.GetTable()}}, nil
+}
+
+func (r *restless) WatchRun(request *seracv1.WatchRunRequest, stream seracv1.RunService_WatchRunServer) error {
+	if r.watches.Add(1) > 1 {
+		return stream.Send(&seracv1.WatchRunResponse{Run: &seracv1.Run{Id: request.GetId(), State: seracv1.RunState_RUN_STATE_FAILED}})
+	}
+	if err := stream.Send(&seracv1.WatchRunResponse{Run: &seracv1.Run{State: seracv1.RunState_RUN_STATE_RUNNING}}); err != nil {
+		return err
+	}
+	return status.Error(codes.Unavailable, "restarting")
+}
+
+func dialRestless(t *testing.T) (*client.Client, *grpc.Server) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	server, service := grpc.NewServer(), &restless{}
+	seracv1.RegisterTableServiceServer(server, service)
+	seracv1.RegisterRunServiceServer(server, service)
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(server.Stop)
+
+	serac, err := client.Dial(listener.Addr().String())
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, serac.Close()) })
+	return serac, server
+}
+
+func TestListTablesJoinsEveryPage(t *testing.T) {
+	serac, _ := dialRestless(t)
+	listing, err := serac.ListTables(t.Context(), "a")
+	require.NoError(t, err)
+	require.EqualExportedValues(t, &seracv1.ListTablesResponse{Tables: []*seracv1.Table{{Name: "a"}, {Name: "a+"}, {Name: "a++"}}}, listing)
+}
+
+func TestRunOutlastsAServerRestartAndReturnsAFailedRunWithoutAnError(t *testing.T) {
+	serac, _ := dialRestless(t)
+	var states []seracv1.RunState
+	run, err := serac.Run(t.Context(), &seracv1.StartRunRequest{Table: "a"}, func(run *seracv1.Run) { states = append(states, run.GetState()) })
+	require.NoError(t, err)
+	require.Equal(t, "a", run.GetId())
+	require.Equal(t, []seracv1.RunState{seracv1.RunState_RUN_STATE_RUNNING, seracv1.RunState_RUN_STATE_FAILED}, states)
+}
+
+func TestWatchDoesNotWaitForAServerThatNeverAnswered(t *testing.T) {
+	serac, server := dialRestless(t)
+	server.Stop()
+	_, err := serac.Watch(t.Context(), "a", nil)
+	require.Equal(t, codes.Unavailable, status.Code(err))
+}
