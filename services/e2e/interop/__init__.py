@@ -1,0 +1,1 @@
+"""Tests of Serac against other Iceberg implementations."""
