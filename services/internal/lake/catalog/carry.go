@@ -1,0 +1,58 @@
+package catalog
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// carryChanges applies the difference between before and after to original, where before is how iceberg-go writes
+// original back. What did not change keeps its original bytes. That matters because iceberg-go drops fields that it
+// does not know, rounds longs above 2^53 in defaults, and writes nulls that Java refuses to read.
+func carryChanges(original, before, after json.RawMessage) (json.RawMessage, error) {
+	if bytes.Equal(before, after) {
+		return original, nil
+	}
+	if o, b, a, ok := decodeAll[map[string]json.RawMessage](original, before, after); ok && o != nil && a != nil {
+		return carryMembers(o, b, a)
+	}
+	if o, b, a, ok := decodeAll[[]json.RawMessage](original, before, after); ok && len(o) == len(b) {
+		return carryElements(o, b, a)
+	}
+	return after, nil
+}
+
+func decodeAll[T any](original, before, after json.RawMessage) (o, b, a T, ok bool) {
+	ok = json.Unmarshal(original, &o) == nil && json.Unmarshal(before, &b) == nil && json.Unmarshal(after, &a) == nil
+	return o, b, a, ok
+}
+
+func carryMembers(original, before, after map[string]json.RawMessage) (json.RawMessage, error) {
+	for key := range before {
+		if _, kept := after[key]; !kept {
+			delete(original, key)
+		}
+	}
+	for key, value := range after {
+		carried, err := carryChanges(original[key], before[key], value)
+		if err != nil {
+			return nil, err
+		}
+		if carried != nil {
+			original[key] = carried
+		}
+	}
+	return json.Marshal(original)
+}
+
+func carryElements(original, before, after []json.RawMessage) (json.RawMessage, error) {
+	unchanged := make(map[string]json.RawMessage, len(before))
+	for i, element := range before {
+		unchanged[string(element)] = original[i]
+	}
+	for i, element := range after {
+		if kept, found := unchanged[string(element)]; found {
+			after[i] = kept
+		}
+	}
+	return json.Marshal(after)
+}

@@ -1,0 +1,95 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
+)
+
+// MetadataFile is a table loaded from its metadata file, for catalogs that hold only a pointer to it.
+type MetadataFile struct {
+	Table
+	document []byte
+}
+
+// ReadMetadata loads a table from a metadata file.
+func ReadMetadata(ctx context.Context, store storage.Store, name Name, location string) (*MetadataFile, error) {
+	document, err := store.ReadAll(ctx, location)
+	if err == nil && (strings.HasSuffix(location, ".gz.metadata.json") || strings.HasSuffix(location, ".gz")) {
+		document, err = gunzip(document)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the table's metadata: %w", err)
+	}
+	metadata, err := table.ParseMetadataBytes(document)
+	if err != nil {
+		return nil, fmt.Errorf("parse the table's metadata %s: %w", location, err)
+	}
+	return &MetadataFile{Table: Table{Name: name, Metadata: metadata, MetadataLocation: location, Store: store}, document: document}, nil
+}
+
+// WriteNext checks the requirements, writes the metadata file that follows from the updates, and returns its location.
+func (f *MetadataFile) WriteNext(ctx context.Context, requirements []table.Requirement, updates []table.Update) (string, error) {
+	for _, requirement := range requirements {
+		if err := requirement.Validate(f.Metadata); err != nil {
+			return "", fmt.Errorf("%w: %w", table.ErrCommitFailed, err)
+		}
+	}
+	updated, err := table.UpdateTableMetadata(f.Metadata, updates, f.MetadataLocation)
+	if err != nil {
+		return "", fmt.Errorf("update the table's metadata: %w", err)
+	}
+	before, beforeErr := json.Marshal(f.Metadata)
+	after, afterErr := json.Marshal(updated)
+	if err := errors.Join(beforeErr, afterErr); err != nil {
+		return "", err
+	}
+	document, err := carryChanges(f.document, before, after)
+	if err != nil {
+		return "", err
+	}
+	suffix := ".metadata.json"
+	if strings.EqualFold(updated.Properties()["write.metadata.compression-codec"], "gzip") {
+		suffix = ".gz" + suffix
+		if document, err = gzipped(document); err != nil {
+			return "", err
+		}
+	}
+	location := f.NewMetadataLocation(fmt.Sprintf("%05d-%s%s", f.version()+1, uuid.NewString(), suffix))
+	return location, storage.WriteAll(ctx, f.Store, location, document)
+}
+
+// version reads the number in "00012-uuid.metadata.json" or "v12.metadata.json". It is only a label.
+func (f *MetadataFile) version() int {
+	name := strings.TrimPrefix(path.Base(f.MetadataLocation), "v")
+	version, _ := strconv.Atoi(name[:max(0, strings.IndexAny(name, "-."))])
+	return version
+}
+
+func gunzip(compressed []byte) ([]byte, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(compressed))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(reader)
+}
+
+func gzipped(document []byte) ([]byte, error) {
+	var compressed bytes.Buffer
+	writer := gzip.NewWriter(&compressed)
+	_, err := writer.Write(document)
+	err = errors.Join(err, writer.Close())
+	return compressed.Bytes(), err
+}
