@@ -1,0 +1,50 @@
+package render
+
+import "strings"
+
+// grid lines cells up in columns.
+type grid struct {
+	indent int
+	// align has a letter for each column: l for left and r for right.
+	align string
+	// clipped cuts a long last column, which otherwise wraps.
+	clipped bool
+	rows    [][]span
+}
+
+func (g *grid) head(titles ...string) {
+	var cells []span
+	for _, title := range titles {
+		cells = append(cells, faint.text(strings.ToUpper(title)))
+	}
+	g.row(cells...)
+}
+
+func (g *grid) row(cells ...span) { g.rows = append(g.rows, cells) }
+
+func (p *page) grid(g grid) {
+	widths := make([]int, len(g.align))
+	for _, row := range g.rows {
+		for column, cell := range row {
+			widths[column] = max(widths[column], cell.width())
+		}
+	}
+	for _, row := range g.rows {
+		lead, last := []span{spaces(g.indent)}, span{}
+		for column, cell := range row {
+			switch padding := spaces(widths[column] - cell.width()); {
+			case g.align[column] == 'r':
+				lead = append(lead, padding, cell, spaces(2))
+			case column < len(widths)-1:
+				lead = append(lead, cell, padding, spaces(2))
+			default:
+				last = cell
+			}
+		}
+		if g.clipped {
+			p.clip(lead, last)
+		} else {
+			p.hang(lead, last)
+		}
+	}
+}

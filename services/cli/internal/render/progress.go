@@ -1,0 +1,84 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+)
+
+// Progress draws a bar for each run under way. Off a terminal it draws nothing.
+type Progress struct {
+	bars *mpb.Progress
+}
+
+// NewProgress starts drawing on a stream. The caller must Close it.
+func NewProgress(stream *os.File) *Progress {
+	if StyleOf(stream).Width == 0 {
+		return &Progress{}
+	}
+	return &Progress{bars: mpb.New(mpb.WithOutput(stream), mpb.WithRefreshRate(80*time.Millisecond))}
+}
+
+// Around returns a writer for a stream whose lines would otherwise land among the bars.
+func (p *Progress) Around(stream *os.File) io.Writer {
+	if p.bars != nil && IsTerminal(stream) {
+		return p.bars
+	}
+	return stream
+}
+
+// Close writes what is waiting, once every bar is done.
+func (p *Progress) Close() {
+	if p.bars != nil {
+		p.bars.Wait()
+	}
+}
+
+// Spin shows that something of unknown length is going on, until done is called.
+func (p *Progress) Spin(activity string) (done func()) {
+	if p.bars == nil {
+		return func() {}
+	}
+	bar := p.bars.New(0, mpb.SpinnerStyle(), mpb.BarWidth(1), mpb.BarFillerTrim(), mpb.AppendDecorators(decor.Name(" "+safe(activity))))
+	return func() { bar.Abort(true) }
+}
+
+// Track shows a run's current step, as update reports it, until done is called.
+func (p *Progress) Track(table string) (update func(*seracv1.Run), done func()) {
+	if p.bars == nil {
+		return func(*seracv1.Run) {}, func() {}
+	}
+	var current atomic.Pointer[seracv1.RunStep]
+	bar := p.bars.New(0, mpb.BarStyle().Lbound("").Filler("━").Tip("━").Padding("·").Rbound(""), mpb.BarWidth(24),
+		mpb.PrependDecorators(decor.Name("  "+safe(table)+" ", decor.WCSyncWidthR)),
+		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return activity(current.Load()) })))
+	update = func(run *seracv1.Run) {
+		for _, step := range run.GetSteps() {
+			if step.GetState() == seracv1.RunState_RUN_STATE_RUNNING {
+				current.Store(step)
+				bar.SetTotal(step.GetProgress().GetBytes(), false)
+				bar.SetCurrent(step.GetProgress().GetBytesDone())
+			}
+		}
+	}
+	return update, func() { bar.Abort(true) }
+}
+
+func activity(step *seracv1.RunStep) string {
+	progress := step.GetProgress()
+	switch {
+	case step == nil:
+		return " waiting"
+	case progress.GetGroups() == 0:
+		return fmt.Sprintf(" %s: planning", StepName(step.GetStep()))
+	}
+	return fmt.Sprintf(" %s: %s of %s, %d/%d committed", StepName(step.GetStep()),
+		size(progress.GetBytesDone()), size(progress.GetBytes()), progress.GetGroupsCommitted(), progress.GetGroups())
+}

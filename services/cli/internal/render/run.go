@@ -1,0 +1,201 @@
+package render
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"google.golang.org/protobuf/proto"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+)
+
+// The outcomes of a run.
+const (
+	maintained = "maintained"
+	planned    = "with work to do"
+	idle       = "with nothing to do"
+	started    = "started"
+	failed     = "failed"
+	cancelled  = "cancelled"
+)
+
+// Run tells what a run did, or what a dry run would do. It leaves the cause of a failure to an error.
+func (s Style) Run(run *seracv1.Run) string {
+	p := s.page()
+	p.headline(run)
+	steps := run.GetSteps()
+	if outcome(run) != idle {
+		// Why one step had nothing to do matters little when another had.
+		steps = slices.DeleteFunc(slices.Clone(steps), func(step *seracv1.RunStep) bool {
+			return !hasWork(step) && !hasCommitted(step) && len(skips(step)) == 0
+		})
+	}
+	p.steps(run, steps)
+	return p.String()
+}
+
+// RunInFull tells all that is known of a run.
+func (s Style) RunInFull(run *seracv1.Run) string {
+	p := s.page()
+	p.headline(run)
+	p.steps(run, run.GetSteps())
+	p.line()
+	list := grid{indent: 2, align: "ll"}
+	list.row(faint.text("run"), plain.text(run.GetId()))
+	list.row(faint.text("started"), plain.text(run.GetCreateTime().AsTime().Local().Format(time.DateTime+" MST")))
+	for _, key := range slices.Sorted(maps.Keys(run.GetOverrides())) {
+		list.row(faint.text("set"), plain.textf("%s=%s", key, run.GetOverrides()[key]))
+	}
+	for _, step := range run.GetSteps() {
+		for _, id := range step.GetSnapshotIds() {
+			list.row(faint.text("snapshot"), plain.textf("%d (%s)", id, StepName(step.GetStep())))
+		}
+	}
+	for _, problem := range Problems(run) {
+		list.row(red.text("problem"), plain.text(strings.TrimSpace(oneLine(problem.GetMessage())+". "+problem.GetRemedy())))
+	}
+	p.grid(list)
+	return p.String()
+}
+
+// Totals sums up the runs of one command.
+func (s Style) Totals(runs []*seracv1.Run, took time.Duration) string {
+	outcomes := tallies{}
+	for _, run := range runs {
+		outcomes[outcome(run)]++
+	}
+	p := s.page()
+	p.line()
+	p.line(plain.textf("%s in %s: %s", Count(len(runs), "table"), elapsed(took),
+		outcomes.list(maintained, planned, started, idle, failed, cancelled)))
+	return p.String()
+}
+
+// Runs lists runs, a line for each.
+func (s Style) Runs(runs []*seracv1.Run) string {
+	list := grid{align: "llllrl", clipped: true}
+	list.head("run", "table", "state", "started", "took", "result")
+	for _, run := range runs {
+		list.row(plain.text(run.GetId()), plain.text(run.GetTable()), mark(run).ink.text(word(run.GetState(), "RUN_STATE_")),
+			plain.text(humanize.Time(run.GetCreateTime().AsTime())), plain.text(duration(run)), plain.text(result(run)))
+	}
+	p := s.page()
+	p.grid(list)
+	return p.String()
+}
+
+// Problems lists what went wrong in a run, each thing once.
+func Problems(run *seracv1.Run) (problems []*seracv1.Problem) {
+	add := func(problem *seracv1.Problem) {
+		repeats := func(known *seracv1.Problem) bool { return strings.Contains(known.GetMessage(), problem.GetMessage()) }
+		if problem != nil && !slices.ContainsFunc(problems, repeats) {
+			problems = append(problems, problem)
+		}
+	}
+	add(run.GetProblem())
+	for _, step := range run.GetSteps() {
+		add(step.GetProblem())
+	}
+	return problems
+}
+
+// Commits counts the snapshots that a run made.
+func Commits(run *seracv1.Run) (commits int) {
+	for _, step := range run.GetSteps() {
+		commits += len(step.GetSnapshotIds())
+	}
+	return commits
+}
+
+func outcome(run *seracv1.Run) string {
+	switch state := run.GetState(); {
+	case state == seracv1.RunState_RUN_STATE_FAILED:
+		return failed
+	case state == seracv1.RunState_RUN_STATE_CANCELLED:
+		return cancelled
+	case state != seracv1.RunState_RUN_STATE_SUCCEEDED:
+		return started
+	case slices.ContainsFunc(run.GetSteps(), hasCommitted):
+		return maintained
+	case run.GetDryRun() && slices.ContainsFunc(run.GetSteps(), hasWork):
+		return planned
+	}
+	return idle
+}
+
+func hasWork(step *seracv1.RunStep) bool { return step.GetPlan().GetActionCount() > 0 }
+
+func hasCommitted(step *seracv1.RunStep) bool {
+	return len(step.GetSnapshotIds()) > 0 || proto.Size(step.GetEffect()) > 0
+}
+
+func mark(run *seracv1.Run) span {
+	return map[string]span{
+		maintained: green.text("✓"), planned: yellow.text("→"), idle: plain.text("·"),
+		started: plain.text("→"), failed: red.text("✗"), cancelled: yellow.text("✗"),
+	}[outcome(run)]
+}
+
+func duration(run *seracv1.Run) string {
+	if run.GetEndTime() == nil {
+		return ""
+	}
+	return elapsed(run.GetEndTime().AsTime().Sub(run.GetCreateTime().AsTime()))
+}
+
+func result(run *seracv1.Run) string {
+	switch outcome(run) {
+	case failed:
+		return oneLine(run.GetProblem().GetMessage())
+	case idle:
+		return "nothing to do"
+	}
+	var changes []string
+	for _, step := range run.GetSteps() {
+		if hasCommitted(step) {
+			changes = append(changes, effect(step.GetEffect()))
+		}
+	}
+	return strings.Join(changes, "; ")
+}
+
+func (p *page) headline(run *seracv1.Run) {
+	line := []span{mark(run), spaces(1), bold.text(run.GetTable()), spaces(2)}
+	switch outcome(run) {
+	case maintained:
+		if run.GetHealthBefore() != nil && run.GetHealthAfter() != nil {
+			line = append(line, statusAndScore(run.GetHealthBefore()), plain.text(" → "), statusAndScore(run.GetHealthAfter()), spaces(2))
+		}
+		line = append(line, faint.text(duration(run)))
+	case planned:
+		if run.GetHealthBefore() != nil {
+			line = append(line, statusAndScore(run.GetHealthBefore()))
+		}
+	case idle:
+		line = append(line, plain.text("nothing to do"))
+	case started:
+		line = append(line, plain.textf("run %s is %s", run.GetId(), word(run.GetState(), "RUN_STATE_")))
+	default:
+		line = append(line, mark(run).ink.text(outcome(run)))
+	}
+	p.line(line...)
+}
+
+// beforeAndAfter compares the whole table, where a step's effect counts only the files that it touched.
+func beforeAndAfter(before, after *seracv1.Signals) string {
+	var figures []string
+	compare := func(label, from, to string) {
+		if from != to {
+			figures = append(figures, fmt.Sprintf("%s %s → %s", label, from, to))
+		}
+	}
+	compare("files", humanize.Comma(before.GetDataFiles()), humanize.Comma(after.GetDataFiles()))
+	compare("size", size(before.GetDataBytes()), size(after.GetDataBytes()))
+	compare("deletes", humanize.Comma(deleteFiles(before)), humanize.Comma(deleteFiles(after)))
+	compare("manifests", humanize.Comma(before.GetManifests()), humanize.Comma(after.GetManifests()))
+	return strings.Join(figures, ", ")
+}

@@ -1,0 +1,69 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+)
+
+// Count writes a number of things, such as "1,200 files".
+func Count[N int | int32 | int64](count N, noun string) string {
+	return humanize.Comma(int64(count)) + " " + english.PluralWord(int(count), noun, "")
+}
+
+// StepName returns a step's name as users type it.
+func StepName(step seracv1.Step) string { return word(step, "STEP_") }
+
+// word turns an enum's value into lower-case words.
+func word(value fmt.Stringer, prefix string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(value.String(), prefix), "_", " "))
+}
+
+func number(count int64) span { return plain.text(humanize.Comma(count)) }
+
+func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+
+func elapsed(duration time.Duration) string {
+	switch {
+	case duration < time.Second:
+		return duration.Round(time.Millisecond).String()
+	case duration < time.Minute:
+		return duration.Round(100 * time.Millisecond).String()
+	default:
+		return duration.Round(time.Second).String()
+	}
+}
+
+func partitionName(partition string) span { return plain.text(cmp.Or(partition, "(whole table)")) }
+
+var shellWord = regexp.MustCompile(`^[\w./:=-]+$`)
+
+// Argument quotes text if a shell would not take it as one plain word, so that a suggested command is safe to paste.
+func Argument(text string) string {
+	if shellWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// tallies counts things by label, for a closing line such as "2 maintained, 1 failed".
+type tallies map[string]int
+
+func (t tallies) list(labels ...string) string {
+	var parts []string
+	for _, label := range labels {
+		if t[label] > 0 {
+			parts = append(parts, humanize.Comma(int64(t[label]))+" "+label)
+		}
+	}
+	return strings.Join(parts, ", ")
+}

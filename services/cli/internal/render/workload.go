@@ -1,0 +1,44 @@
+package render
+
+import (
+	"strings"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+)
+
+// Workload shows who reads a table, and by which columns.
+func (s Style) Workload(workload *seracv1.Workload) string {
+	p := s.page()
+	p.line(bold.text(workload.GetTable()), plain.textf("  %s in the last 30 days", Count(workload.GetScans(), "scan")))
+	if workload.GetScans() == 0 {
+		return p.String()
+	}
+	engines := grid{indent: 2, align: "lrr"}
+	engines.head("engine", "scans", "read")
+	for _, engine := range workload.GetEngines() {
+		engines.row(plain.text(engine.GetEngine()), number(engine.GetScans()), plain.text(size(engine.GetBytes())))
+	}
+	p.line()
+	p.grid(engines)
+	if len(workload.GetColumns()) == 0 {
+		return p.String()
+	}
+	columns := grid{indent: 2, align: "lrrrl"}
+	columns.head("column", "filter", "join", "group", "operators")
+	for _, column := range workload.GetColumns() {
+		columns.row(plain.text(column.GetColumn()), number(column.GetFilterScans()), number(column.GetJoinScans()),
+			number(column.GetGroupScans()), operators(column.GetOperators()))
+	}
+	p.line()
+	p.grid(columns)
+	return p.String()
+}
+
+func operators(uses []*seracv1.OperatorUse) span {
+	symbols := strings.NewReplacer("not eq", "!=", "lt eq", "<=", "gt eq", ">=", "eq", "=", "lt", "<", "gt", ">")
+	var parts []string
+	for _, use := range uses {
+		parts = append(parts, symbols.Replace(word(use.GetOperator(), "OPERATOR_"))+" ("+number(use.GetScans()).text+")")
+	}
+	return plain.text(strings.Join(parts, ", "))
+}
