@@ -82,8 +82,7 @@ func serve(ctx context.Context, name string, service Service, env Env, grpcAddre
 	}
 
 	server := NewServer(env.Log)
-	env.Server = server
-	loop, err := service(ctx, env)
+	loop, err := server.Prepare(ctx, service, env)
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ type Server struct {
 	grpc   *grpc.Server
 	health *health.Server
 	pipe   *bufconn.Listener
+	atExit []func()
 }
 
 // NewServer returns a server that serves nothing until Run.
@@ -40,6 +41,13 @@ func NewServer(log *slog.Logger) *Server {
 func (s *Server) RegisterService(desc *grpc.ServiceDesc, implementation any) {
 	s.grpc.RegisterService(desc, implementation)
 	s.health.SetServingStatus(desc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
+}
+
+// Prepare has a service register with this server, and returns its loop for Run.
+func (s *Server) Prepare(ctx context.Context, service Service, env Env) (func(context.Context) error, error) {
+	env.Server = s
+	env.AtExit = func(last func()) { s.atExit = append(s.atExit, last) }
+	return service(ctx, env)
 }
 
 // Connect returns a connection from within the process, as Env's peers are. It uses no socket.
@@ -84,6 +92,9 @@ func (s *Server) Run(ctx context.Context, loop func(context.Context) error, list
 		if failure := <-served; !errors.Is(failure, grpc.ErrServerStopped) {
 			err = errors.Join(err, failure)
 		}
+	}
+	for _, last := range s.atExit {
+		last()
 	}
 	return err
 }

@@ -19,6 +19,8 @@ type Env struct {
 	Bus    *bus.Bus
 	// Server takes the service's gRPC services. Handlers return plain and classed errors.
 	Server grpc.ServiceRegistrar
+	// AtExit registers a function for when the loop has returned and the last call has been answered.
+	AtExit func(func())
 	// The peers connect on first use, and their calls fail with classed errors.
 	Scheduler, Scanner, Telemetry grpc.ClientConnInterface
 	// Standalone says that this process hosts the only replica of every service.

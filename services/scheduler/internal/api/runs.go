@@ -1,0 +1,97 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"google.golang.org/grpc"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+)
+
+type runService struct {
+	seracv1.UnimplementedRunServiceServer
+	tables *registry.Registry
+	runs   *run.Runner
+}
+
+func (s runService) StartRun(ctx context.Context, request *seracv1.StartRunRequest) (*seracv1.StartRunResponse, error) {
+	table, err := s.tables.Find(ctx, request.Table)
+	if err == nil && table.View.SetAside != nil && !request.DryRun {
+		// The name may have passed to a new table since the last scan.
+		if err = s.tables.Scan(ctx, table.View.Name); err == nil {
+			table, err = s.tables.Find(ctx, request.Table)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	started, err := s.runs.Start(ctx, table.View, request)
+	return &seracv1.StartRunResponse{Run: started}, err
+}
+
+func (s runService) GetRun(ctx context.Context, request *seracv1.GetRunRequest) (*seracv1.GetRunResponse, error) {
+	found, err := s.runs.Get(ctx, request.Id)
+	return &seracv1.GetRunResponse{Run: found}, err
+}
+
+func (s runService) WatchRun(request *seracv1.WatchRunRequest, stream grpc.ServerStreamingServer[seracv1.WatchRunResponse]) error {
+	return s.runs.Watch(stream.Context(), request.Id, func(changed *seracv1.Run) error {
+		return stream.Send(&seracv1.WatchRunResponse{Run: changed})
+	})
+}
+
+func (s runService) CancelRun(ctx context.Context, request *seracv1.CancelRunRequest) (*seracv1.CancelRunResponse, error) {
+	if err := s.runs.Cancel(ctx, request.Id); err != nil {
+		return nil, err
+	}
+	cancelled, err := s.runs.Get(ctx, request.Id)
+	return &seracv1.CancelRunResponse{Run: cancelled}, err
+}
+
+func (s runService) ListRuns(ctx context.Context, request *seracv1.ListRunsRequest) (*seracv1.ListRunsResponse, error) {
+	size, err := pageSize(request.PageSize, 50, 500)
+	if err != nil {
+		return nil, err
+	}
+	before, err := decodeRunKey(request.PageToken)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := s.runs.Store.Read(ctx).Runs(policy.ParseMatch(request.Match), before, size+1)
+	if err != nil {
+		return nil, err
+	}
+	response := &seracv1.ListRunsResponse{}
+	if len(runs) > size {
+		runs = runs[:size]
+		response.NextPageToken = encodeRunKey(runs[size-1].View)
+	}
+	for _, listed := range runs {
+		response.Runs = append(response.Runs, listed.View)
+	}
+	return response, nil
+}
+
+const runKeyFormat = "%d %s"
+
+func encodeRunKey(last *seracv1.Run) string {
+	return encodeToken(fmt.Sprintf(runKeyFormat, last.CreateTime.AsTime().UnixMicro(), last.Id))
+}
+
+func decodeRunKey(token string) (store.RunKey, error) {
+	micros, id := int64(math.MaxInt64), ""
+	if token != "" {
+		text, err := decodeToken(token)
+		if _, scanErr := fmt.Sscanf(text, runKeyFormat, &micros, &id); err != nil || scanErr != nil {
+			return store.RunKey{}, badToken()
+		}
+	}
+	return store.RunKey{CreateTime: time.UnixMicro(micros), ID: id}, nil
+}

@@ -1,0 +1,56 @@
+package api
+
+import (
+	"context"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
+)
+
+type tableService struct {
+	seracv1.UnimplementedTableServiceServer
+	tables *registry.Registry
+}
+
+func (s tableService) ListTables(ctx context.Context, request *seracv1.ListTablesRequest) (*seracv1.ListTablesResponse, error) {
+	size, err := pageSize(request.PageSize, 500, 1000)
+	if err != nil {
+		return nil, err
+	}
+	after, err := decodeToken(request.PageToken)
+	if err != nil {
+		return nil, err
+	}
+	match := policy.ParseMatch(request.Match)
+	response := &seracv1.ListTablesResponse{}
+	for table, err := range s.tables.Store.Read(ctx).Tables(match, after) {
+		if err != nil {
+			return nil, err
+		}
+		if len(response.Tables) == size {
+			response.NextPageToken = encodeToken(response.Tables[size-1].Name)
+			break
+		}
+		response.Tables = append(response.Tables, table.View)
+	}
+	response.CatalogProblems, err = s.tables.Problems(ctx, match)
+	return response, err
+}
+
+func (s tableService) GetTable(ctx context.Context, request *seracv1.GetTableRequest) (*seracv1.GetTableResponse, error) {
+	table, err := s.tables.Find(ctx, request.Name)
+	if err != nil {
+		return nil, err
+	}
+	return &seracv1.GetTableResponse{Table: table.View}, nil
+}
+
+func (s tableService) RefreshTables(ctx context.Context, request *seracv1.RefreshTablesRequest) (*seracv1.RefreshTablesResponse, error) {
+	return s.tables.Refresh(ctx, request.Match, request.DiscoverOnly)
+}
+
+func (s tableService) ResumeTables(ctx context.Context, request *seracv1.ResumeTablesRequest) (*seracv1.ResumeTablesResponse, error) {
+	names, err := s.tables.Resume(ctx, policy.ParseMatch(request.Match))
+	return &seracv1.ResumeTablesResponse{Tables: names}, err
+}

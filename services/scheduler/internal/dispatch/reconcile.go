@@ -1,0 +1,84 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+)
+
+const (
+	tick          = 100 * time.Millisecond
+	pruneInterval = time.Minute
+)
+
+// Reconcile acts on whatever falls due in the database, until ctx ends. Every replica does so: each action checks
+// again under a lock, or is harmless when done twice.
+func Reconcile(ctx context.Context, tables *registry.Registry, runs *run.Runner) {
+	r := reconciler{tables: tables, runs: runs}
+	for ticks, failing := time.Tick(tick), false; ; {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+		now := runs.Now()
+		err := cmp.Or(r.expireLeases(ctx, now), r.announceTasks(ctx, now), r.attendRuns(ctx, now), r.resendScans(ctx, now), r.prune(ctx, now))
+		if err != nil && !failing && ctx.Err() == nil {
+			runs.Log.Warn("cannot reconcile, and will keep trying", "error", err)
+		}
+		failing = err != nil
+	}
+}
+
+type reconciler struct {
+	tables    *registry.Registry
+	runs      *run.Runner
+	nextPrune time.Time
+}
+
+func (r *reconciler) expireLeases(ctx context.Context, now time.Time) error {
+	tasks, err := r.runs.Store.Read(ctx).DueTasks(store.Leased, now, r.runs.OneShot)
+	for _, task := range tasks {
+		err = cmp.Or(r.runs.Expire(ctx, task.ID), err)
+	}
+	return err
+}
+
+func (r *reconciler) announceTasks(ctx context.Context, now time.Time) error {
+	tasks, err := r.runs.Store.Read(ctx).DueTasks(store.Ready, now, r.runs.OneShot)
+	for _, task := range tasks {
+		// What stops one message stops them all, and each would wait for its own timeout.
+		if err := r.runs.Remind(ctx, task); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (r *reconciler) attendRuns(ctx context.Context, now time.Time) error {
+	ids, err := r.runs.Store.Read(ctx).DueRuns(now, r.runs.OneShot)
+	for _, id := range ids {
+		err = cmp.Or(r.runs.Attend(ctx, id), err)
+	}
+	return err
+}
+
+// resendScans does nothing for a one-shot host, whose queue loses nothing and which must not finish another's scans.
+func (r *reconciler) resendScans(ctx context.Context, now time.Time) error {
+	if r.runs.OneShot {
+		return nil
+	}
+	return r.tables.Resend(ctx, now.Add(-r.runs.Lease))
+}
+
+func (r *reconciler) prune(ctx context.Context, now time.Time) error {
+	if now.Before(r.nextPrune) {
+		return nil
+	}
+	r.nextPrune = now.Add(pruneInterval)
+	return r.runs.Store.Write(ctx, func(tx store.Tx) error { return tx.Prune(now) })
+}

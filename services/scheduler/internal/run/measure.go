@@ -1,0 +1,110 @@
+package run
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+const (
+	// ownScanPrefix, before a run's id, takes the place of the table's id in a scan whose result is for the run alone.
+	ownScanPrefix = "run-"
+	// measuringLeases is how many lease durations a run waits for a scanner before it ends without one.
+	measuringLeases = 4
+)
+
+// startMeasuring asks for the table's health after the last commit. Overrides change what counts as healthy, and
+// even which branch is measured, so a run that has any needs a scan of its own beside the table's.
+func (t *transition) startMeasuring() error {
+	t.Phase, t.run.Due = measuring, t.repeatTime()
+	t.Closing = closing{OwnScan: t.Changed && len(t.run.View.Overrides) > 0, Deadline: t.measuringDeadline()}
+	t.sendOwnScan()
+	if err := t.requestTableScan(); err != nil {
+		return err
+	}
+	return t.advanceMeasuring()
+}
+
+func (t *transition) measuringDeadline() time.Time {
+	return t.now.Add(measuringLeases * t.runner.Lease)
+}
+
+func (t *transition) requestTableScan() error {
+	table, err := t.tx.LockTable(t.run.View.Table)
+	if table == nil {
+		return err
+	}
+	table.ScanRequested++
+	table.ScanSendTime, t.Closing.TableScan = t.now, table.ScanRequested
+	t.scans = append(t.scans, t.runner.Scans.ScanOf(table))
+	return t.tx.SaveTable(table)
+}
+
+func (t *transition) sendOwnScan() {
+	if t.Closing.OwnScan {
+		t.scans = append(t.scans, &workerv1.ScanRequest{TableId: ownScanPrefix + t.id(), Sequence: 1, Table: t.Table, Policy: t.Policy})
+	}
+}
+
+func (t *transition) repeatScans() error {
+	t.run.Due = t.repeatTime()
+	t.sendOwnScan()
+	table, err := t.tx.Table(t.run.View.Table)
+	if table != nil && table.ScanAnswered < t.Closing.TableScan {
+		t.scans = append(t.scans, t.runner.Scans.ScanOf(table))
+	}
+	return err
+}
+
+func (t *transition) advanceMeasuring() error {
+	view := t.run.View
+	table, err := t.tx.Table(view.Table)
+	if err != nil {
+		return err
+	}
+	answered := table == nil || table.ScanAnswered >= t.Closing.TableScan
+	if (!answered || t.Closing.OwnScan) && t.now.Before(t.Closing.Deadline) {
+		return nil
+	}
+	if answered && table != nil && len(view.Overrides) == 0 && table.View.Problem == nil && table.View.Identity.Uuid == t.Table.Uuid {
+		view.HealthAfter = table.View.Health
+	}
+	return t.end(t.verdict())
+}
+
+// IsOwnScan reports whether a result is for a run alone, and so for RecordOwnScan.
+func IsOwnScan(result *workerv1.ScanResult) bool {
+	return strings.HasPrefix(result.TableId, ownScanPrefix)
+}
+
+// RecordOwnScan takes the health of a table under a run's overrides.
+func (r *Runner) RecordOwnScan(ctx context.Context, result *workerv1.ScanResult) error {
+	err := r.change(ctx, strings.TrimPrefix(result.TableId, ownScanPrefix), func(t *transition) error {
+		if t.Closing.OwnScan && result.Uuid == t.Table.Uuid {
+			t.run.View.HealthAfter = result.Health
+		}
+		t.Closing.OwnScan = false
+		return nil
+	})
+	if fault.Is(err, fault.NotFound) {
+		return nil
+	}
+	return err
+}
+
+// TableScanned lets a run go on that waits for the table's health.
+func (r *Runner) TableScanned(ctx context.Context, table string) error {
+	holder, err := r.Store.Read(ctx).RunHolding(table)
+	if holder == nil || holder.Due.IsZero() {
+		return err
+	}
+	return r.change(ctx, holder.View.Id, func(*transition) error { return nil })
+}
+
+// Attend looks after a run that has fallen due: it asks for its scans again, or ends it at the deadline.
+func (r *Runner) Attend(ctx context.Context, id string) error {
+	return r.change(ctx, id, (*transition).repeatScans)
+}

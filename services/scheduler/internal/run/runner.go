@@ -1,0 +1,48 @@
+// Package run takes runs through their steps, and each step through plan, work and commit. It knows a task's kind,
+// unit and outcome, and nothing of its payload.
+//
+// Nothing is kept in memory. Each event is one transaction that locks the run, applies the event and does whatever
+// has become possible, so that any replica can take any event.
+package run
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/config"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/wake"
+)
+
+// Announcer tells executors of a ready task.
+type Announcer interface {
+	Announce(ctx context.Context, task *store.Task) error
+}
+
+// Scans measures tables.
+type Scans interface {
+	ScanOf(table *store.Table) *workerv1.ScanRequest
+	Send(ctx context.Context, scan *workerv1.ScanRequest) error
+}
+
+// Runner is safe for concurrent use, also by several replicas.
+type Runner struct {
+	Store     *store.Store
+	Announcer Announcer
+	Scans     Scans
+	Board     *wake.Board
+	Policies  []policy.Rule
+	Switches  config.Switches
+	Lease     time.Duration
+	// OneShot confines the runner to the runs that it starts.
+	OneShot bool
+	Now     func() time.Time
+	Log     *slog.Logger
+	Metrics Metrics
+}
+
+// RepeatInterval is how long a message may go unanswered before it is sent again, in case NATS has lost it.
+func (r *Runner) RepeatInterval() time.Duration { return min(r.Lease, 10*time.Second) }

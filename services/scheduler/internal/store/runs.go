@@ -1,0 +1,179 @@
+package store
+
+import (
+	"database/sql"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+)
+
+// Run is a run without its details.
+type Run struct {
+	View      *seracv1.Run
+	Catalog   string
+	TableUUID string
+	// OneShot says that a host that lasts for one command started the run.
+	OneShot bool
+	// Trace is the W3C traceparent of the call that started it.
+	Trace string
+	// Position is where the run has got to. It is opaque to the store.
+	Position []byte
+	// Due, unless zero, is when the run wants attention although nothing has happened.
+	Due time.Time
+	// PruneTime, unless zero, is when the run's tasks are forgotten, and a dry run altogether.
+	PruneTime time.Time
+	// BytesInHand is how far the leased tasks have got. Only Reader.Run sets it.
+	BytesInHand int64
+}
+
+// Ended reports whether the run will change no more.
+func (r *Run) Ended() bool { return r.View.EndTime != nil }
+
+const runColumns = `view, table_name, catalog, table_uuid, one_shot, trace, position, due_time, prune_time`
+
+func scanRun(rows *sql.Rows) (*Run, error) {
+	run := &Run{View: &seracv1.Run{}}
+	var view []byte
+	var name string
+	var due, prune sql.NullInt64
+	err := rows.Scan(&view, &name, &run.Catalog, &run.TableUUID, &run.OneShot, &run.Trace, &run.Position, &due, &prune, &run.BytesInHand)
+	if err == nil {
+		err = proto.Unmarshal(view, run.View)
+	}
+	run.View.Table, run.Due, run.PruneTime = name, timeOf(due), timeOf(prune)
+	return run, err
+}
+
+// Run looks a run up.
+func (r Reader) Run(id string) (*Run, error) {
+	return first(r, scanRun, `SELECT `+runColumns+`,
+		(SELECT CAST(COALESCE(SUM(bytes_done), 0) AS BIGINT) FROM tasks WHERE run_id = $1 AND state = 'leased')
+		FROM runs WHERE id = $1`, id)
+}
+
+// RunKey is a place in the list of runs.
+type RunKey struct {
+	CreateTime time.Time
+	ID         string
+}
+
+// Runs returns up to limit of the real runs that match and are older than the key, the newest first.
+// A match leaves out the runs of an earlier table of the same name.
+func (r Reader) Runs(match policy.Match, before RunKey, limit int) ([]*Run, error) {
+	query := `SELECT ` + runColumns + `, 0 FROM runs r WHERE NOT dry_run AND (create_time, id) < ($1, $2)`
+	var filter []any
+	if match != (policy.Match{}) {
+		query += ` AND table_name >= $4 AND table_name < $5 AND NOT EXISTS (SELECT 1 FROM tables t
+			WHERE t.name = r.table_name AND t.uuid <> '' AND r.table_uuid NOT IN ('', t.uuid))`
+		filter = []any{match.Prefix(), prefixEnd(match.Prefix())}
+	}
+	var runs []*Run
+	for {
+		args := append([]any{instant(before.CreateTime), before.ID, limit}, filter...)
+		page, err := all(r, scanRun, query+` ORDER BY create_time DESC, id DESC LIMIT $3`, args...)
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range page {
+			if match.Selects(run.View.Table) && len(runs) < limit {
+				runs = append(runs, run)
+			}
+			before = RunKey{CreateTime: run.View.CreateTime.AsTime(), ID: run.View.Id}
+		}
+		if len(page) < limit || len(runs) == limit {
+			return runs, nil
+		}
+	}
+}
+
+// RunHolding returns the real run that is under way on a table.
+func (r Reader) RunHolding(table string) (*Run, error) {
+	return first(r, scanRun, `SELECT `+runColumns+`, 0 FROM runs WHERE locked_table = $1`, table)
+}
+
+// ActiveRuns returns the ids of the runs that have not ended, of one-shot hosts or of the others.
+func (r Reader) ActiveRuns(oneShot bool) ([]string, error) {
+	return all(r, sqldb.Column[string], `SELECT id FROM runs WHERE end_time IS NULL AND one_shot = $1`, oneShot)
+}
+
+// DueRuns returns the ids of the runs that want attention, of one-shot hosts or of the others.
+func (r Reader) DueRuns(now time.Time, oneShot bool) ([]string, error) {
+	return all(r, sqldb.Column[string], `SELECT id FROM runs WHERE due_time <= $1 AND one_shot = $2`, instant(now), oneShot)
+}
+
+// AddRun records a run and locks it, unless it is a real run on a table that has one.
+func (tx Tx) AddRun(run *Run) (added bool, err error) {
+	view, err := proto.Marshal(run.View)
+	if err != nil {
+		return false, err
+	}
+	id, err := first(tx.Reader, sqldb.Column[string], `INSERT INTO runs
+		(id, table_name, catalog, table_uuid, locked_table, dry_run, one_shot, trace, view, position, create_time)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (locked_table) DO NOTHING RETURNING id`,
+		run.View.Id, run.View.Table, run.Catalog, run.TableUUID, lockedTable(run), run.View.DryRun, run.OneShot, run.Trace,
+		view, run.Position, instant(run.View.CreateTime.AsTime()))
+	return id != "", err
+}
+
+func lockedTable(run *Run) sql.NullString {
+	return sql.NullString{String: run.View.Table, Valid: !run.View.DryRun && !run.Ended()}
+}
+
+// LockRun looks a run up, and holds it with its tasks and its plan until the transaction ends.
+func (tx Tx) LockRun(id string) (*Run, error) {
+	return first(tx.Reader, scanRun, `UPDATE runs SET trace = trace WHERE id = $1 RETURNING `+runColumns+`, 0`, id)
+}
+
+// SaveRun writes back a locked run. One that has ended lets go of its table.
+func (tx Tx) SaveRun(run *Run) error {
+	view, err := proto.Marshal(run.View)
+	if err != nil {
+		return err
+	}
+	var ended time.Time
+	if run.Ended() {
+		ended = run.View.EndTime.AsTime()
+	}
+	return tx.exec(`UPDATE runs SET view = $2, position = $3, table_uuid = $4, locked_table = $5, due_time = $6,
+		end_time = $7, prune_time = $8 WHERE id = $1`,
+		run.View.Id, view, run.Position, run.TableUUID, lockedTable(run), instant(run.Due), instant(ended), instant(run.PruneTime))
+}
+
+// AddDetail appends to a run's details.
+func (tx Tx) AddDetail(runID string, detail *seracv1.RunStep) error {
+	body, err := proto.Marshal(detail)
+	if err != nil {
+		return err
+	}
+	return tx.exec(`INSERT INTO run_details (run_id, ordinal, body)
+		VALUES ($1, (SELECT COALESCE(MAX(ordinal), 0) + 1 FROM run_details WHERE run_id = $1), $2)`, runID, body)
+}
+
+// Details returns a run's details in the order of their adding.
+func (r Reader) Details(runID string) ([]*seracv1.RunStep, error) {
+	return all(r, func(rows *sql.Rows) (*seracv1.RunStep, error) {
+		body, err := sqldb.Column[[]byte](rows)
+		if err != nil {
+			return nil, err
+		}
+		return decode[seracv1.RunStep](body)
+	}, `SELECT body FROM run_details WHERE run_id = $1 ORDER BY ordinal`, runID)
+}
+
+// Prune forgets what has reached its prune time.
+func (tx Tx) Prune(now time.Time) error {
+	for _, statement := range []string{
+		`DELETE FROM runs WHERE prune_time <= $1 AND dry_run`,
+		`DELETE FROM tasks WHERE run_id IN (SELECT id FROM runs WHERE prune_time <= $1)`,
+		`UPDATE runs SET prune_time = NULL WHERE prune_time <= $1`,
+	} {
+		if err := tx.exec(statement, instant(now)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,206 @@
+package store
+
+import (
+	"database/sql"
+	"iter"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+)
+
+// Table is what is known of the table that has a name.
+type Table struct {
+	ID   string
+	View *seracv1.Table
+	// Fingerprint belongs to the view's health.
+	Fingerprint string
+	// Scans are numbered. One is outstanding while ScanAnswered is below ScanRequested.
+	ScanRequested, ScanAnswered int64
+	ScanSendTime                time.Time
+}
+
+// NameOf returns a table's name as users write it.
+func NameOf(table *seracv1.TableIdentity) string {
+	return policy.TableName(table.GetCatalog(), table.GetNamespace(), table.GetName())
+}
+
+const selectTables = `SELECT id, view, fingerprint, scan_requested, scan_answered, scan_send_time,
+	(SELECT problem FROM set_aside s WHERE s.catalog = t.catalog AND s.subject IN (t.uuid, t.name) LIMIT 1) FROM tables t `
+
+func scanTable(rows *sql.Rows) (table *Table, err error) {
+	table = &Table{View: &seracv1.Table{}}
+	var view, setAside []byte
+	var sent sql.NullInt64
+	if err := rows.Scan(&table.ID, &view, &table.Fingerprint, &table.ScanRequested, &table.ScanAnswered, &sent, &setAside); err != nil {
+		return nil, err
+	}
+	if err := proto.Unmarshal(view, table.View); err != nil {
+		return nil, err
+	}
+	table.ScanSendTime = timeOf(sent)
+	table.View.SetAside, err = decode[seracv1.Problem](setAside)
+	return table, err
+}
+
+// Table looks a table up by name.
+func (r Reader) Table(name string) (*Table, error) {
+	return first(r, scanTable, selectTables+`WHERE name = $1`, name)
+}
+
+// Tables yields the matching tables whose names come after the given one, in order.
+func (r Reader) Tables(match policy.Match, after string) iter.Seq2[*Table, error] {
+	const pageSize = 256
+	return func(yield func(*Table, error) bool) {
+		for {
+			page, err := all(r, scanTable, selectTables+`WHERE name >= $1 AND name < $2 ORDER BY name LIMIT $3`,
+				max(match.Prefix(), after), prefixEnd(match.Prefix()), pageSize)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, table := range page {
+				if name := table.View.Name; name != after && match.Selects(name) && !yield(table, nil) {
+					return
+				}
+			}
+			if len(page) < pageSize {
+				return
+			}
+			after = page[len(page)-1].View.Name
+		}
+	}
+}
+
+// TableNames returns the names of a catalog's tables that start with prefix, in order.
+func (r Reader) TableNames(catalog, prefix string) ([]string, error) {
+	// The concatenation keeps SQLite off the index of catalogs, and on the range of names.
+	return all(r, sqldb.Column[string], `SELECT name FROM tables WHERE name >= $1 AND name < $2 AND catalog || '' = $3 ORDER BY name`,
+		prefix, prefixEnd(prefix), catalog)
+}
+
+// UnansweredTables returns some of the tables whose outstanding scan was sent no later than the given time.
+func (r Reader) UnansweredTables(sent time.Time) ([]string, error) {
+	return all(r, sqldb.Column[string],
+		`SELECT name FROM tables WHERE scan_answered < scan_requested AND scan_send_time <= $1 ORDER BY scan_send_time LIMIT 512`, instant(sent))
+}
+
+// CountTables counts tables by their health's status.
+func (r Reader) CountTables() (map[seracv1.HealthStatus]int64, error) {
+	return counts[seracv1.HealthStatus](r, `SELECT status, COUNT(*) FROM tables GROUP BY status`)
+}
+
+// AddTables records the tables whose names are new.
+func (tx Tx) AddTables(tables []*seracv1.TableIdentity) error {
+	rows := make([][]any, len(tables))
+	for i, table := range tables {
+		name := NameOf(table)
+		view, err := proto.Marshal(&seracv1.Table{Name: name, Identity: table})
+		if err != nil {
+			return err
+		}
+		rows[i] = []any{name, NewID(), table.GetCatalog(), view}
+	}
+	return tx.insert(`INSERT INTO tables (name, id, catalog, view) VALUES %s ON CONFLICT (name) DO NOTHING`, rows)
+}
+
+// LockTable looks a table up by name, and holds it until the transaction ends.
+func (tx Tx) LockTable(name string) (*Table, error) {
+	if err := tx.exec(`UPDATE tables SET fingerprint = fingerprint WHERE name = $1`, name); err != nil {
+		return nil, err
+	}
+	return tx.Table(name)
+}
+
+// LockTableByID is LockTable for the id that a scan carries.
+func (tx Tx) LockTableByID(id string) (*Table, error) {
+	name, err := first(tx.Reader, sqldb.Column[string], `SELECT name FROM tables WHERE id = $1`, id)
+	if err != nil {
+		return nil, err
+	}
+	table, err := tx.LockTable(name)
+	if table != nil && table.ID != id {
+		return nil, err
+	}
+	return table, err
+}
+
+// SaveTable writes back a locked table.
+func (tx Tx) SaveTable(table *Table) error {
+	view, err := proto.Marshal(table.View)
+	if err != nil {
+		return err
+	}
+	return tx.exec(`UPDATE tables SET uuid = $2, status = $3, view = $4, fingerprint = $5, scan_requested = $6,
+		scan_answered = $7, scan_send_time = $8 WHERE id = $1`,
+		table.ID, table.View.Identity.GetUuid(), int64(table.View.Health.GetStatus()), view, table.Fingerprint,
+		table.ScanRequested, table.ScanAnswered, table.ScanSendTime.UnixMicro())
+}
+
+// Identify records the UUID of a locked table. If another table had the name before, its health is forgotten;
+// if this one had another name before, its runs follow it.
+func (tx Tx) Identify(table *Table, uuid string) error {
+	identity := table.View.Identity
+	previous := identity.Uuid
+	if uuid == previous {
+		return nil
+	}
+	identity.Uuid = uuid
+	table.View, table.Fingerprint = &seracv1.Table{Name: table.View.Name, Identity: identity}, ""
+	if err := tx.SaveTable(table); err != nil {
+		return err
+	}
+	if err := tx.followRename(identity.Catalog, previous); err != nil {
+		return err
+	}
+	return tx.followRename(identity.Catalog, uuid)
+}
+
+// DeleteTable forgets a name.
+func (tx Tx) DeleteTable(name string) error {
+	table, err := tx.LockTable(name)
+	if table == nil {
+		return err
+	}
+	if err := tx.exec(`DELETE FROM tables WHERE name = $1`, name); err != nil {
+		return err
+	}
+	return tx.followRename(table.View.Identity.Catalog, table.View.Identity.Uuid)
+}
+
+// followRename gives a UUID's ended runs to the name that it has now. The new name may be seen before or after
+// the old one is missed, so both events call it.
+func (tx Tx) followRename(catalog, uuid string) error {
+	if !distinctive(uuid) {
+		return nil
+	}
+	const names = `SELECT name FROM tables WHERE catalog = $1 AND uuid = $2`
+	return tx.exec(`UPDATE runs SET table_name = (`+names+` LIMIT 1) WHERE catalog = $1 AND table_uuid = $2
+		AND end_time IS NOT NULL AND EXISTS (`+names+`) AND table_name NOT IN (`+names+`)`, catalog, uuid)
+}
+
+// distinctive is false for an unknown UUID, and for the zeros that stand in for one in old v1 tables.
+func distinctive(uuid string) bool { return strings.Trim(uuid, "0-") != "" }
+
+// SetAside bars runs on a table, under this name or a later one, until Resume.
+func (tx Tx) SetAside(table *seracv1.TableIdentity, why *seracv1.Problem) error {
+	problem, err := proto.Marshal(why)
+	if err != nil {
+		return err
+	}
+	subject := table.GetUuid()
+	if !distinctive(subject) {
+		subject = NameOf(table)
+	}
+	return tx.exec(`INSERT INTO set_aside (catalog, subject, problem) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+		table.GetCatalog(), subject, problem)
+}
+
+// Resume undoes SetAside.
+func (tx Tx) Resume(table *seracv1.TableIdentity) error {
+	return tx.exec(`DELETE FROM set_aside WHERE catalog = $1 AND subject IN ($2, $3)`, table.GetCatalog(), table.GetUuid(), NameOf(table))
+}

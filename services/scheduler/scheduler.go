@@ -1,0 +1,119 @@
+// Package scheduler serves Serac's public API. It keeps the list of tables, and hands the tasks of runs to executors
+// under leases. Its database holds everything, so replicas need no leader. It never touches the lake.
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel"
+
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/shell"
+	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/api"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/dispatch"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/wake"
+)
+
+const (
+	meterName = "serac/scheduler"
+	// replicaPoll is how often a waiting call looks for the changes of other replicas.
+	replicaPoll = 200 * time.Millisecond
+	// scanPatienceLeases is how many lease durations a refresh waits for its next result.
+	scanPatienceLeases = 10
+)
+
+// New is the scheduler's shell.Service.
+func New(ctx context.Context, env shell.Env) (func(context.Context) error, error) {
+	return newWithClock(ctx, env, time.Now)
+}
+
+func newWithClock(ctx context.Context, env shell.Env, now func() time.Time) (func(context.Context) error, error) {
+	db, err := sqldb.Open(ctx, cmp.Or(env.Config.Scheduler.Database, filepath.Join(env.Config.StateDir, "scheduler.db")))
+	if err != nil {
+		return nil, err
+	}
+	service, err := assemble(ctx, env, db, now)
+	if err == nil {
+		err = service.takeOver(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	api.Register(env.Server, service.tables, service.runs, env.Telemetry)
+	// Calls in flight outlast the loop, so the database must too.
+	env.AtExit(func() { _ = db.Close() })
+	return service.loop, nil
+}
+
+type service struct {
+	env    shell.Env
+	tables *registry.Registry
+	runs   *run.Runner
+}
+
+func assemble(ctx context.Context, env shell.Env, db *sqldb.DB, now func() time.Time) (service, error) {
+	state, err := store.New(ctx, db)
+	if err != nil {
+		return service{}, err
+	}
+	metrics, err := run.NewMetrics(otel.Meter(meterName))
+	if err != nil {
+		return service{}, err
+	}
+	board := wake.NewBoard(replicaPoll)
+	if env.Standalone {
+		// With no other replica, polling serves only to notice deadlines.
+		board = wake.NewBoard(env.Config.Scheduler.Lease)
+	}
+	tables := &registry.Registry{
+		Store: state, Bus: env.Bus, Scanner: workerv1.NewScannerServiceClient(env.Scanner), Board: board,
+		Policies: env.Config.Policies, Patience: scanPatienceLeases * env.Config.Scheduler.Lease, Now: now, Log: env.Log,
+	}
+	runs := &run.Runner{
+		Store: state, Announcer: dispatch.Announcer{Bus: env.Bus}, Scans: tables, Board: board,
+		Policies: env.Config.Policies, Switches: env.Config.Switches, Lease: env.Config.Scheduler.Lease,
+		OneShot: env.OneShot, Now: now, Log: env.Log, Metrics: metrics,
+	}
+	return service{env: env, tables: tables, runs: runs}, nil
+}
+
+// takeOver deals with what the last host of the state directory left. In a fleet, leases run out instead.
+func (s service) takeOver(ctx context.Context) error {
+	if !s.env.Standalone {
+		return nil
+	}
+	if err := s.runs.EndOneShotRuns(ctx); err != nil || s.env.OneShot {
+		return err
+	}
+	return s.runs.Resume(ctx)
+}
+
+func (s service) loop(ctx context.Context) error {
+	defer s.runs.Board.Close()
+	gauges, err := observe(otel.Meter(meterName), s.runs.Store)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var loops sync.WaitGroup
+	loops.Go(func() { dispatch.Reconcile(ctx, s.tables, s.runs) })
+	if !s.env.OneShot {
+		loops.Go(func() { s.tables.Watch(ctx, s.env.Config.Scan.Interval) })
+	}
+	err = dispatch.TakeResults(ctx, s.env.Bus, s.tables, s.runs)
+	cancel()
+	loops.Wait()
+	if s.env.OneShot {
+		err = errors.Join(err, s.runs.EndOneShotRuns(context.WithoutCancel(ctx)))
+	}
+	return errors.Join(err, gauges.Unregister())
+}
