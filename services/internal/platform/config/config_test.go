@@ -52,6 +52,7 @@ switches: {execute: no}
 scan:
   interval: 1d12h
 nats:
+scanner: {address: ["a:1", "b:2"]}
 scheduler.lease: 5 s
 executor: {slots: "3", memory: 1 GB}
 policies:
@@ -65,6 +66,7 @@ func TestEverySectionIsReadHoweverTheFileWasSaved(t *testing.T) {
 	want := config.Default()
 	want.StateDir, want.Switches.Execute = "/var/lib/serac", false
 	want.Scan.Interval, want.Scheduler.Lease = 36*time.Hour, 5*time.Second
+	want.Scanner.Address = "a:1,b:2"
 	want.Executor = config.Executor{Slots: 3, Memory: 1 << 30}
 	want.Catalogs = catalogs{
 		"lake": {"type": "sql", "uri": "sqlite:////data/catalog.db", "s3.access-key-id": "007", "s3.path-style-access": "true"},
@@ -93,11 +95,11 @@ func TestAnEmptyFileGivesTheDefaults(t *testing.T) {
 func TestMistakesNameTheLineAndNeverASecret(t *testing.T) {
 	isolate(t)
 	for content, message := range map[string]string{
-		"\ncatalogs: {}":                                             `line 2: unknown key "catalogs"; the nearest is "catalog"`,
-		"scan:\n  intervall: 1m":                                     `line 2: unknown key "scan.intervall"; the nearest is "scan.interval"`,
-		"scan: {interval: 60}":                                       `line 1: scan.interval: "60" is not a duration`,
-		"scan: {interval: }":                                         `line 1: scan.interval: "" is not a duration`,
-		"executor: {slots: 0}":                                       `line 1: executor.slots: "0" is not a whole number`,
+		"\ncatalogs: {}":         `line 2: unknown key "catalogs"; the nearest is "catalog"`,
+		"scan:\n  intervall: 1m": `line 2: unknown key "scan.intervall"; the nearest is "scan.interval"`,
+		"scan: {interval: 60}":   `line 1: scan.interval: "60" is not a duration`,
+		"scan: {interval: }":     `line 1: scan.interval: "" is not a duration`,
+		"executor: {slots: 0}":   `line 1: executor.slots: "0" is not a whole number`,
 		"policies:\n- match: a\n  compact: {min_input_files: 2}":     `line 3: unknown key "compact.min_input_files"; the nearest is "compact.min-input-files"`,
 		"policies:\n- match: a\n  compact:\n    target-file-size: x": `line 4: compact.target-file-size: "x" is not a size`,
 		"policies:\n- mode: off":                                     `line 2: the policy has no "match"`,

@@ -87,11 +87,13 @@ func parseCount(value string) (int, error) {
 	return count, nil
 }
 
-// parseAddress does not quote the value, which may be a URL with a password that was put under the wrong key.
+// parseAddress admits a list of replicas. It does not quote the value, which may be a URL with a password that was put under the wrong key.
 func parseAddress(value string) (string, error) {
-	_, port, splitErr := net.SplitHostPort(value)
-	if _, portErr := strconv.ParseUint(port, 10, 16); splitErr != nil || portErr != nil {
-		return "", errors.New("the value is not a host and port, such as 127.0.0.1:8471")
+	for replica := range strings.SplitSeq(value, ",") {
+		_, port, splitErr := net.SplitHostPort(strings.TrimSpace(replica))
+		if _, portErr := strconv.ParseUint(port, 10, 16); splitErr != nil || portErr != nil {
+			return "", errors.New("the value is not a host and port, such as 127.0.0.1:8471")
+		}
 	}
 	return value, nil
 }
