@@ -1,0 +1,53 @@
+"""The built `serac` command, as a user runs it."""
+
+import json
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+BINARY = Path(os.environ.get("SERAC", Path(__file__).parents[4] / "bin" / "serac"))
+HANG_SECONDS = 600
+
+Json = dict[str, Any]
+Settings = Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Serac:
+    config: Path | None
+    state_dir: Path
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    def command(self, *arguments: str) -> list[str]:
+        config = ["--config", str(self.config)] if self.config else []
+        return [str(BINARY), *config, "--state-dir", str(self.state_dir), "--output", "json", *arguments]
+
+    def __call__(self, *arguments: str) -> Json:
+        """Returns the command's JSON output, and raises unless it exits with 0."""
+        environment = {**os.environ, **self.environment}
+        done = subprocess.run(
+            self.command(*arguments), env=environment, capture_output=True, text=True, timeout=HANG_SECONDS
+        )
+        if done.returncode != 0:
+            raise RuntimeError(
+                f"serac {' '.join(arguments)} exited with {done.returncode}:\n{done.stderr}{done.stdout}"
+            )
+        output: Json = json.loads(done.stdout)
+        return output
+
+    def tables(self, match: str) -> dict[str, Json]:
+        return {table["name"]: table for table in self("tables", match).get("tables", [])}
+
+
+def run_flags(settings: Settings | None, only: str | None) -> list[str]:
+    flags = [f"--set={key}={value}" for key, value in (settings or {}).items()]
+    return [*flags, f"--only={only}"] if only else flags
+
+
+def step(run: Json, name: str) -> Json:
+    """One step of a run, by the name that `--only` takes."""
+    steps: dict[str, Json] = {each["step"]: each for each in run["steps"]}
+    return steps[f"STEP_{name.upper()}"]
