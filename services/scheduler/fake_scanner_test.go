@@ -1,0 +1,111 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/shell"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+)
+
+// branchScore is the score of any table on a branch but main.
+const branchScore = 77
+
+type fakeTable struct {
+	uuid    string
+	score   int32
+	problem string
+}
+
+type fakeScanner struct {
+	workerv1.UnimplementedScannerServiceServer
+	mutex    sync.Mutex
+	catalogs []string
+	tables   map[string]*fakeTable
+	// failing is a catalog whose listing breaks off after the tables that it has.
+	failing string
+	// deaf loses every request.
+	deaf     bool
+	requests []*workerv1.ScanRequest
+}
+
+func (s *fakeScanner) set(change func(*fakeScanner)) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	change(s)
+}
+
+func (s *fakeScanner) received() (requests []*workerv1.ScanRequest) {
+	s.set(func(s *fakeScanner) { requests = slices.Clone(s.requests) })
+	return requests
+}
+
+func (s *fakeScanner) service(_ context.Context, env shell.Env) (func(context.Context) error, error) {
+	workerv1.RegisterScannerServiceServer(env.Server, s)
+	return func(ctx context.Context) error {
+		return env.Bus.Consume(ctx, bus.Scans, 2, func(ctx context.Context, data []byte) error {
+			request := &workerv1.ScanRequest{}
+			if err := proto.Unmarshal(data, request); err != nil {
+				return err
+			}
+			if result := s.scan(request); result != nil {
+				return env.Bus.Publish(ctx, bus.Health, fmt.Sprint(request.TableId, "-", request.Sequence), result)
+			}
+			return nil
+		})
+	}, nil
+}
+
+func (s *fakeScanner) scan(request *workerv1.ScanRequest) *workerv1.ScanResult {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.requests = append(s.requests, request)
+	result := &workerv1.ScanResult{TableId: request.TableId, Sequence: request.Sequence}
+	switch table := s.tables[store.NameOf(request.Table)]; {
+	case s.deaf:
+		return nil
+	case table == nil:
+		result.Gone = true
+	case table.problem != "":
+		result.Problem = &seracv1.Problem{Message: table.problem}
+	default:
+		result.Uuid, result.FormatVersion, result.Fingerprint = table.uuid, 2, fmt.Sprint("print-", table.score)
+		if result.Health = (&seracv1.Health{Score: table.score}); request.Policy["branch"] != "" {
+			result.Health.Score = branchScore
+		}
+	}
+	return result
+}
+
+func (s *fakeScanner) ListCatalogs(context.Context, *workerv1.ListCatalogsRequest) (*workerv1.ListCatalogsResponse, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return &workerv1.ListCatalogsResponse{Catalogs: s.catalogs}, nil
+}
+
+func (s *fakeScanner) Discover(request *workerv1.DiscoverRequest, stream grpc.ServerStreamingServer[workerv1.DiscoverResponse]) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	response := &workerv1.DiscoverResponse{}
+	for name := range s.tables {
+		parts := strings.Split(name, ".")
+		if last := len(parts) - 1; parts[0] == request.Catalog && policy.ParseMatch(request.Match).Selects(name) {
+			response.Tables = append(response.Tables, &seracv1.TableIdentity{Catalog: parts[0], Namespace: parts[1:last], Name: parts[last]})
+		}
+	}
+	if err := stream.Send(response); err != nil || request.Catalog != s.failing {
+		return err
+	}
+	return fault.New(fault.Transient, "connection refused").WithRemedy("Check the URI.")
+}
