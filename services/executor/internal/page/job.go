@@ -15,6 +15,7 @@ type Job struct {
 	// Properties are the table's: write.parquet.*, write.metadata.metrics.* and schema.name-mapping.default are honoured.
 	Properties iceberg.Properties
 	// FullMetrics lists fields whose bounds are kept even where the metrics mode drops them, as Java does for sort columns.
+	// Write keeps their bounds untruncated, as position delete files need.
 	FullMetrics []int
 	Inputs      []Input
 	// TargetFileSize is the number of written bytes at which an output ends and the next begins.
@@ -29,6 +30,13 @@ type Job struct {
 	Parallelism int
 	// Progress, if set, is told of each further count of input bytes done. It may be called concurrently.
 	Progress func(bytes int64)
+	// Lineage adds _row_id and _last_updated_sequence_number to the outputs, as format version 3 requires.
+	Lineage bool
+	// VerifyContent reads the inputs and the outputs once more, through arrow-go, and compares hashes of their rows.
+	VerifyContent bool
+
+	// onlyGeneral lets tests hold the other paths equal to the general one.
+	onlyGeneral bool
 }
 
 // Input is one Parquet file and the rows to take from it.
@@ -41,6 +49,10 @@ type Input struct {
 	Constants map[int]iceberg.Literal
 	// Dropped holds the positions of the rows to leave out, or is nil.
 	Dropped *roaring64.Bitmap
+	// FirstRowID and SequenceNumber, the file's data sequence number, are what its rows inherit where they store no
+	// lineage. Without a FirstRowID they inherit nothing.
+	FirstRowID     *int64
+	SequenceNumber int64
 }
 
 // Result is what a job wrote.
@@ -50,6 +62,8 @@ type Result struct {
 	Placements []Placement
 	// Copied, Remapped, Recoded and General count the input column chunks that took each path.
 	Copied, Remapped, Recoded, General int64
+	// ContentHash is the hash of the rows written, if the job asked for it to be verified.
+	ContentHash ContentHash
 }
 
 // Output is one durable, verified file.

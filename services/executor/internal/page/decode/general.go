@@ -1,0 +1,211 @@
+package decode
+
+import (
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
+	"github.com/serac-lakehouse/serac/services/executor/internal/page/format"
+)
+
+const (
+	// batchBytes is the size that batches of long values are kept near.
+	batchBytes = 256 << 10
+	// streamBuffer is the least that arrow-go needs to look at a page header.
+	streamBuffer = 32 << 10
+)
+
+// General reads a chunk in any encoding, in row order. Decompression and decoding are arrow-go's.
+type General struct {
+	chunk  Chunk
+	stream checkedStream
+	reader file.ColumnChunkReader
+	read   batchReader
+	// batchSize follows the size of the values.
+	batchSize     int
+	def, rep      []int16
+	decoded, head column.Batch
+	// pending is the part of decoded that has not been returned.
+	pending       column.Batch
+	rows, entries int64
+}
+
+// NewGeneral starts at the first row of a chunk.
+func NewGeneral(chunk Chunk, limits Limits) (g *General, err error) {
+	g = &General{chunk: chunk, batchSize: 16}
+	defer g.explain(&err)
+	g.stream.pages.Start(chunk, limits)
+	node, err := schema.NewPrimitiveNode("leaf", parquet.Repetitions.Optional, parquet.Type(chunk.Leaf.Type), format.NoID, int32(chunk.Leaf.Width))
+	if err != nil {
+		return g, err
+	}
+	properties := parquet.ReaderProperties{BufferedStreamEnabled: true, BufferSize: streamBuffer}
+	stream, err := properties.GetStream(&g.stream, 0, chunk.Pages.Length)
+	if err != nil {
+		return g, err
+	}
+	allocator := limitedAllocator{Allocator: memory.NewGoAllocator(), limit: 8 * limits.Page}
+	pages, err := file.NewPageReader(stream, chunk.Entries, compress.Compression(chunk.Codec), allocator, nil)
+	if err != nil {
+		return g, err
+	}
+	buffers := &sync.Pool{New: func() any { return memory.NewResizableBuffer(allocator) }}
+	g.reader = file.NewColumnReader(schema.NewColumn(node, int16(chunk.Leaf.MaxDef), int16(chunk.Leaf.MaxRep)), pages, allocator, buffers)
+	g.read = newBatchReader(g.reader, limits.Page)
+	return g, nil
+}
+
+// Footprint returns roughly the bytes that the reader holds.
+func (g *General) Footprint() int {
+	return cap(g.stream.pages.buffer) + streamBuffer + g.stream.dictionarySize + g.stream.largestPage + 2*g.decoded.Footprint()
+}
+
+// Next returns more entries of the rows before end, and the number of rows that had started before them.
+// The batch is valid until the next call, and nil once there are no more.
+func (g *General) Next(end int64) (batch *column.Batch, started int64, err error) {
+	if g.pending.Entries == 0 {
+		if err := g.refill(); err != nil {
+			return nil, 0, err
+		}
+	}
+	started = g.rows
+	entries := g.pending.AfterRows(0, int(end-started))
+	if entries == 0 {
+		if g.pending.Entries == 0 || end == g.chunk.Rows {
+			err = g.chunk.CheckTotals(g.rows+int64(g.pending.Rows()), g.entries)
+		}
+		return nil, started, err
+	}
+	if started == 0 && !g.pending.StartsRow() {
+		return nil, 0, format.Corrupt("a column starts in the middle of a row")
+	}
+	g.head = g.pending.Cut(entries)
+	g.rows += int64(g.head.Rows())
+	return &g.head, started, nil
+}
+
+func (g *General) refill() (err error) {
+	defer g.explain(&err)
+	for !g.reader.HasNext() {
+		// arrow-go also stops at a page with no entries.
+		if g.stream.emptyPages == 0 || g.reader.Err() != nil {
+			return g.reader.Err()
+		}
+		g.stream.emptyPages--
+	}
+	leaf, batch := g.chunk.Leaf, &g.decoded
+	batch.Reset(leaf)
+	def, rep := column.Resize(&g.def, g.batchSize), column.Resize(&g.rep, g.batchSize)
+	if batch.Entries, err = g.read(def, rep, &batch.Values); err != nil {
+		return err
+	}
+	ok := narrow(&batch.Def, def[:batch.Entries], leaf.MaxDef) && narrow(&batch.Rep, rep[:batch.Entries], leaf.MaxRep)
+	present := batch.Entries
+	if leaf.MaxDef > 0 {
+		present = column.Count(batch.Def, leaf.MaxDef)
+	}
+	if !ok || batch.Entries == 0 || present != batch.Values.Len() {
+		return errors.New("its levels and values disagree")
+	}
+	g.batchSize = max(min(2*g.batchSize, column.BatchSize, batchBytes*batch.Entries/(batch.Values.Size()+1)), 1)
+	g.pending, g.entries = *batch, g.entries+int64(batch.Entries)
+	return nil
+}
+
+func narrow(dst *[]uint8, levels []int16, highest uint8) bool {
+	if highest == 0 {
+		return true
+	}
+	out := column.Resize(dst, len(levels))
+	for i, level := range levels {
+		if uint16(level) > uint16(highest) {
+			return false
+		}
+		out[i] = uint8(level)
+	}
+	return true
+}
+
+// explain turns what arrow-go reports, or panics with, into the error that lies behind it.
+func (g *General) explain(err *error) {
+	panicked := recover()
+	switch {
+	case g.stream.err != nil:
+		*err = g.stream.err
+	case panicked == errTooLarge || errors.Is(*err, errTooLarge): //nolint:errorlint // It is a panic's value.
+		*err = format.TooLarge("a column's values")
+	case panicked != nil:
+		*err = format.Corrupt("a page cannot be decoded: %v", panicked)
+	case *err != nil:
+		*err = format.Corrupt("a page cannot be decoded: %w", *err)
+	}
+}
+
+// checkedStream feeds arrow-go, which checks no checksums, the pages that Pages has checked. It is read in order.
+type checkedStream struct {
+	pages  Pages
+	unread []byte
+	err    error
+
+	emptyPages, dictionarySize, largestPage int
+}
+
+func (s *checkedStream) note(page *Page) {
+	if page.Type == format.DictionaryPage {
+		const sliceHeader = 24
+		s.dictionarySize = page.Uncompressed + sliceHeader*page.Entries
+		return
+	}
+	s.largestPage = max(s.largestPage, page.Compressed+page.Uncompressed)
+	if page.Entries == 0 {
+		s.emptyPages++
+	}
+}
+
+func (s *checkedStream) ReadAt(buffer []byte, _ int64) (filled int, err error) {
+	for filled < len(buffer) {
+		if len(s.unread) == 0 {
+			page, err := s.pages.Next()
+			if err != nil {
+				if !errors.Is(err, io.EOF) {
+					s.err = err
+				}
+				return filled, err
+			}
+			s.note(&page)
+			s.unread = page.Stored
+		}
+		size := copy(buffer[filled:], s.unread)
+		filled, s.unread = filled+size, s.unread[size:]
+	}
+	return filled, nil
+}
+
+var errTooLarge = errors.New("too large")
+
+// limitedAllocator keeps a count in a damaged page from taking the process down. An allocator can only panic.
+type limitedAllocator struct {
+	memory.Allocator
+	limit int
+}
+
+func (a limitedAllocator) Allocate(size int) []byte {
+	if size > a.limit {
+		panic(errTooLarge)
+	}
+	return a.Allocator.Allocate(size)
+}
+
+func (a limitedAllocator) Reallocate(size int, old []byte) []byte {
+	if size > a.limit {
+		panic(errTooLarge)
+	}
+	return a.Allocator.Reallocate(size, old)
+}

@@ -1,0 +1,217 @@
+package page
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
+	"github.com/serac-lakehouse/serac/services/executor/internal/page/encode"
+	"github.com/serac-lakehouse/serac/services/executor/internal/page/metrics"
+	"github.com/serac-lakehouse/serac/services/executor/internal/page/transcode"
+	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
+)
+
+// outputs gathers rows into row groups, and row groups into files.
+type outputs struct {
+	job     *Job
+	plan    *plan
+	crew    *crew
+	memory  *encode.Memory
+	writers []*encode.Writer
+	// buffered is the number of rows that the writers hold.
+	buffered int64
+	// fileLimit is the size at which the current file ends.
+	fileLimit int64
+
+	// file is nil until the current file has a row group.
+	file     *encode.File
+	location string
+	created  []storage.Writer
+	finished []Output
+}
+
+func newOutputs(job *Job, plan *plan) (*outputs, error) {
+	crew, err := newCrew(plan, parallelismOf(job))
+	if err != nil {
+		return nil, err
+	}
+	budget := plan.budget
+	o := &outputs{job: job, plan: plan, crew: crew}
+	o.fileLimit = o.targetSize()
+	o.memory = encode.NewMemory(budget.blockSize(), budget.rowGroupLimit(), budget.dictionaries()-plan.bloomMemory)
+	for _, settings := range plan.columns {
+		o.writers = append(o.writers, encode.NewWriter(settings, o.memory))
+	}
+	return o, nil
+}
+
+func (o *outputs) targetSize() int64 { return cmp.Or(o.job.TargetFileSize, defaultTargetFileSize) }
+
+// next returns where the next row will be.
+func (o *outputs) next() (output int, row int64) {
+	if o.file == nil {
+		return len(o.finished), o.buffered
+	}
+	return len(o.finished), o.file.Rows + o.buffered
+}
+
+func (o *outputs) fileSize() int64 {
+	if o.file == nil {
+		return 0
+	}
+	return o.file.Size()
+}
+
+func (o *outputs) bufferedSize() (size int64) {
+	for _, writer := range o.writers {
+		size += writer.Size()
+	}
+	return size
+}
+
+// totalSize is the size of all that has been added.
+func (o *outputs) totalSize() int64 {
+	size := o.fileSize() + o.bufferedSize()
+	for _, output := range o.finished {
+		size += output.Size
+	}
+	return size
+}
+
+func (o *outputs) rowGroupLimit() int64 { return min(o.plan.rowGroupSize, o.fileLimit-o.fileSize()) }
+
+// step returns how many bytes to add before the next call of settle. Steps shrink as the row group fills.
+func (o *outputs) step() int64 {
+	limit := o.rowGroupLimit()
+	return min(max((limit-o.bufferedSize())/2, limit/16, 1), o.plan.budget.step())
+}
+
+// expect says how many more bytes there will be. If they all fit in the current file, it may grow past the target.
+func (o *outputs) expect(remaining int64) {
+	o.fileLimit = o.targetSize()
+	// The margin keeps a wrong guess from making a file so large that it is rewritten again.
+	if most := o.job.MaxFileSize - o.job.MaxFileSize/16; o.fileSize()+o.bufferedSize()+remaining <= most {
+		o.fileLimit = max(o.fileLimit, most)
+	}
+}
+
+// settle ends the row group if it is full.
+func (o *outputs) settle(ctx context.Context) error {
+	if limit := o.rowGroupLimit(); o.bufferedSize() < limit-limit/32 {
+		return nil
+	}
+	return o.endRowGroup(ctx)
+}
+
+// endRowGroup also ends the file, unless there is room for a row group worth having.
+func (o *outputs) endRowGroup(ctx context.Context) error {
+	if err := o.writeRowGroup(ctx); err != nil {
+		return err
+	}
+	if o.fileLimit-o.fileSize() > min(o.plan.rowGroupSize/4, o.fileLimit/10) {
+		return nil
+	}
+	return o.endFile()
+}
+
+func (o *outputs) writeRowGroup(ctx context.Context) error {
+	if o.buffered == 0 {
+		return nil
+	}
+	chunks := make([]*encode.Chunk, len(o.writers))
+	err := o.crew.each(ctx, false, func(_ context.Context, worker *transcode.Worker, leaf int) (err error) {
+		if chunks[leaf], err = o.writers[leaf].Finish(worker.Scratch); err == nil && chunks[leaf].Stats.Rows != o.buffered {
+			err = errUnsafe("%q has %d rows in a row group of %d", o.plan.layout.Leaves[leaf].Path, chunks[leaf].Stats.Rows, o.buffered)
+		}
+		return err
+	})
+	if err == nil && o.file == nil {
+		err = o.startFile(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	o.buffered = 0
+	return o.explain(o.file.WriteRowGroup(chunks))
+}
+
+func (o *outputs) startFile(ctx context.Context) error {
+	o.location = o.job.NextLocation()
+	writer, err := o.job.Store.Create(ctx, o.location)
+	if err != nil {
+		return o.explain(err)
+	}
+	o.created, o.file = append(o.created, writer), encode.NewFile(writer, o.plan.layout.Schema, o.memory)
+	return nil
+}
+
+func (o *outputs) endFile() error {
+	file := o.file
+	if file == nil {
+		return nil
+	}
+	if err := file.Finish(); err != nil {
+		return o.explain(err)
+	}
+	if err := o.created[len(o.created)-1].Close(); err != nil {
+		return o.explain(err)
+	}
+	o.file, o.fileLimit = nil, o.targetSize()
+	o.finished = append(o.finished, Output{
+		Location: o.location, Size: file.Size(), Rows: file.Rows, SplitOffsets: file.SplitOffsets, Metrics: o.metrics(file),
+	})
+	return nil
+}
+
+func (o *outputs) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("write %s: %w", o.location, err)
+}
+
+// finish writes what is left.
+func (o *outputs) finish(ctx context.Context) error {
+	if err := o.writeRowGroup(ctx); err != nil {
+		return err
+	}
+	o.memory.Release()
+	return o.endFile()
+}
+
+// discard takes back every file. One that cannot be removed is an orphan, and the first error is the one to report.
+func (o *outputs) discard() {
+	for _, writer := range o.created {
+		_ = writer.Discard()
+	}
+}
+
+// metrics records only the size of a field under a list or a map, as Java does: its counts are not counts of rows.
+func (o *outputs) metrics(file *encode.File) Metrics {
+	m := Metrics{
+		ColumnSizes: map[int]int64{}, ValueCounts: map[int]int64{}, NullCounts: map[int]int64{}, NaNCounts: map[int]int64{},
+		LowerBounds: map[int][]byte{}, UpperBounds: map[int][]byte{},
+	}
+	for i, leaf := range o.plan.layout.Leaves {
+		mode, totals := o.plan.modes[i], &file.Columns[i]
+		if mode == metrics.None {
+			continue
+		}
+		if m.ColumnSizes[leaf.ID] = totals.Size; leaf.Rep > 0 {
+			continue
+		}
+		m.ValueCounts[leaf.ID], m.NullCounts[leaf.ID] = totals.Entries, totals.Nulls
+		if leaf.Leaf.Order == column.Floating {
+			m.NaNCounts[leaf.ID] = totals.NaNs
+		}
+		lower, upper := mode.Bounds(leaf, &totals.Stats)
+		if lower != nil {
+			m.LowerBounds[leaf.ID] = lower
+		}
+		if upper != nil {
+			m.UpperBounds[leaf.ID] = upper
+		}
+	}
+	return m
+}

@@ -1,0 +1,152 @@
+// Package rle implements Parquet's hybrid of run-length encoding and bit-packing, which holds levels, dictionary
+// codes and booleans.
+package rle
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// Value is a level or a dictionary code.
+type Value interface{ uint8 | uint32 }
+
+// group is the number of values that are packed together, so that they end on a byte.
+const group = 8
+
+// Decoder reads a stream piece by piece.
+type Decoder[T Value] struct {
+	data  []byte
+	width uint
+	// left counts the values that remain of the current run.
+	left     int
+	repeated T
+	isPacked bool
+	// packed starts at the current run and goes on to the end of the stream, so that whole words can be loaded.
+	packed []byte
+	next   uint
+}
+
+// NewDecoder reads values of the given number of bits, which T must be able to hold.
+func NewDecoder[T Value](data []byte, width int) Decoder[T] {
+	return Decoder[T]{data: data, width: uint(width)}
+}
+
+// NewPackedDecoder reads values that are bit-packed with no run header, as plain booleans are.
+func NewPackedDecoder[T Value](data []byte, width int) Decoder[T] {
+	return Decoder[T]{width: uint(width), isPacked: true, packed: data, left: len(data) * 8 / width}
+}
+
+// Read fills dst. It reports false if the stream ends first, is malformed, or holds a value of limit or more.
+func (d *Decoder[T]) Read(dst []T, limit int) bool {
+	for len(dst) > 0 {
+		if d.left == 0 && !d.startRun() {
+			return false
+		}
+		part := dst[:min(len(dst), d.left)]
+		if d.isPacked {
+			d.unpack(part)
+			if uint64(limit) < 1<<d.width && !allBelow(part, limit) {
+				return false
+			}
+		} else {
+			if uint64(d.repeated) >= uint64(limit) {
+				return false
+			}
+			Fill(part, d.repeated)
+		}
+		d.left -= len(part)
+		dst = dst[len(part):]
+	}
+	return true
+}
+
+func (d *Decoder[T]) startRun() bool {
+	header, size := binary.Uvarint(d.data)
+	if size <= 0 || header > math.MaxUint32 {
+		return false
+	}
+	d.data = d.data[size:]
+	count, width := int(header>>1), int(d.width)
+	d.isPacked = header&1 == 1 && width > 0
+	switch {
+	case d.isPacked:
+		// Some writers leave out the padding of the last group.
+		size = min(count*width, len(d.data))
+		d.packed, d.next, d.left = d.data, 0, size*8/width
+	case header&1 == 1:
+		size, d.repeated, d.left = 0, 0, count*group
+	default:
+		if size = (width + 7) / 8; size > len(d.data) {
+			return false
+		}
+		d.repeated, d.left = T(load(d.data[:size])), count
+	}
+	d.data = d.data[size:]
+	return true
+}
+
+func (d *Decoder[T]) unpack(dst []T) {
+	for len(dst) > 0 {
+		done := 0
+		if d.next%group == 0 {
+			done = unpackGroups(dst, d.packed[d.next/group*d.width:], d.width)
+		}
+		if done == 0 {
+			bit := d.next * d.width
+			dst[0], done = T(load(d.packed[bit/8:])>>(bit%8)&(1<<d.width-1)), 1
+		}
+		d.next += uint(done)
+		dst = dst[done:]
+	}
+}
+
+// unpackGroups unpacks whole groups for as long as whole words can be loaded, and returns the number of values.
+func unpackGroups[T Value](dst []T, src []byte, width uint) (done int) {
+	width &= 63 // This spares each shift its range check.
+	mask := uint64(1)<<width - 1
+	for ; len(dst)-done >= group && len(src) >= int(width)+8; done, src = done+group, src[width:] {
+		out := (*[group]T)(dst[done:])
+		if width > 16 {
+			for i := range uint(group) {
+				out[i] = T(binary.LittleEndian.Uint64(src[i*width/8:]) >> (i * width % 8) & mask)
+			}
+			continue
+		}
+		low := binary.LittleEndian.Uint64(src)
+		high := binary.LittleEndian.Uint64(src[width/2:]) >> (width % 2 * 4)
+		out[0], out[4] = T(low&mask), T(high&mask)
+		low, high = low>>width, high>>width
+		out[1], out[5] = T(low&mask), T(high&mask)
+		low, high = low>>width, high>>width
+		out[2], out[6] = T(low&mask), T(high&mask)
+		low, high = low>>width, high>>width
+		out[3], out[7] = T(low&mask), T(high&mask)
+	}
+	return done
+}
+
+func load(data []byte) uint64 {
+	var word [8]byte
+	copy(word[:], data)
+	return binary.LittleEndian.Uint64(word[:])
+}
+
+func allBelow[T Value](values []T, limit int) bool {
+	for _, value := range values {
+		if uint64(value) >= uint64(limit) {
+			return false
+		}
+	}
+	return true
+}
+
+// Fill sets every element of dst to the value.
+func Fill[T Value](dst []T, value T) {
+	filled := min(len(dst), 32)
+	for i := range dst[:filled] {
+		dst[i] = value
+	}
+	for filled < len(dst) {
+		filled += copy(dst[filled:], dst[:filled])
+	}
+}
