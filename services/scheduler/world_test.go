@@ -145,7 +145,9 @@ func (w *world) requireFault(err error, class fault.Class, text string) {
 func (w *world) TestTelemetryIsForwarded() {
 	w.env.Telemetry, _ = w.host(telemetry.New, w.env)
 	w.start(asOneShot)
-	scans := func(query string) []*seracv1.Scan { return []*seracv1.Scan{{Table: events, QueryId: query, Engine: "trino"}} }
+	scans := func(query string) []*seracv1.Scan {
+		return []*seracv1.Scan{{Table: events, QueryId: query, Engine: "trino"}}
+	}
 	_, err := w.telemetry.PushScans(w.ctx(), &seracv1.PushScansRequest{Scans: scans("pushed")})
 	w.Require().NoError(err)
 	stream, err := w.telemetry.StreamScans(w.ctx())
