@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// windowFiles keeps windows of tiny files short, so that rewriting starts early and parsed footers stay few.
-	windowFiles = 128
+	// Windows of tiny files start short, so that rewriting starts early, and stay short enough that parsed footers are few.
+	firstWindowFiles, windowFiles = 16, 128
 	// windowRequests is the number of a window's files that are fetched at once.
 	windowRequests = 16
 )
@@ -96,7 +96,7 @@ func (f *fetcher) run(ctx context.Context) (err error) {
 
 // smallFiles returns how many inputs from the first on fit in a window, and the buffer that they need.
 func (f *fetcher) smallFiles(first int) (count int, size int64) {
-	for _, in := range f.inputs[first:min(first+windowFiles, len(f.inputs))] {
+	for _, in := range f.inputs[first:min(2*first+firstWindowFiles, first+windowFiles, len(f.inputs))] {
 		if in.Size < 0 || in.Size >= f.budget.window()-size {
 			break
 		}

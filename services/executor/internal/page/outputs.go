@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/encode"
@@ -21,8 +22,8 @@ type outputs struct {
 	writers []*encode.Writer
 	// buffered is the number of rows that the writers hold.
 	buffered int64
-	// fileLimit is the size at which the current file ends.
-	fileLimit int64
+	// left is the input still to come, as a multiple of that already added. It is infinite if that is not known.
+	left float64
 
 	// file is nil until the current file has a row group.
 	file     *encode.File
@@ -37,16 +38,13 @@ func newOutputs(job *Job, plan *plan) (*outputs, error) {
 		return nil, err
 	}
 	budget := plan.budget
-	o := &outputs{job: job, plan: plan, crew: crew}
-	o.fileLimit = o.targetSize()
+	o := &outputs{job: job, plan: plan, crew: crew, left: math.Inf(1)}
 	o.memory = encode.NewMemory(budget.blockSize(), budget.rowGroupLimit(), budget.dictionaries()-plan.bloomMemory)
 	for _, settings := range plan.columns {
 		o.writers = append(o.writers, encode.NewWriter(settings, o.memory))
 	}
 	return o, nil
 }
-
-func (o *outputs) targetSize() int64 { return cmp.Or(o.job.TargetFileSize, defaultTargetFileSize) }
 
 // next returns where the next row will be.
 func (o *outputs) next() (output int, row int64) {
@@ -79,7 +77,7 @@ func (o *outputs) totalSize() int64 {
 	return size
 }
 
-func (o *outputs) rowGroupLimit() int64 { return min(o.plan.rowGroupSize, o.fileLimit-o.fileSize()) }
+func (o *outputs) rowGroupLimit() int64 { return min(o.plan.rowGroupSize, o.fileLimit()-o.fileSize()) }
 
 // step returns how many bytes to add before the next call of settle. Steps shrink as the row group fills.
 func (o *outputs) step() int64 {
@@ -87,13 +85,15 @@ func (o *outputs) step() int64 {
 	return min(max((limit-o.bufferedSize())/2, limit/16, 1), o.plan.budget.step())
 }
 
-// expect says how many more bytes there will be. If they all fit in the current file, it may grow past the target.
-func (o *outputs) expect(remaining int64) {
-	o.fileLimit = o.targetSize()
+// fileLimit returns the size at which the current file ends. That is past the target if all that is left fits in it.
+func (o *outputs) fileLimit() int64 {
+	target := cmp.Or(o.job.TargetFileSize, defaultTargetFileSize)
 	// The margin keeps a wrong guess from making a file so large that it is rewritten again.
-	if most := o.job.MaxFileSize - o.job.MaxFileSize/16; o.fileSize()+o.bufferedSize()+remaining <= most {
-		o.fileLimit = max(o.fileLimit, most)
+	most := o.job.MaxFileSize - o.job.MaxFileSize/16
+	if float64(o.fileSize()+o.bufferedSize())+o.left*float64(o.totalSize()+1) <= float64(most) {
+		return max(target, most)
 	}
+	return target
 }
 
 // settle ends the row group if it is full.
@@ -109,7 +109,7 @@ func (o *outputs) endRowGroup(ctx context.Context) error {
 	if err := o.writeRowGroup(ctx); err != nil {
 		return err
 	}
-	if o.fileLimit-o.fileSize() > min(o.plan.rowGroupSize/4, o.fileLimit/10) {
+	if limit := o.fileLimit(); limit-o.fileSize() > min(o.plan.rowGroupSize/4, limit/10) {
 		return nil
 	}
 	return o.endFile()
@@ -157,7 +157,7 @@ func (o *outputs) endFile() error {
 	if err := o.created[len(o.created)-1].Close(); err != nil {
 		return o.explain(err)
 	}
-	o.file, o.fileLimit = nil, o.targetSize()
+	o.file = nil
 	o.finished = append(o.finished, Output{
 		Location: o.location, Size: file.Size(), Rows: file.Rows, SplitOffsets: file.SplitOffsets, Metrics: o.metrics(file),
 	})

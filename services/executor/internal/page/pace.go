@@ -10,7 +10,6 @@ type pace struct {
 	reported int64
 	// keptBytes and doneBytes weigh each kept row by its share of its file.
 	keptBytes, doneBytes float64
-	written              int64
 	// growth is how much larger the last step's output was than its input's pages, and at least 1.
 	growth float64
 }
@@ -28,22 +27,20 @@ func newPace(job *Job) pace {
 // inputFor returns how many bytes of input pages are unlikely to make more than the given output.
 func (p *pace) inputFor(output int64) float64 { return float64(output) / p.growth }
 
-// record takes a step's pieces, and the size of all output before and after it.
-func (p *pace) record(pieces []piece, codec format.Codec, before, after int64) {
+// record takes a step's pieces, and the bytes that it wrote.
+func (p *pace) record(pieces []piece, codec format.Codec, written int64) {
 	var cost float64
 	for i := range pieces {
 		cost += pieces[i].rowCost(codec) * float64(pieces[i].Rows.Len())
 		p.doneBytes += pieces[i].input.shareOf(pieces[i].Keep.Rows())
 	}
-	p.written, p.growth = after, max(float64(after-before)/cost, p.growth/2, 1)
+	p.growth = max(float64(written)/cost, p.growth/2, 1)
 	last := &pieces[len(pieces)-1]
 	p.report(p.starts[last.index] + int64(last.input.shareOf(last.Group.FirstRow+last.Rows.End)))
 }
 
-// remaining predicts the bytes of output still to come.
-func (p *pace) remaining() int64 {
-	return int64(max(p.keptBytes-p.doneBytes, 0) * float64(p.written) / max(p.doneBytes, 1))
-}
+// left returns the input still to come, as a multiple of that already done.
+func (p *pace) left() float64 { return max(p.keptBytes-p.doneBytes, 0) / max(p.doneBytes, 1) }
 
 func (p *pace) finish() { p.report(p.starts[len(p.starts)-1]) }
 

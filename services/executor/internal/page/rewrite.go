@@ -37,6 +37,7 @@ type rewrite struct {
 	outputs    *outputs
 	columns    []*transcode.Column
 	pace       pace
+	trade      transcode.Trade
 	placements []Placement
 }
 
@@ -105,7 +106,7 @@ func (r *rewrite) merge(ctx context.Context, pieces []piece, streamed bool) erro
 // Stitching small ones would make files larger and slower to scan.
 func (r *rewrite) shouldStitch(next *piece) bool {
 	size, target := next.Group.Extent().Length, r.plan.rowGroupSize
-	room := r.outputs.fileLimit + r.outputs.fileLimit/16 - r.outputs.fileSize() - r.outputs.bufferedSize()
+	room := r.outputs.fileLimit()/16*17 - r.outputs.fileSize() - r.outputs.bufferedSize()
 	if r.job.onlyGeneral || size < target/2 || size > min(target+target/16, room) || !next.isUntouched() {
 		return false
 	}
@@ -144,8 +145,10 @@ func (r *rewrite) step(ctx context.Context, pieces []piece, streamed bool) error
 	for i := range pieces {
 		r.place(&pieces[i])
 	}
-	r.pace.record(pieces, r.plan.compression.Codec, before, r.outputs.totalSize())
-	r.outputs.expect(r.pace.remaining())
+	written := r.outputs.totalSize() - before
+	r.trade.Review(r.columns, written)
+	r.pace.record(pieces, r.plan.compression.Codec, written)
+	r.outputs.left = r.pace.left()
 	return nil
 }
 

@@ -15,8 +15,9 @@ import (
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/format"
 )
 
-// slack lets zstd use its faster loops, which write a little past the end.
-const slack = 64
+// slack lets zstd use its faster loops. They need room for a whole block when a frame does not give its size, and
+// those that Java writes do not.
+const slack = 129 << 10
 
 var errWrongSize = errors.New("its size is not the one that its header gives")
 

@@ -2,7 +2,6 @@ package encode
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math"
 	"math/bits"
 
@@ -47,8 +46,21 @@ func (d *dictionary) codeWidth() int { return bits.Len(uint(max(d.values.Len()-1
 
 // encode fills codes with the code of each value.
 func (d *dictionary) encode(codes []uint32, values *column.Values) {
-	for i := range codes {
-		codes[i] = d.code(values.At(i))
+	if !d.exact {
+		for i := range codes {
+			codes[i] = d.code(values.At(i))
+		}
+		return
+	}
+	// Most numbers are found at their first probe, which is worth having inline.
+	for i, width := 0, values.Width; i < len(codes); i++ {
+		value := values.Data[i*width : (i+1)*width]
+		key := uint64(column.Int(value))
+		if found := d.slots[d.home(key)]; found.key == key && found.next != 0 {
+			codes[i] = found.next - 1
+		} else {
+			codes[i] = d.find(key, value)
+		}
 	}
 }
 
@@ -70,15 +82,13 @@ func (d *dictionary) remap(codes, from []uint32, source *column.Dictionary) {
 }
 
 func (d *dictionary) code(value []byte) uint32 {
-	var key uint64
-	switch d.values.Width {
-	case 4:
-		key = uint64(binary.LittleEndian.Uint32(value))
-	case 8:
-		key = binary.LittleEndian.Uint64(value)
-	default:
-		key = xxh3.Hash(value)
+	if d.exact {
+		return d.find(uint64(column.Int(value)), value)
 	}
+	return d.find(xxh3.Hash(value), value)
+}
+
+func (d *dictionary) find(key uint64, value []byte) uint32 {
 	for index := d.home(key); ; index = (index + 1) & (len(d.slots) - 1) {
 		found := &d.slots[index]
 		if found.next == 0 {

@@ -3,8 +3,6 @@
 package encode
 
 import (
-	"math"
-
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/codec"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/format"
@@ -28,7 +26,7 @@ type Settings struct {
 type Scratch struct {
 	compress           codec.Compressor
 	header, body, page []byte
-	seen               []bool
+	seen               []uint8
 	codes              []uint32
 	values             column.Values
 	stats              column.Stats
@@ -90,7 +88,11 @@ func (w *Writer) Size() int64 {
 		open /= 8
 	}
 	if w.dictionary != nil {
-		open += w.dictionary.values.Size() + len(w.pending.Codes)*w.dictionary.codeWidth()/8
+		coded := w.dictionary.values.Size() + len(w.pending.Codes)*w.dictionary.codeWidth()/8
+		if len(w.chunk.index) == 0 && w.Leaf.Width > 0 {
+			coded = min(coded, len(w.pending.Codes)*w.Leaf.Width) // The first page may yet turn out plain.
+		}
+		open += coded
 	}
 	return w.chunk.size() + int64(float64(open)*float64(w.compressed+1)/float64(w.encoded+1))
 }
@@ -216,23 +218,22 @@ func (s *Scratch) gather(dictionary *column.Values, codes []uint32) *column.Valu
 	return &s.values
 }
 
-// distinct returns each of the codes once.
+// distinct returns each of the codes once. It does not branch on whether a code is new, which no CPU can predict.
 func (s *Scratch) distinct(codes []uint32, dictionarySize int) []uint32 {
 	if len(s.seen) < dictionarySize {
-		s.seen = make([]bool, min(2*dictionarySize, math.MaxInt32))
+		s.seen = make([]uint8, 2*dictionarySize)
 	}
-	seen, distinct := s.seen, s.codes[:0]
+	seen, distinct, count := s.seen, column.Resize(&s.codes, min(len(codes), dictionarySize)), 0
 	for _, code := range codes {
-		if !seen[code] {
-			seen[code] = true
-			if distinct = append(distinct, code); len(distinct) == dictionarySize {
-				break
-			}
+		if count == len(distinct) {
+			break
 		}
+		distinct[count] = code
+		count += int(1 - seen[code])
+		seen[code] = 1
 	}
-	for _, code := range distinct {
-		seen[code] = false
+	for _, code := range distinct[:count] {
+		seen[code] = 0
 	}
-	s.codes = distinct
-	return distinct
+	return distinct[:count]
 }

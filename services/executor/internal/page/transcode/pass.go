@@ -128,7 +128,7 @@ func (p *pass) mayCopy(page *decode.Page) bool {
 		return page.Encoding == format.Plain || page.Encoding.UsesDictionary()
 	}
 	return p.verbatim && page.Type == p.writer.PageType && page.Encoding == format.Plain &&
-		p.claims.EndsRow(page) && p.small.worthCopying(page, p.writer)
+		p.claims.EndsRow(page) && p.isWorthCopying(page)
 }
 
 // copy reports false if the page turns out to need recoding.
