@@ -80,5 +80,7 @@ func (t *Table) DeletePosition(position int, files ...iceberg.DataFile) {
 	require.NoError(t.t, err)
 	builder.LowerBoundValues(map[int][]byte{deleteFilePathField: []byte(locations[0])}).
 		UpperBoundValues(map[int][]byte{deleteFilePathField: []byte(locations[len(locations)-1])})
-	t.Change(func(tx *table.Transaction) error { return tx.NewRowDelta(nil).AddDeletes(builder.Build()).Commit(t.t.Context()) })
+	t.Change(func(tx *table.Transaction) error {
+		return tx.NewRowDelta(nil).AddDeletes(builder.Build()).Commit(t.t.Context())
+	})
 }

@@ -5,6 +5,8 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
+	"strings"
 )
 
 // Class says what to do about an error.
@@ -73,4 +75,17 @@ func RemedyOf(err error) string {
 		}
 		err = classed.cause
 	}
+}
+
+// Message returns an error's text as valid UTF-8, which protobuf insists on and a corrupt file may not give.
+func Message(err error) string { return strings.ToValidUTF8(err.Error(), "\uFFFD") }
+
+// Guard turns a panic into an error, so that one table that trips a bug does not take down the work on all others.
+func Guard(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = New(Failed, "internal error: %v", cause).WithRemedy("Please report this, with the stack:\n%s", debug.Stack())
+		}
+	}()
+	return work()
 }

@@ -1,0 +1,231 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
+	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+)
+
+const (
+	// Spark's groups are 100 GiB. Ours are a few target files, so that one partition spreads over a fleet.
+	targetsPerGroup = 8
+	minGroupSize    = 64 << 20
+	// These bound a task's messages, and the row selections that it holds in memory.
+	maxGroupFiles = 50_000
+	maxGroupRows  = 100_000_000
+	maxMovedRows  = 20_000_000
+)
+
+// Compaction is the plan of the compact step.
+type Compaction struct {
+	Band   Band
+	Groups []Group
+	Skips  Skips
+	// Idle says why there is no group, when there is none.
+	Idle string
+}
+
+// Group is data files that one task rewrites.
+type Group struct {
+	Label string
+	// Files share a partition, unless they Move.
+	Files []*inventory.File
+	// Move sends the rows to the partitions of the table's current spec.
+	Move    bool
+	Outputs int64
+	// These count the files that were chosen for each reason. A file may have several.
+	Small, Oversized, Deleted int
+}
+
+// Reason says why the group is rewritten.
+func (g Group) Reason() string {
+	var reasons []string
+	for _, reason := range []struct {
+		files int
+		text  string
+	}{{g.Small, Count(g.Small, "small file")}, {g.Oversized, Count(g.Oversized, "oversized file")}, {g.Deleted, Count(g.Deleted, "file") + " over a delete threshold"}} {
+		if reason.files > 0 {
+			reasons = append(reasons, reason.text)
+		}
+	}
+	return cmp.Or(strings.Join(reasons, ", "), "compact.rewrite-all is set")
+}
+
+// Scope narrows a plan to some of the data files. Nil is all of them.
+type Scope func(*inventory.File) bool
+
+// Compact plans a binpack by the rules of Spark's rewrite_data_files.
+func Compact(inv *inventory.Inventory, options policy.Compact, scope Scope) (*Compaction, error) {
+	band, err := BandOf(inv, options)
+	if err != nil {
+		return nil, err
+	}
+	planner := compactPlanner{inv: inv, options: options, plan: &Compaction{Band: band}}
+	staying, moving := planner.candidates(scope)
+	for _, key := range sortedKeys(staying) {
+		planner.addGroups(label(inv, key), staying[key], false)
+	}
+	if len(moving) > 0 {
+		planner.addGroups("(older partition specs)", moving, true)
+	}
+	planner.orderAndLimit()
+	if len(planner.plan.Groups) == 0 {
+		planner.plan.Idle = planner.whyIdle(scope != nil)
+	}
+	return planner.plan, nil
+}
+
+type compactPlanner struct {
+	inv     *inventory.Inventory
+	options policy.Compact
+	plan    *Compaction
+	// mostPassedOver is the size of the largest group that was too small to run.
+	mostPassedOver int
+}
+
+func (p *compactPlanner) candidates(scope Scope) (staying map[partition.Key][]*inventory.File, moving []*inventory.File) {
+	staying = map[partition.Key][]*inventory.File{}
+	obstacles, currentSpec, mayMove := findObstacles(p.inv), p.inv.Table.Metadata.DefaultPartitionSpec(), p.mayMove()
+	for _, file := range p.inv.Data {
+		wanted := p.options.RewriteAll || p.plan.Band.Small(file) || p.plan.Band.Oversized(file) || p.overDeleteThreshold(file)
+		if !wanted || scope != nil && !scope(file) {
+			continue
+		}
+		switch reason := obstacles.toRewriting(file); {
+		case reason != "":
+			p.plan.Skips.Add(reason, file.Location)
+		case mayMove && file.Partition.SpecID != currentSpec:
+			moving = append(moving, file)
+		default:
+			staying[file.Partition] = append(staying[file.Partition], file)
+		}
+	}
+	return staying, moving
+}
+
+// mayMove keeps files in their spec while the table has equality deletes: a delete binds its own spec's partition,
+// so a writer that still uses the old spec would no longer reach the moved rows.
+func (p *compactPlanner) mayMove() bool {
+	current, known := p.inv.Specs[p.inv.Table.Metadata.DefaultPartitionSpec()]
+	return known && !current.Dropped && (p.options.MoveEqualityDeleted || !p.inv.Deletes.HasEquality())
+}
+
+func (p *compactPlanner) overDeleteThreshold(file *inventory.File) bool {
+	if len(p.inv.Deletes.All) == 0 {
+		return false
+	}
+	positions := p.inv.Deletes.Positions(file)
+	local, global := p.inv.Deletes.Equality(file.Partition, file.Sequence)
+	if len(positions)+len(local)+len(global) >= p.options.DeleteFileThreshold {
+		return true
+	}
+	deleted := KnownDeletedRows(positions)
+	return deleted > 0 && float64(deleted)/float64(file.Rows) >= p.options.DeleteRatioThreshold
+}
+
+// KnownDeletedRows adds up the deletes that are for one data file alone. Metadata cannot say whose rows the others hold.
+func KnownDeletedRows(positions []*inventory.File) (rows int64) {
+	for _, file := range positions {
+		if file.Target != "" {
+			rows += file.Rows
+		}
+	}
+	return rows
+}
+
+func (p *compactPlanner) addGroups(label string, files []*inventory.File, move bool) {
+	// Oldest first keeps the order in which rows arrived, which is often the order that queries filter on.
+	slices.SortFunc(files, func(a, b *inventory.File) int {
+		return cmp.Or(a.Partition.Compare(b.Partition), inventory.CompareAge(a, b))
+	})
+	limit := cmp.Or(p.options.MaxFileGroupSize, max(minGroupSize, targetsPerGroup*p.plan.Band.Target))
+	rowLimit := float64(maxGroupRows)
+	if move {
+		rowLimit = maxMovedRows
+	}
+	weight := func(file *inventory.File) float64 {
+		return max(float64(file.Size)/float64(limit), float64(file.Rows)/rowLimit, 1.0/maxGroupFiles)
+	}
+	for _, run := range cutEvenly(files, weight) {
+		p.addGroup(label, run, move)
+	}
+}
+
+func (p *compactPlanner) addGroup(label string, files []*inventory.File, move bool) {
+	band, bytes := p.plan.Band, inventory.TotalBytes(files)
+	group := Group{Label: label, Files: files, Move: move, Outputs: band.Outputs(bytes)}
+	if move && !p.inv.Specs[p.inv.Table.Metadata.DefaultPartitionSpec()].Unpartitioned {
+		// Only the rows can tell how many partitions they go to.
+		group.Outputs = max(group.Outputs, int64(len(inventory.ByPartition(files))))
+	}
+	for _, file := range files {
+		group.Small += countIf(band.Small(file))
+		group.Oversized += countIf(band.Oversized(file))
+		group.Deleted += countIf(p.overDeleteThreshold(file))
+	}
+	enough := len(files) > 1 && (len(files) >= p.options.MinInputFiles || bytes > band.Target)
+	if p.options.RewriteAll || enough || group.Oversized > 0 || group.Deleted > 0 {
+		p.plan.Groups = append(p.plan.Groups, group)
+	} else {
+		p.mostPassedOver = max(p.mostPassedOver, len(files))
+	}
+}
+
+func countIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func (p *compactPlanner) orderAndLimit() {
+	measure, direction, _ := strings.Cut(p.options.JobOrder, "-")
+	rank := func(group Group) int64 {
+		value := int64(len(group.Files))
+		if measure == "bytes" {
+			value = inventory.TotalBytes(group.Files)
+		}
+		if direction == "desc" {
+			return -value
+		}
+		return value
+	}
+	groups := p.plan.Groups
+	if direction != "" {
+		slices.SortStableFunc(groups, func(a, b Group) int { return cmp.Compare(rank(a), rank(b)) })
+	}
+	room := p.options.MaxFilesToRewrite
+	for i, group := range groups {
+		if len(group.Files) > room {
+			if p.plan.Groups = groups[:i]; room > 0 {
+				p.options.MinInputFiles = min(p.options.MinInputFiles, room)
+				p.addGroup(group.Label, group.Files[:room], group.Move)
+			}
+			return
+		}
+		room -= len(group.Files)
+	}
+}
+
+func (p *compactPlanner) whyIdle(scoped bool) string {
+	band := p.plan.Band
+	switch {
+	case len(p.inv.Data) == 0:
+		return "the table has no data files"
+	case p.mostPassedOver > 1:
+		return fmt.Sprintf("at most %s in a partition, and compact.min-input-files is %d", Count(p.mostPassedOver, "small file"), p.options.MinInputFiles)
+	case len(p.plan.Skips) > 0:
+		return "the files that need it cannot be rewritten"
+	case p.mostPassedOver == 1:
+		return "no partition has two small files to merge"
+	case scoped:
+		return "no file that compact.where selects needs it"
+	default:
+		return fmt.Sprintf("every file is between %s and %s, and under the delete thresholds", Size(band.Min), Size(band.Max))
+	}
+}
