@@ -1,0 +1,214 @@
+package commit
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/executor/internal/manifest"
+	"github.com/serac-lakehouse/serac/services/executor/internal/payload"
+	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
+	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
+	"github.com/serac-lakehouse/serac/services/internal/plan"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+// producer turns an edit into a snapshot. It keeps its snapshot id across attempts, and with it the manifests
+// that another writer's commit has not outdated, so that a retry is quicker than the writer it races.
+type producer struct {
+	snapshotID int64
+	written    map[[sha256.Size]byte][]iceberg.ManifestFile
+}
+
+func newProducer() *producer {
+	return &producer{snapshotID: 1 + rand.Int64N(math.MaxInt64), written: map[[sha256.Size]byte][]iceberg.ManifestFile{}}
+}
+
+// familyEdit is an edit's part in one family of manifests.
+type familyEdit struct {
+	// touched are the manifests that list a removed file.
+	touched []*inventory.Manifest
+	removed []*inventory.File
+	added   []*workerv1.File
+}
+
+func (p *producer) produce(ctx context.Context, head *Head, edit *Edit, manifestSize int64) (*table.Snapshot, error) {
+	metadata := head.Table.Metadata
+	var manifests []iceberg.ManifestFile
+	for _, added := range edit.addedManifests {
+		manifests = append(manifests, payload.ToManifest(added, metadata.Version(), p.snapshotID))
+	}
+	families, kept := split(head, edit)
+	for _, family := range slices.SortedFunc(maps.Keys(families), plan.Family.Compare) {
+		key := families[family].fingerprint()
+		if p.written[key] == nil {
+			written, err := p.writeFamily(ctx, head, family, families[family], manifestSize)
+			if err != nil {
+				return nil, err
+			}
+			p.written[key] = written
+		}
+		manifests = append(manifests, p.written[key]...)
+	}
+	summary, err := summarize(head, edit, len(manifests), len(kept))
+	if err != nil {
+		return nil, err
+	}
+	manifests = append(manifests, kept...)
+	if err := checkLiveFiles(head, edit, manifests); err != nil {
+		return nil, err
+	}
+	snapshot := &table.Snapshot{
+		SnapshotID:       p.snapshotID,
+		ParentSnapshotID: &head.Snapshot.SnapshotID,
+		// Catalogs refuse a snapshot that seems older than the table's last change.
+		TimestampMs:  max(time.Now().UnixMilli(), metadata.LastUpdatedMillis()),
+		ManifestList: head.Table.NewMetadataLocation(fmt.Sprintf("snap-%d-%s.avro", p.snapshotID, uuid.NewString())),
+		Summary:      summary,
+		SchemaID:     &metadata.CurrentSchema().ID,
+	}
+	return snapshot, writeManifestList(ctx, head, snapshot, manifests)
+}
+
+// split sorts the edit by family, and returns the manifests that it leaves as they are.
+func split(head *Head, edit *Edit) (families map[plan.Family]*familyEdit, kept []iceberg.ManifestFile) {
+	families = map[plan.Family]*familyEdit{}
+	of := func(family plan.Family) *familyEdit {
+		if families[family] == nil {
+			families[family] = &familyEdit{}
+		}
+		return families[family]
+	}
+	for _, listed := range head.Manifests {
+		removed := slices.DeleteFunc(slices.Clone(listed.Files), func(file *inventory.File) bool { return edit.removed[file.ID()] == nil })
+		if len(removed) > 0 {
+			part := of(plan.FamilyOf(listed))
+			part.touched, part.removed = append(part.touched, listed), append(part.removed, removed...)
+		} else if len(listed.Files) > 0 && !edit.replacedManifests[listed.FilePath()] {
+			kept = append(kept, listed.ManifestFile)
+		}
+	}
+	for _, file := range edit.added {
+		family := plan.Family{Content: iceberg.ManifestContentDeletes, SpecID: int(file.GetSpecId())}
+		if inventory.Kind(file.GetKind()) == inventory.Data {
+			family.Content = iceberg.ManifestContentData
+		}
+		of(family).added = append(of(family).added, file)
+	}
+	return families, kept
+}
+
+func (e *familyEdit) fingerprint() [sha256.Size]byte {
+	var text []byte
+	for _, listed := range e.touched {
+		text = fmt.Appendf(text, "m%q%t", listed.FilePath(), listed.FirstRowID() == nil)
+	}
+	for _, file := range e.removed {
+		text = fmt.Appendf(text, "-%q%d", file.Location, file.ID().Offset)
+	}
+	for _, file := range e.added {
+		text = fmt.Appendf(text, "+%q%d", file.GetLocation(), file.GetOffset())
+	}
+	return sha256.Sum256(text)
+}
+
+// writeFamily puts the added files and the touched manifests' survivors together, and the tombstones apart,
+// where readers skip them and the next commit drops them. Other engines' conflict checks and expiry need the
+// tombstones, but not their metrics, so a manifest with no survivor is not even read.
+func (p *producer) writeFamily(ctx context.Context, head *Head, family plan.Family, edit *familyEdit, size int64) ([]iceberg.ManifestFile, error) {
+	live := manifest.NewWriter(head.Inventory, head.Table.Store, family, p.snapshotID, size)
+	if err := p.writeFiles(ctx, head, live, iceberg.EntryStatusADDED, edit.added); err != nil {
+		return nil, err
+	}
+	removed := inventory.IDs(edit.removed)
+	withSurvivors := slices.DeleteFunc(slices.Clone(edit.touched), func(listed *inventory.Manifest) bool {
+		return !slices.ContainsFunc(listed.Files, func(file *inventory.File) bool { return !removed[file.ID()] })
+	})
+	for entry, err := range inventory.LiveEntries(ctx, head.Table.Store, withSurvivors) {
+		if err == nil && !removed[inventory.EntryID(entry.DataFile())] {
+			err = live.Write(ctx, iceberg.EntryStatusEXISTING, entry)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	tombstones := manifest.NewWriter(head.Inventory, head.Table.Store, family, p.snapshotID, size)
+	if err := p.writeFiles(ctx, head, tombstones, iceberg.EntryStatusDELETED, payload.FromFiles(edit.removed)); err != nil {
+		return nil, err
+	}
+	liveManifests, liveErr := live.Close(ctx)
+	tombstoneManifests, tombstoneErr := tombstones.Close(ctx)
+	return append(liveManifests, tombstoneManifests...), errors.Join(liveErr, tombstoneErr)
+}
+
+func (p *producer) writeFiles(ctx context.Context, head *Head, writer *manifest.Writer, status iceberg.ManifestEntryStatus, files []*workerv1.File) error {
+	for _, file := range files {
+		dataFile, err := payload.ToDataFile(file, head.Specs[int(file.GetSpecId())])
+		if err != nil {
+			return err
+		}
+		if err := writer.Write(ctx, status, iceberg.NewManifestEntry(status, &p.snapshotID, file.Sequence, &file.FileSequence, dataFile)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkLiveFiles is a last count, against a fault of our own: the new manifests must hold every file that stays.
+func checkLiveFiles(head *Head, edit *Edit, manifests []iceberg.ManifestFile) error {
+	known, want := map[string]int{}, len(edit.added)
+	for _, listed := range head.Manifests {
+		known[listed.FilePath()] = len(listed.Files)
+		for _, file := range listed.Files {
+			if edit.removed[file.ID()] == nil {
+				want++
+			}
+		}
+	}
+	got := 0
+	for _, listed := range manifests {
+		files, isOld := known[listed.FilePath()]
+		if !isOld {
+			files = int(listed.AddedDataFiles() + listed.ExistingDataFiles())
+		}
+		got += files
+	}
+	if got != want {
+		return fault.New(fault.Unsafe, "the new snapshot would have %d live files instead of %d", got, want)
+	}
+	return nil
+}
+
+// writeManifestList also gives the snapshot its sequence number and its range of row ids.
+func writeManifestList(ctx context.Context, head *Head, snapshot *table.Snapshot, manifests []iceberg.ManifestFile) error {
+	metadata := head.Table.Metadata
+	if metadata.Version() > 1 {
+		snapshot.SequenceNumber = metadata.LastSequenceNumber() + 1
+	}
+	if metadata.Version() > 2 {
+		snapshot.FirstRowID, snapshot.AddedRows = new(metadata.NextRowID()), new(int64)
+		for _, listed := range manifests {
+			if listed.ManifestContent() == iceberg.ManifestContentData && listed.FirstRowID() == nil {
+				*snapshot.AddedRows += listed.AddedRows() + listed.ExistingRows()
+			}
+		}
+	}
+	var list bytes.Buffer
+	err := iceberg.WriteManifestList(metadata.Version(), &list, snapshot.SnapshotID, snapshot.ParentSnapshotID, &snapshot.SequenceNumber, metadata.NextRowID(), manifests)
+	if err != nil {
+		return fmt.Errorf("write the manifest list: %w", err)
+	}
+	return storage.WriteAll(ctx, head.Table.Store, snapshot.ManifestList, list.Bytes())
+}

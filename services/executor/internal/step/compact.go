@@ -1,0 +1,130 @@
+package step
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apache/iceberg-go"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/executor/internal/commit"
+	"github.com/serac-lakehouse/serac/services/executor/internal/payload"
+	"github.com/serac-lakehouse/serac/services/executor/internal/rewrite"
+	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
+	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
+	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
+	"github.com/serac-lakehouse/serac/services/internal/plan"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+)
+
+type compactStep struct{}
+
+func (compactStep) plan(ctx context.Context, task *run, inv *inventory.Inventory, header *workerv1.PlanHeader) (*planned, error) {
+	scope, err := compactScope(ctx, task, inv)
+	if err != nil {
+		return nil, err
+	}
+	compaction, err := plan.Compact(inv, task.rules.Compact, scope)
+	if err != nil {
+		return nil, err
+	}
+	header.MinFileSize, header.TargetFileSize, header.MaxFileSize = compaction.Band.Min, compaction.Band.Target, compaction.Band.Max
+	made := &planned{summary: compaction.Idle, skips: compaction.Skips, predicted: &seracv1.Effect{}, allOrNothing: !task.rules.Compact.PartialProgress}
+	for i, group := range compaction.Groups {
+		deletes, bytes := inv.Deletes.Covering(group.Files), inventory.TotalBytes(group.Files)
+		made.groups = append(made.groups, plannedGroup{
+			unit: i,
+			action: &seracv1.Action{
+				Partition: group.Label, Reason: group.Reason(), InputFiles: int64(len(group.Files)),
+				InputBytes: bytes + inventory.TotalBytes(deletes), OutputFiles: group.Outputs,
+			},
+			inputs: &workerv1.FileGroup{Label: group.Label, Data: payload.FromFiles(group.Files), Deletes: payload.FromFiles(deletes), Move: group.Move},
+		})
+		made.predicted.DataFilesRemoved += int64(len(group.Files))
+		made.predicted.DataFilesAdded += group.Outputs
+		made.predicted.DataBytesRemoved += bytes
+	}
+	if len(made.groups) == 0 {
+		return made, nil
+	}
+	made.summary = fmt.Sprintf("rewrite %s (%s) into about %d", plan.Count(made.predicted.GetDataFilesRemoved(), "file"),
+		plan.Size(made.predicted.GetDataBytesRemoved()), made.predicted.GetDataFilesAdded())
+	// After an upgrade to version 3, whichever commit comes next gives the rows their ids. Were that another writer's,
+	// during our rewrite, the rows would change ids when we commit. So we make that commit first, and plan again.
+	lacksRowIDs := slices.ContainsFunc(inv.Data, func(file *inventory.File) bool { return file.FirstRowID == nil })
+	if header.AssignRowIds = header.GetFormatVersion() >= 3 && lacksRowIDs; header.GetAssignRowIds() && !task.GetDryRun() {
+		made.groups = []plannedGroup{{action: &seracv1.Action{Reason: "give the rows their ids, and then plan again"}, inputs: &workerv1.FileGroup{}}}
+	}
+	return made, nil
+}
+
+// compactScope is compact.where and, for a second plan, the groups that lost a conflict: what is left of their files,
+// and what writers have since added beside them. Files that this run has written are never among those.
+func compactScope(ctx context.Context, task *run, inv *inventory.Inventory) (plan.Scope, error) {
+	where, err := plan.Where(ctx, inv, task.rules.Compact.Where, time.Now())
+	if err != nil || len(task.Groups) == 0 || task.header.GetAssignRowIds() {
+		return where, err
+	}
+	lost, err := task.decodeGroups()
+	if err != nil {
+		return nil, err
+	}
+	var files []*inventory.File
+	for _, group := range lost {
+		files = append(files, payload.ToFiles(group.Inputs.GetData())...)
+	}
+	ids, partitions := inventory.IDs(files), inventory.ByPartition(files)
+	return func(file *inventory.File) bool {
+		isNew := file.Sequence > task.header.GetSequence() && partitions[file.Partition] != nil
+		return (ids[file.ID()] || isNew) && (where == nil || where(file))
+	}, nil
+}
+
+func (compactStep) work(ctx context.Context, task *run, table *catalog.Table, inputs *workerv1.FileGroup) (*worked, error) {
+	specs, data, deletes, err := resolveFiles(table, inputs)
+	if err != nil {
+		return nil, err
+	}
+	header, schemas := task.header, table.Metadata.Schemas()
+	schema := slices.IndexFunc(schemas, func(schema *iceberg.Schema) bool { return schema.ID == int(header.GetSchemaId()) })
+	group := &rewrite.Group{
+		Table: table, Specs: specs, Sequence: header.GetSequence(), Data: data, Deletes: deletes,
+		Band:   plan.Band{Min: header.GetMinFileSize(), Target: header.GetTargetFileSize(), Max: header.GetMaxFileSize()},
+		Always: task.rules.Compact.RewriteAll, VerifyContent: task.rules.Compact.Verify == policy.VerifyFull,
+		Memory: task.Memory, Scratch: task.scratch, Progress: task.Progress,
+	}
+	if inputs.GetMove() {
+		group.MoveTo = specs[int(header.GetSpecId())]
+	}
+	// A move must compute partition values in the types that the rows are read in.
+	if schema < 0 || inputs.GetMove() && (group.MoveTo == nil || group.MoveTo.Schema.ID != schemas[schema].ID) {
+		return nil, fault.New(fault.Stale, "the planned schema or partition spec has been replaced")
+	}
+	group.Schema = schemas[schema]
+	outcome, err := group.Run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if outcome.Verification != nil {
+		outcome.Verification.Partition = inputs.GetLabel()
+	}
+	return &worked{result: outcome.Result, skips: outcome.Skips, verification: outcome.Verification}, nil
+}
+
+func resolveFiles(table *catalog.Table, inputs *workerv1.FileGroup) (partition.Specs, []*inventory.File, *inventory.Deletes, error) {
+	specs, data, deletes := partition.SpecsOf(table.Metadata), payload.ToFiles(inputs.GetData()), payload.ToFiles(inputs.GetDeletes())
+	for _, file := range slices.Concat(data, deletes) {
+		if specs[file.Partition.SpecID] == nil {
+			return nil, nil, nil, fault.New(fault.Stale, "partition spec %d is gone", file.Partition.SpecID)
+		}
+	}
+	return specs, data, inventory.IndexDeletes(specs, deletes), nil
+}
+
+func (compactStep) validator(task *run, units []commit.Unit) commit.Validator {
+	return commit.NewCompaction(units, task.Memory)
+}

@@ -1,0 +1,154 @@
+// Package step carries out the plan, work and commit tasks of each maintenance step.
+package step
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2"
+	"google.golang.org/protobuf/proto"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/executor/internal/commit"
+	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
+	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+)
+
+const (
+	cachedFiles  = 100_000
+	cachedTables = 4
+	// A work task needs only the planned schema and storage access, and vended credentials outlast this.
+	cachedTableAge = time.Minute
+)
+
+// Catalogs finds a catalog by name.
+type Catalogs interface {
+	Catalog(ctx context.Context, name string) (catalog.Catalog, error)
+}
+
+// Task is a claimed task.
+type Task struct {
+	*workerv1.Task
+	Groups []*workerv1.Group
+	// Memory is the task's budget, and Progress takes the input bytes that it has got through.
+	Memory   int64
+	Progress *atomic.Int64
+}
+
+// step is what differs between steps.
+type step interface {
+	plan(ctx context.Context, task *run, inv *inventory.Inventory, header *workerv1.PlanHeader) (*planned, error)
+	work(ctx context.Context, task *run, table *catalog.Table, group *workerv1.FileGroup) (*worked, error)
+	validator(task *run, units []commit.Unit) commit.Validator
+}
+
+// Runner runs tasks, many at once if need be.
+type Runner struct {
+	catalogs  Catalogs
+	scratch   string
+	log       *slog.Logger
+	manifests *inventory.Cache
+	tables    *lru.Cache[string, cachedTable]
+	throttles sync.Map
+}
+
+type cachedTable struct {
+	table  *catalog.Table
+	loaded time.Time
+}
+
+// NewRunner returns a runner whose tasks may spill to the scratch directory.
+func NewRunner(catalogs Catalogs, scratch string, log *slog.Logger) *Runner {
+	tables, _ := lru.New[string, cachedTable](cachedTables) // It fails only for a size below one.
+	return &Runner{catalogs: catalogs, scratch: scratch, log: log, manifests: inventory.NewCache(cachedFiles), tables: tables}
+}
+
+// run is one task under way.
+type run struct {
+	Task
+	*Runner
+	step    step
+	rules   policy.Policy
+	header  *workerv1.PlanHeader
+	catalog catalog.Catalog
+}
+
+// Run returns a task's result in a report, and the groups of a plan. The class of an error says what to do about it.
+func (r *Runner) Run(ctx context.Context, task Task) (report *workerv1.Report, groups []*workerv1.Group, err error) {
+	current := &run{Task: task, Runner: r, step: stepOf(task.GetStep()), header: &workerv1.PlanHeader{}}
+	if current.step == nil {
+		return nil, nil, fault.New(fault.Failed, "this executor does not know %s", task.GetStep()).WithRemedy("Upgrade the executors.")
+	}
+	if current.rules, err = policy.Parse(task.GetPolicy()); err != nil {
+		return nil, nil, err
+	}
+	if err := proto.Unmarshal(task.GetHeader(), current.header); err != nil {
+		return nil, nil, fmt.Errorf("read the plan's header: %w", err)
+	}
+	if current.catalog, err = r.catalogs.Catalog(ctx, task.GetTable().GetCatalog()); err != nil {
+		return nil, nil, err
+	}
+	switch task.GetKind() {
+	case workerv1.TaskKind_TASK_KIND_PLAN:
+		return current.plan(ctx)
+	case workerv1.TaskKind_TASK_KIND_WORK:
+		report, err = current.work(ctx)
+	case workerv1.TaskKind_TASK_KIND_COMMIT:
+		report, err = current.commit(ctx)
+	default:
+		err = fault.New(fault.Failed, "this executor does not know %s", task.GetKind()).WithRemedy("Upgrade the executors.")
+	}
+	return report, nil, err
+}
+
+func stepOf(name seracv1.Step) step {
+	switch name {
+	case seracv1.Step_STEP_COMPACT:
+		return compactStep{}
+	case seracv1.Step_STEP_DELETES:
+		return deletesStep{}
+	case seracv1.Step_STEP_MANIFESTS:
+		return manifestsStep{}
+	case seracv1.Step_STEP_STATS:
+		return statsStep{}
+	default:
+		return nil
+	}
+}
+
+// load returns the table as it is now, if it is still the one that the run began with.
+func (r *run) load(ctx context.Context) (*catalog.Table, error) {
+	identity := r.GetTable()
+	table, err := r.catalog.Load(ctx, catalog.Name{Namespace: identity.GetNamespace(), Table: identity.GetName()})
+	if err != nil {
+		return nil, err
+	}
+	if found := table.Metadata.TableUUID().String(); identity.GetUuid() != "" && identity.GetUuid() != found {
+		return nil, fault.New(fault.Failed, "the table was dropped, and another was created under its name").WithRemedy("Run again.")
+	}
+	return table, nil
+}
+
+// loadForWork spares the many work tasks of one plan a load each. Commits never use it.
+func (r *run) loadForWork(ctx context.Context) (*catalog.Table, error) {
+	key := r.GetRunId() + string(r.GetHeader())
+	if cached, found := r.tables.Get(key); found && time.Since(cached.loaded) < cachedTableAge {
+		return cached.table, nil
+	}
+	table, err := r.load(ctx)
+	if err == nil {
+		r.tables.Add(key, cachedTable{table: table, loaded: time.Now()})
+	}
+	return table, err
+}
+
+func (r *run) inventory(ctx context.Context, table *catalog.Table) (*inventory.Inventory, error) {
+	return inventory.Load(ctx, table, r.rules.Branch, r.manifests)
+}

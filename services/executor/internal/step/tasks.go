@@ -1,0 +1,177 @@
+package step
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/executor/internal/commit"
+	"github.com/serac-lakehouse/serac/services/internal/health"
+	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
+	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
+	"github.com/serac-lakehouse/serac/services/internal/plan"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+// What a group asks of an executor's memory. The larger fits a row group of the usual 128 MiB.
+const (
+	smallGroupBytes  = 32 << 20
+	smallGroupMemory = 128 << 20
+	largeGroupMemory = 256 << 20
+)
+
+// planned is a step's plan before it is encoded.
+type planned struct {
+	summary   string
+	skips     plan.Skips
+	predicted *seracv1.Effect
+	groups    []plannedGroup
+	// allOrNothing asks for one commit, and only if every group was written.
+	allOrNothing bool
+}
+
+type plannedGroup struct {
+	unit   int
+	action *seracv1.Action
+	inputs *workerv1.FileGroup
+}
+
+type worked struct {
+	result       *workerv1.GroupResult
+	skips        plan.Skips
+	verification *seracv1.Verification
+}
+
+func (r *run) plan(ctx context.Context) (*workerv1.Report, []*workerv1.Group, error) {
+	table, err := r.load(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	report := &workerv1.PlanReport{TableUuid: table.Metadata.TableUUID().String(), MaxCommits: int32(r.rules.Compact.MaxCommits)}
+	result := &workerv1.Report{Result: &workerv1.Report_Plan{Plan: report}}
+	inv, err := r.inventory(ctx, table)
+	if fault.Is(err, fault.Unsupported) {
+		head, _ := inventory.Head(table.Metadata, r.rules.Branch) // The inventory got past this.
+		report.Plan, report.Health = &seracv1.Plan{Summary: fault.Message(err)}, health.Uninterpreted(table.Metadata, head, err, time.Now())
+		return result, nil, nil
+	}
+	if err == nil && r.GetMeasureHealth() {
+		report.Health, err = health.Measure(ctx, inv, r.rules, time.Now())
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	header := headerOf(inv)
+	made, err := r.step.plan(ctx, r, inv, header)
+	if err != nil {
+		return nil, nil, err
+	}
+	report.Plan = &seracv1.Plan{Summary: made.summary, Skips: made.skips, Predicted: made.predicted, ActionCount: int32(len(made.groups))}
+	if made.allOrNothing {
+		report.MaxCommits = 1
+	}
+	groups, err := encodeGroups(made.groups)
+	if err == nil {
+		report.Header, err = proto.Marshal(header)
+	}
+	return result, groups, err
+}
+
+func headerOf(inv *inventory.Inventory) *workerv1.PlanHeader {
+	metadata := inv.Table.Metadata
+	header := &workerv1.PlanHeader{
+		FormatVersion: int32(metadata.Version()), SchemaId: int32(metadata.CurrentSchema().ID), SpecId: int32(metadata.DefaultPartitionSpec()),
+	}
+	if inv.Snapshot != nil {
+		header.SnapshotId, header.Sequence = inv.Snapshot.SnapshotID, inv.Snapshot.SequenceNumber
+	}
+	return header
+}
+
+func encodeGroups(planned []plannedGroup) ([]*workerv1.Group, error) {
+	groups := make([]*workerv1.Group, len(planned))
+	for i, group := range planned {
+		encoded, err := proto.Marshal(group.inputs)
+		if err != nil {
+			return nil, fmt.Errorf("encode a file group: %w", err)
+		}
+		groups[i] = &workerv1.Group{Unit: int32(group.unit), Action: group.action, Payload: encoded, MemoryBytes: smallGroupMemory}
+		if group.action.GetInputBytes() > smallGroupBytes {
+			groups[i].MemoryBytes = largeGroupMemory
+		}
+	}
+	return groups, nil
+}
+
+func (r *run) decodeGroups() ([]commit.Group, error) {
+	groups := make([]commit.Group, len(r.Groups))
+	for i, encoded := range r.Groups {
+		groups[i] = commit.Group{Inputs: &workerv1.FileGroup{}, Result: &workerv1.GroupResult{}}
+		if err := errors.Join(proto.Unmarshal(encoded.GetPayload(), groups[i].Inputs), proto.Unmarshal(encoded.GetResult(), groups[i].Result)); err != nil {
+			return nil, fmt.Errorf("decode a file group: %w", err)
+		}
+	}
+	return groups, nil
+}
+
+// work leaves no file behind when it fails. Nobody can know of its files before it reports them.
+func (r *run) work(ctx context.Context) (*workerv1.Report, error) {
+	groups, err := r.decodeGroups()
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := r.loadForWork(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if loaded.Metadata.Version() != int(r.header.GetFormatVersion()) {
+		return nil, fault.New(fault.Stale, "the table's format version has changed")
+	}
+	draft := storage.NewDraft(loaded.Store)
+	defer draft.Discard()
+	table := *loaded
+	table.Store = draft
+	done, err := r.step.work(ctx, r, &table, groups[0].Inputs)
+	if err != nil {
+		return nil, err
+	}
+	result, err := proto.Marshal(done.result)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	draft.Keep()
+	return &workerv1.Report{Result: &workerv1.Report_Work{Work: &workerv1.WorkReport{Result: result, Skips: done.skips, Verification: done.verification}}}, nil
+}
+
+func (r *run) commit(ctx context.Context) (*workerv1.Report, error) {
+	groups, err := r.decodeGroups()
+	if err != nil {
+		return nil, err
+	}
+	var units []commit.Unit
+	indexes := map[int32]int{}
+	for i, group := range groups {
+		id := r.Groups[i].GetUnit()
+		if _, seen := indexes[id]; !seen {
+			indexes[id], units = len(units), append(units, commit.Unit{ID: id})
+		}
+		units[indexes[id]].Groups = append(units[indexes[id]].Groups, group)
+	}
+	throttle, _ := r.throttles.LoadOrStore(r.GetTable().GetCatalog(), &commit.Throttle{})
+	report, err := commit.Run(ctx, commit.Request{
+		TaskID: r.GetLease().GetTaskId(), RunID: r.GetRunId(),
+		Load: r.load, Catalog: r.catalog, Branch: r.rules.Branch, Plan: r.header,
+		Units: units, Validator: r.step.validator(r, units),
+		ManifestSize: func(inv *inventory.Inventory) (int64, error) { return plan.ManifestTarget(inv, r.rules.Manifests) },
+		Manifests:    r.manifests, Throttle: throttle.(*commit.Throttle), Log: r.log.With("run", r.GetRunId()),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &workerv1.Report{Result: &workerv1.Report_Commit{Commit: report}}, nil
+}
