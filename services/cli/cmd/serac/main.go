@@ -1,0 +1,12 @@
+// Command serac finds unhealthy Iceberg tables and maintains them.
+package main
+
+import (
+	"os"
+
+	"github.com/serac-lakehouse/serac/services/cli/internal/command"
+)
+
+func main() {
+	os.Exit(command.Execute(os.Args[1:]))
+}

@@ -1,0 +1,97 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/serac-lakehouse/serac/pkg/client"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/standalone"
+)
+
+// A command that finds the state directory held by another waits this long, since most are quick.
+const (
+	busyPatience = 5 * time.Second
+	busyPause    = 50 * time.Millisecond
+)
+
+// session is one command's use of the API.
+type session struct {
+	*app
+	api *client.Client
+	// hosted says that the services run in this process, and end with the command.
+	hosted bool
+}
+
+// calling turns the work of a command into cobra's form, and gives it a session.
+func (a *app) calling(work func(ctx context.Context, s *session, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		return a.withSession(cmd.Context(), func(s *session) error { return work(cmd.Context(), s, args) })
+	}
+}
+
+// withSession reaches the named server, or the one that holds the state directory, or else hosts the services.
+func (a *app) withSession(ctx context.Context, work func(*session) error) error {
+	if a.server != "" {
+		return a.withServer(a.server, work)
+	}
+	host, err := a.hostOnce(ctx)
+	if busy, isBusy := errors.AsType[*standalone.BusyError](err); isBusy && busy.Address != "" {
+		if err := a.checkSameCatalogs(); err != nil {
+			return err
+		}
+		return a.withServer(busy.Address, work)
+	}
+	if err != nil {
+		return err
+	}
+	err = work(&session{app: a, api: client.New(host.Conn()), hosted: true})
+	return errors.Join(err, host.Close())
+}
+
+func (a *app) withServer(address string, work func(*session) error) error {
+	api, err := client.Dial(address)
+	if err != nil {
+		return fault.New(fault.Usage, "--server: %w", err)
+	}
+	defer api.Close()
+	err = work(&session{app: a, api: api})
+	if status.Code(err) == codes.Unavailable && fault.RemedyOf(fault.FromStatus(err)) == "" {
+		return fault.New(fault.Transient, "the server at %s is unavailable: %w", address, fault.FromStatus(err)).
+			WithRemedy("Check that Serac is running, and that this is its gRPC address, as in 127.0.0.1:8471.")
+	}
+	return err
+}
+
+func (a *app) hostOnce(ctx context.Context) (*standalone.Host, error) {
+	options := a.hostOptions(slog.LevelError)
+	options.OneShot = true
+	for giveUp := time.Now().Add(busyPatience); ; {
+		host, err := standalone.Start(ctx, options)
+		if busy, isBusy := errors.AsType[*standalone.BusyError](err); !isBusy || busy.Address != "" {
+			return host, err
+		}
+		if time.Now().After(giveUp) {
+			return nil, fault.New(fault.Failed, "%w", err).
+				WithRemedy("Wait for it, or use another --state-dir. Commands can run side by side through serac up.")
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(busyPause):
+		}
+	}
+}
+
+func (a *app) hostOptions(level slog.Level) standalone.Options {
+	return standalone.Options{
+		ConfigFile: a.config.File, StateDir: a.config.StateDir, CatalogURI: a.config.CatalogURI,
+		Log: slog.New(slog.NewTextHandler(a.stderr.file, &slog.HandlerOptions{Level: level})),
+	}
+}

@@ -1,0 +1,81 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/cli/internal/render"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+)
+
+// suggestionPatience bounds the listing of every catalog that a mistyped name sets off.
+const suggestionPatience = 3 * time.Second
+
+// find brings the matching tables up to date and lists them. A match that selects nothing is an error,
+// unless a catalog's problem explains that.
+func (s *session) find(ctx context.Context, request *seracv1.RefreshTablesRequest) (listing *seracv1.ListTablesResponse, err error) {
+	err = s.spin("Looking at tables", func() error {
+		listing, err = s.refresh(ctx, request)
+		isEmpty := err == nil && len(listing.GetTables())+len(listing.GetCatalogProblems()) == 0
+		if status.Code(err) == codes.NotFound || isEmpty && request.GetMatch() != "" {
+			return s.noSuchTable(ctx, request.GetMatch(), fault.RemedyOf(fault.FromStatus(err)))
+		}
+		return err
+	})
+	return listing, err
+}
+
+func (s *session) refresh(ctx context.Context, request *seracv1.RefreshTablesRequest) (*seracv1.ListTablesResponse, error) {
+	refreshed, err := s.api.Tables.RefreshTables(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	listing, err := s.api.ListTables(ctx, request.GetMatch())
+	if err != nil {
+		return nil, err
+	}
+	// The tables of a catalog that did not answer at all are known only from earlier days, and are left out.
+	answered := slices.DeleteFunc(slices.Clone(listing.GetTables()), func(table *seracv1.Table) bool {
+		return slices.ContainsFunc(listing.GetCatalogProblems(), func(problem *seracv1.CatalogProblem) bool {
+			return problem.GetCatalog() == table.GetIdentity().GetCatalog()
+		})
+	})
+	if len(answered) >= int(refreshed.GetTables()) {
+		listing.Tables = answered
+	}
+	return listing, nil
+}
+
+func (s *session) noSuchTable(ctx context.Context, match, remedy string) error {
+	ctx, cancel := context.WithTimeout(ctx, suggestionPatience)
+	defer cancel()
+	missing := fault.New(fault.NotFound, "no table matches %q", match)
+	all, _ := s.refresh(ctx, &seracv1.RefreshTablesRequest{DiscoverOnly: true}) // Failing only costs the suggestion.
+	if len(all.GetTables()) == 0 {
+		return missing.WithRemedy("%s", cmp.Or(remedy, "A table's name is catalog.namespace.table; serac tables lists them."))
+	}
+	return missing.WithRemedy("Did you mean %s?", render.Argument(likeliest(match, all.GetTables())))
+}
+
+// likeliest prefers a name that the match ends, since leaving out the catalog is the usual slip.
+func likeliest(match string, tables []*seracv1.Table) string {
+	var names []string
+	for _, table := range tables {
+		for parts := strings.Split(table.GetName(), "."); len(parts) > 0; parts = parts[:len(parts)-1] {
+			name := strings.Join(parts, ".")
+			if strings.HasSuffix(strings.ToLower("."+name), strings.ToLower("."+match)) {
+				return name
+			}
+			names = append(names, name)
+		}
+	}
+	return policy.Nearest(match, names)
+}

@@ -1,0 +1,171 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/cli/internal/render"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+// runsAtOnce keeps executors busy while one table plans or commits, and keeps few plans waiting to go stale.
+const runsAtOnce = 4
+
+// job is what one plan or run command asks for.
+type job struct {
+	match string
+	// request is for each table, but for the name.
+	request *seracv1.StartRunRequest
+	confirm bool
+	detach  bool
+}
+
+// maintain takes every matching table through a run, and tells of each as it ends.
+func (s *session) maintain(ctx context.Context, asked job) error {
+	began := time.Now()
+	listing, err := s.find(ctx, &seracv1.RefreshTablesRequest{Match: asked.match, DiscoverOnly: true})
+	if err != nil {
+		return err
+	}
+	tables, errs := listing.GetTables(), catalogsFailed(listing.GetCatalogProblems())
+	if asked.confirm && len(tables) > 0 {
+		if err := s.confirm(ctx, len(tables)); err != nil {
+			return err
+		}
+		began = time.Now()
+	}
+	runs, err := s.runEach(ctx, asked, tables)
+	closing := ""
+	if len(runs) > 1 {
+		closing = s.stdout.Totals(runs, time.Since(began))
+	} else if len(tables)+len(errs) == 0 {
+		closing = s.stdout.Note(noTables)
+	}
+	errs = append(errs, s.print(&seracv1.ListRunsResponse{Runs: runs}, closing), err)
+	for _, run := range runs {
+		errs = append(errs, runFailed(ctx, run))
+	}
+	if ctx.Err() != nil {
+		errs = append(errs, interrupted(runs, len(tables)))
+	}
+	return errors.Join(errs...)
+}
+
+// batch is the runs of one job.
+type batch struct {
+	*session
+	job
+	progress *render.Progress
+	printing sync.Mutex
+}
+
+// runEach returns runs in the order of the tables. One table's failure is in its run, and stops no other.
+// An error is one that all would meet, and no further run starts after it.
+func (s *session) runEach(ctx context.Context, asked job, tables []*seracv1.Table) ([]*seracv1.Run, error) {
+	b := &batch{session: s, job: asked, progress: render.NewProgress(s.stderr.file)}
+	defer b.progress.Close()
+	defer context.AfterFunc(ctx, b.announceCancelling)()
+
+	runs := make([]*seracv1.Run, len(tables))
+	workers, mayStart := errgroup.WithContext(ctx)
+	workers.SetLimit(runsAtOnce)
+	for index, table := range tables {
+		workers.Go(func() (err error) {
+			if mayStart.Err() == nil {
+				runs[index], err = b.runOne(ctx, table.GetName())
+			}
+			return err
+		})
+	}
+	err := workers.Wait()
+	return slices.DeleteFunc(runs, func(run *seracv1.Run) bool { return run == nil }), err
+}
+
+func (b *batch) announceCancelling() {
+	notice := b.stderr.Note("Cancelling; a commit that is under way finishes first. Press Ctrl-C again to quit at once.")
+	_, _ = b.progress.Around(b.stderr.file).Write([]byte(notice))
+}
+
+func (b *batch) runOne(ctx context.Context, table string) (*seracv1.Run, error) {
+	update, done := b.progress.Track(table)
+	defer done()
+	run, err := b.start(ctx, table)
+	if err == nil && run.GetId() != "" && !b.detach {
+		run, err = b.watchOrCancel(ctx, run.GetId(), update)
+	}
+	if err == nil && !b.wantsJSON() {
+		b.printing.Lock()
+		defer b.printing.Unlock()
+		b.stdout.writeVia(b.progress.Around(b.stdout.file), b.stdout.Run(run))
+	}
+	return run, err
+}
+
+// start gives a run that was refused as a failed one without an id, so that every table has its place in the result.
+func (b *batch) start(ctx context.Context, table string) (*seracv1.Run, error) {
+	request := proto.CloneOf(b.request)
+	request.Table = table
+	// Breaking this call off could leave a run whose id we never learn.
+	response, err := b.api.Runs.StartRun(context.WithoutCancel(ctx), request)
+	refusal := fault.FromStatus(err)
+	if err == nil || fault.Is(refusal, fault.Usage) || fault.Is(refusal, fault.Transient) {
+		return response.GetRun(), err
+	}
+	return &seracv1.Run{
+		Table: table, State: seracv1.RunState_RUN_STATE_FAILED, DryRun: request.GetDryRun(),
+		Problem: &seracv1.Problem{Message: refusal.Error(), Remedy: fault.RemedyOf(refusal)},
+	}, nil
+}
+
+// watchOrCancel follows a run to its end. When ctx ends it cancels the run, and still follows it.
+func (b *batch) watchOrCancel(ctx context.Context, id string, update func(*seracv1.Run)) (*seracv1.Run, error) {
+	watching, abandon := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer abandon(nil)
+	defer context.AfterFunc(ctx, func() {
+		if _, err := b.api.Runs.CancelRun(watching, &seracv1.CancelRunRequest{Id: id}); err != nil {
+			abandon(fault.New(fault.Failed, "run %s was not cancelled: %w", id, fault.FromStatus(err)).WithRemedy("Try serac runs cancel %s.", id))
+		}
+	})()
+	run, err := b.api.Watch(watching, id, update)
+	if err != nil && watching.Err() != nil {
+		return nil, context.Cause(watching)
+	}
+	return run, err
+}
+
+// runFailed returns an error for each thing that kept a run from succeeding, other than this command's own Ctrl-C.
+func runFailed(ctx context.Context, run *seracv1.Run) error {
+	var errs []error
+	for _, problem := range render.Problems(run) {
+		errs = append(errs, tableFailed(run.GetTable(), problem))
+	}
+	if run.GetState() == seracv1.RunState_RUN_STATE_CANCELLED && ctx.Err() == nil {
+		errs = append(errs, fault.New(fault.Failed, "%s: the run was cancelled", run.GetTable()))
+	}
+	return errors.Join(errs...)
+}
+
+func interrupted(runs []*seracv1.Run, tables int) error {
+	commits, certain := 0, true
+	for _, run := range runs {
+		commits += render.Commits(run)
+		certain = certain && run.GetProblem() == nil // The problem may be a commit of unknown outcome.
+	}
+	message := "interrupted"
+	if commits > 0 {
+		message += " after " + render.Count(commits, "commit") + ", which will stay"
+	} else if certain {
+		message += " before anything was committed"
+	}
+	if tables > len(runs) {
+		message += "; " + render.Count(tables-len(runs), "table") + " not reached"
+	}
+	return fault.New(fault.Failed, "%s", message).WithRemedy("Every table keeps its rows. Run the command again to do the rest.")
+}

@@ -1,0 +1,120 @@
+// Package command is the serac command line, a file for each command. Every command is a client of the public API,
+// whether that is served by another process or by this one.
+package command
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/config"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+)
+
+// app holds what every command shares: the global flags and the streams.
+type app struct {
+	config config.Options
+	server string
+	output string
+	stdout *stream
+	stderr *stream
+}
+
+// Execute runs one command line and returns its exit code.
+func Execute(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
+
+	a := &app{stdout: newStream(os.Stdout), stderr: newStream(os.Stderr)}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	return a.report(cmp.Or(root.ExecuteContext(ctx), a.stdout.failure))
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := group("serac", "Keep Apache Iceberg tables healthy",
+		a.demoCommand(), a.tablesCommand(), a.healthCommand(), a.planCommand(), a.runCommand(),
+		a.runsCommand(), a.resumeCommand(), a.telemetryCommand(), a.upCommand())
+	root.Long = `Serac keeps Apache Iceberg tables healthy.
+
+TABLE is catalog.namespace.table. MATCH is a catalog, a namespace, a table or a glob.
+Without --config or --catalog-uri, the catalogs are those of your .pyiceberg.yaml.`
+	root.Version = version()
+	root.SetVersionTemplate("serac {{.Version}}\n")
+	root.Flags().Bool("version", false, "print the version") // Cobra's own would take -v as well.
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return misuse(cmd, "%w", err) })
+	root.PersistentPreRunE = a.checkFlags
+
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.config.File, "config", "", "read the configuration from `FILE`")
+	flags.StringVar(&a.config.CatalogURI, "catalog-uri", "", "use the catalog at `[NAME=]URI`")
+	flags.StringVar(&a.config.StateDir, "state-dir", "", "keep history in `DIR` (default ~/.local/state/serac)")
+	flags.StringVar(&a.server, "server", os.Getenv("SERAC_SERVER"), "call the Serac at gRPC address `ADDR`")
+	flags.StringVarP(&a.output, "output", "o", "table", "print results as `table|json`")
+	return root
+}
+
+func (a *app) checkFlags(cmd *cobra.Command, _ []string) error {
+	switch {
+	case a.output != "table" && a.output != "json":
+		return misuse(cmd, "--output is %q, and must be table or json", a.output)
+	case a.server != "" && a.config.CatalogURI != "":
+		return misuse(cmd, "--catalog-uri cannot be used with a server, which has its own catalogs")
+	}
+	return nil
+}
+
+// group returns a command that only holds others.
+func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
+	var names []string
+	for _, command := range commands {
+		names = append(names, command.Name())
+	}
+	parent := &cobra.Command{
+		Use: name, Short: summary, Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			return misuse(cmd, "unknown command %q; the nearest is %q", args[0], policy.Nearest(args[0], names))
+		},
+	}
+	parent.AddCommand(commands...)
+	return parent
+}
+
+// asUsed checks arguments against the command's usage line, in which brackets mark those that may be left out.
+func asUsed(cmd *cobra.Command, args []string) error {
+	names := strings.Fields(cmd.Use)[1:]
+	for index, name := range names {
+		if given := index < len(args) && strings.TrimSpace(args[index]) != ""; !given && !strings.HasPrefix(name, "[") {
+			return misuse(cmd, "%s is missing", name)
+		}
+	}
+	if len(args) > len(names) {
+		return misuse(cmd, "unexpected argument %q", args[len(names)])
+	}
+	return nil
+}
+
+// matchOf returns a command's optional MATCH.
+func matchOf(args []string) string { return strings.TrimSpace(strings.Join(args, "")) }
+
+func misuse(cmd *cobra.Command, format string, args ...any) error {
+	return fault.New(fault.Usage, format, args...).WithRemedy("See %s --help.", cmd.CommandPath())
+}
+
+func version() string {
+	info, _ := debug.ReadBuildInfo() // Every build with modules has it.
+	return info.Main.Version
+}

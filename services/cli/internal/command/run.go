@@ -1,0 +1,67 @@
+package command
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/serac-lakehouse/serac/services/cli/internal/render"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var flags requestFlags
+	var yes, detach bool
+	cmd := &cobra.Command{
+		Use:   "run [MATCH]",
+		Short: "Do the maintenance that tables need",
+		Example: `  serac run lake.sales.orders
+  serac run 'lake.*.events' --only compact --set compact.target-file-size=256MiB`,
+		Args: asUsed,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request, err := flags.request()
+			if err != nil {
+				return err
+			}
+			asked := job{match: matchOf(args), request: request, detach: detach, confirm: matchOf(args) == "" && !yes}
+			if asked.confirm && !render.IsTerminal(os.Stdin) {
+				return fault.New(fault.Usage, "without a MATCH, run would maintain every table").WithRemedy("Name what to maintain, or add --yes.")
+			}
+			return a.withSession(cmd.Context(), func(s *session) error {
+				if detach && s.hosted {
+					return fault.New(fault.Usage, "--detach needs a server to carry on with the runs").WithRemedy("Start serac up, or name one with --server.")
+				}
+				return s.maintain(cmd.Context(), asked)
+			})
+		},
+	}
+	flags.addTo(cmd)
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "without a MATCH, maintain every table and do not ask")
+	cmd.Flags().BoolVar(&detach, "detach", false, "start the runs on the server and return")
+	return cmd
+}
+
+func (s *session) confirm(ctx context.Context, tables int) error {
+	s.stderr.write(fmt.Sprintf("Maintain %s? [y/N] ", render.Count(tables, "table")))
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // No answer is a no.
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		s.stderr.write("\n")
+		return ctx.Err()
+	case line := <-answer:
+		if !slices.Contains([]string{"y", "yes"}, line) {
+			return errors.New("not confirmed, so nothing was changed")
+		}
+		return nil
+	}
+}
