@@ -1,0 +1,173 @@
+package e2e_test
+
+import (
+	"io"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection/grpc_reflection_v1"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb/sqltest"
+)
+
+func TestFleetOnSQLite(t *testing.T) { testFleet(t, sqltest.SQLiteURL(t)) }
+
+// testFleet puts one fleet through each scenario in turn. Each leaves the fleet whole for the next, but the last.
+func testFleet(t *testing.T, database string) {
+	f := startFleet(t, database)
+	for _, scenario := range []struct {
+		name string
+		play func(*testing.T)
+	}{
+		{"both executors work on one table", f.shareGroups},
+		{"an executor is killed with a group written", f.killExecutor(workDone)},
+		{"an executor is killed between a commit and its report", f.killExecutor(commitLanded)},
+		{"an executor wakes with a commit that another has made", f.wakeLateCommitter},
+		{"an executor is told to stop in mid-run", f.drainExecutor},
+		{"a scheduler is killed before its answer arrives", f.killOneScheduler},
+		{"both schedulers are killed", f.killBothSchedulers},
+		{"the scanner is killed", f.killScanner},
+		{"NATS is wiped", f.wipeNATS},
+		{"every service can be probed, and drains", f.probeAndDrain},
+	} {
+		if !t.Run(scenario.name, scenario.play) {
+			return
+		}
+	}
+}
+
+func (f *fleet) shareGroups(t *testing.T) {
+	first, second := f.arm(t, workDone), f.arm(t, workDone)
+	run := f.compact(t)
+	a, b := first(), second()
+	require.NotEqual(t, a.executor, b.executor)
+	a.proceed()
+	b.proceed()
+	require.EqualValues(t, fleetGroups, run.requireNothingLost().HealthAfter.GetSignals().GetDataFiles())
+}
+
+func (f *fleet) killExecutor(at moment) func(*testing.T) {
+	return func(t *testing.T) {
+		sprung := f.arm(t, at)
+		run := f.compact(t)
+		victim := f.executors[sprung().executor]
+		victim.kill()
+		run.requireNothingLost()
+		victim.start()
+	}
+}
+
+func (f *fleet) wakeLateCommitter(t *testing.T) {
+	sprung := f.arm(t, commitClaimed)
+	run := f.compact(t)
+	late := sprung()
+	run.requireNothingLost()
+	late.proceed()
+
+	// With one slot each, both executors holding new work proves that the late one has finished.
+	f.shareGroups(t)
+	run.requireNothingLost()
+}
+
+func (f *fleet) drainExecutor(t *testing.T) {
+	sprung := f.arm(t, workClaimed)
+	run := f.compact(t)
+	halted := sprung()
+	leaving := f.executors[halted.executor]
+	leaving.terminate()
+	halted.proceed()
+	leaving.requireCleanExit()
+	run.requireNothingLost()
+	leaving.start()
+}
+
+func (f *fleet) killOneScheduler(t *testing.T) {
+	sprung := f.arm(t, workRecorded)
+	run := f.compact(t)
+	halted := sprung()
+	f.schedulers[0].kill()
+	halted.drop()
+	run.requireNothingLost()
+	f.schedulers[0].start()
+}
+
+func (f *fleet) killBothSchedulers(t *testing.T) {
+	sprung := f.arm(t, commitLanded)
+	run := f.compact(t)
+	halted := sprung()
+	f.schedulers[0].kill()
+	f.schedulers[1].kill()
+	halted.proceed()
+	f.schedulers[0].start()
+	run.requireNothingLost()
+	f.schedulers[1].start()
+}
+
+func (f *fleet) killScanner(t *testing.T) {
+	sprung := f.arm(t, commitLanded)
+	run := f.compact(t)
+	halted := sprung()
+	f.scanner.kill()
+	halted.proceed()
+	f.scanner.start()
+	require.NotNil(t, run.requireNothingLost().HealthAfter)
+}
+
+// wipeNATS holds both executors, so that the other groups' messages are on the queue when it goes.
+func (f *fleet) wipeNATS(t *testing.T) {
+	first, second := f.arm(t, workDone), f.arm(t, workDone)
+	run := f.compact(t)
+	a, b := first(), second()
+	f.nats.Stop()
+	a.proceed()
+	b.proceed()
+	f.nats.Start()
+	run.requireNothingLost()
+}
+
+func (f *fleet) probeAndDrain(t *testing.T) {
+	for _, service := range []struct {
+		process        *serviceProcess
+		serves, metric string
+	}{
+		{f.executors[0], "grpc.health.v1.Health", "go_goroutines"},
+		{f.schedulers[0], "serac.v1.RunService", `serac_tasks{state="ready"} 0`},
+		{f.scanner, "serac.worker.v1.ScannerService", "go_goroutines"},
+		{f.telemetry, "serac.v1.TelemetryService", "go_goroutines"},
+	} {
+		conn := dialService(t, service.process.grpc)
+		health, err := grpc_health_v1.NewHealthClient(conn).Check(patientContext(t), &grpc_health_v1.HealthCheckRequest{})
+		require.NoError(t, err)
+		require.Equal(t, grpc_health_v1.HealthCheckResponse_SERVING, health.Status)
+		require.Contains(t, reflectedServices(t, grpc_reflection_v1.NewServerReflectionClient(conn)), service.serves)
+		require.Equal(t, "ok\n", httpPage(t, service.process.http+"/healthz"))
+		require.Contains(t, httpPage(t, service.process.http+"/metrics"), service.metric)
+		service.process.terminate()
+		service.process.requireCleanExit()
+	}
+}
+
+func reflectedServices(t *testing.T, client grpc_reflection_v1.ServerReflectionClient) (names []string) {
+	stream, err := client.ServerReflectionInfo(patientContext(t))
+	require.NoError(t, err)
+	require.NoError(t, stream.Send(&grpc_reflection_v1.ServerReflectionRequest{MessageRequest: &grpc_reflection_v1.ServerReflectionRequest_ListServices{}}))
+	response, err := stream.Recv()
+	require.NoError(t, err)
+	require.NoError(t, stream.CloseSend())
+	for _, service := range response.GetListServicesResponse().GetService() {
+		names = append(names, service.Name)
+	}
+	return names
+}
+
+func httpPage(t *testing.T, address string) string {
+	response, err := http.Get("http://" + address)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	require.Equal(t, http.StatusOK, response.StatusCode, string(body))
+	return string(body)
+}
