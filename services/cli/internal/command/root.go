@@ -29,14 +29,24 @@ type app struct {
 
 // Execute runs one command line and returns its exit code.
 func Execute(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
-
 	a := &app{stdout: newStream(os.Stdout), stderr: newStream(os.Stderr)}
 	root := a.rootCommand()
 	root.SetArgs(args)
-	return a.report(cmp.Or(root.ExecuteContext(ctx), a.stdout.failure))
+	return a.report(cmp.Or(root.ExecuteContext(untilInterrupted()), a.stdout.failure))
+}
+
+// untilInterrupted returns a context that the first signal ends. The second ends the process.
+func untilInterrupted() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel()
+		<-signals
+		os.Exit(exitOther)
+	}()
+	return ctx
 }
 
 func (a *app) rootCommand() *cobra.Command {
