@@ -15,6 +15,7 @@ import (
 
 // crew works through all columns in parallel.
 type crew struct {
+	writers []*encode.Writer
 	workers []transcode.Worker
 	// cores is the number of workers to use while none has to wait for storage.
 	cores int
@@ -23,18 +24,20 @@ type crew struct {
 	took  []time.Duration
 }
 
-func newCrew(plan *plan, parallelism int) (_ *crew, err error) {
+func newCrew(plan *plan, writers []*encode.Writer, parallelism int) (_ *crew, err error) {
 	c := &crew{
 		workers: make([]transcode.Worker, plan.budget.workers(2*parallelism)),
 		cores:   plan.budget.workers(parallelism),
-		took:    make([]time.Duration, len(plan.columns)),
+		writers: writers,
+		took:    make([]time.Duration, len(writers)),
 	}
+	relay := make(encode.Relay)
 	for i := range c.workers {
-		if c.workers[i].Scratch, err = encode.NewScratch(plan.compression); err != nil {
+		if c.workers[i].Scratch, err = encode.NewScratch(plan.compression, relay); err != nil {
 			return nil, err
 		}
 	}
-	for leaf := range plan.columns {
+	for leaf := range writers {
 		c.order = append(c.order, leaf)
 	}
 	return c, nil
@@ -49,16 +52,23 @@ func (c *crew) each(ctx context.Context, readsStorage bool, task columnTask) err
 	if readsStorage {
 		workers = c.workers
 	}
+	leaves := make(chan int, len(c.order))
+	for _, leaf := range c.order {
+		leaves <- leaf
+	}
+	close(leaves)
+
 	group, ctx := errgroup.WithContext(ctx)
-	var taken atomic.Int64
+	var finished atomic.Int64
+	allFinished := make(chan struct{})
 	for i := range workers {
-		group.Go(func() (err error) {
-			for next := taken.Add(1); next <= int64(len(c.order)) && err == nil; next = taken.Add(1) {
-				leaf, start := c.order[next-1], time.Now()
-				if err = ctx.Err(); err == nil {
-					err = task(ctx, &workers[i], leaf)
-				}
-				c.took[leaf] += time.Since(start) - c.took[leaf]/2
+		group.Go(func() error {
+			err := c.work(ctx, &workers[i], leaves, task)
+			if finished.Add(1) == int64(len(workers)) {
+				close(allFinished)
+			}
+			if err == nil && i < c.cores {
+				workers[i].Scratch.Help(allFinished)
 			}
 			return err
 		})
@@ -66,4 +76,21 @@ func (c *crew) each(ctx context.Context, readsStorage bool, task columnTask) err
 	err := group.Wait()
 	slices.SortFunc(c.order, func(a, b int) int { return cmp.Compare(c.took[b], c.took[a]) })
 	return err
+}
+
+func (c *crew) work(ctx context.Context, worker *transcode.Worker, leaves <-chan int, task columnTask) error {
+	for leaf := range leaves {
+		start := time.Now()
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := task(ctx, worker, leaf); err != nil {
+			return err
+		}
+		if err := c.writers[leaf].Flush(worker.Scratch); err != nil {
+			return err
+		}
+		c.took[leaf] = c.took[leaf]/2 + time.Since(start)
+	}
+	return nil
 }

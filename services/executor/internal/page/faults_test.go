@@ -107,7 +107,7 @@ func TestADamagedByteIsReportedOrHarmlessToTheOutput(t *testing.T) {
 
 func TestAFailedWriteOrCancellationLeavesNoOutput(t *testing.T) {
 	errFull := errors.New("no space left")
-	for failAt, finished := 1, false; !finished; failAt += 3 {
+	for failAt, finished := 1, false; !finished; failAt += 2 {
 		for _, want := range []error{errFull, context.Canceled} {
 			store, job := manyOutputs(t)
 			ctx, cancel := context.WithCancel(context.Background())

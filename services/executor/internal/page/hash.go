@@ -3,7 +3,6 @@ package page
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,45 +25,52 @@ func (h ContentHash) String() string { return fmt.Sprintf("%016x%016x", h[0], h[
 
 func (o Output) asInput() Input { return Input{Location: o.Location, Size: o.Size, Rows: o.Rows} }
 
-// verifyContent reads the outputs back, and holds their hash to the expected one.
-func (s *scanner) verifyContent(ctx context.Context, outputs []Output, expected ContentHash, parallelism int) error {
-	files := make([]Input, len(outputs))
-	for i, output := range outputs {
-		files[i] = output.asInput()
-	}
-	// These errors must not be InputErrors, or the caller would skip an input for them.
-	found, err := s.hashFiles(ctx, files, parallelism, func(_ int, location string, err error) error {
-		if ctx.Err() != nil || fault.Is(err, fault.Transient) {
-			return fmt.Errorf("read back %s: %w", location, err)
-		}
-		return errUnsafe("%s cannot be read back: %w", location, err)
-	})
-	if err == nil && found != expected {
-		return errUnsafe("the rows of the outputs hash to %s instead of %s", found, expected)
-	}
-	return err
-}
-
-func (s *scanner) hashFiles(ctx context.Context, files []Input, parallelism int, explain func(int, string, error) error) (ContentHash, error) {
-	var mutex sync.Mutex
-	var total ContentHash
-	workers := s.budget.workers(parallelism)
+// verifyContent holds the hash of the outputs to that of the inputs and of the given rows, and returns it.
+func (s *scanner) verifyContent(ctx context.Context, job *Job, outputs []Output, given ContentHash) (ContentHash, error) {
+	workers := s.budget.workers(parallelismOf(job))
+	memory := s.budget.total / 4 / int64(workers)
+	written, read := make([]ContentHash, len(outputs)), make([]ContentHash, len(job.Inputs))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
-	for i := range files {
-		group.Go(func() error {
-			sum, err := s.hashFile(ctx, &files[i], s.budget.total/4/int64(workers))
-			if err != nil {
-				return explain(i, files[i].Location, err)
-			}
-			mutex.Lock()
-			defer mutex.Unlock()
-			total = total.Add(sum)
-			return nil
+	for i, output := range outputs {
+		group.Go(func() (err error) {
+			written[i], err = s.hashFile(ctx, new(output.asInput()), memory)
+			return explainReadBack(ctx, output.Location, err)
 		})
 	}
-	err := group.Wait()
-	return total, err
+	for i := range job.Inputs {
+		group.Go(func() (err error) {
+			read[i], err = s.hashFile(ctx, &job.Inputs[i], memory)
+			return blame(i, job.Inputs[i].Location, err)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return ContentHash{}, err
+	}
+	found, expected := sumOf(written), given.Add(sumOf(read))
+	if found != expected {
+		return ContentHash{}, errUnsafe("the rows of the outputs hash to %s instead of %s", found, expected)
+	}
+	return found, nil
+}
+
+func sumOf(hashes []ContentHash) (sum ContentHash) {
+	for _, hash := range hashes {
+		sum = sum.Add(hash)
+	}
+	return sum
+}
+
+// explainReadBack never makes an InputError, for which the caller would skip an input.
+func explainReadBack(ctx context.Context, location string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil || fault.Is(err, fault.Transient):
+		return fmt.Errorf("read back %s: %w", location, err)
+	default:
+		return errUnsafe("%s cannot be read back: %w", location, err)
+	}
 }
 
 // hashFile reads one column at a time, so that its memory does not grow with the table's width. A row group with more

@@ -3,14 +3,10 @@ package page
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 
-	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/encode"
-	"github.com/serac-lakehouse/serac/services/executor/internal/page/metrics"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/transcode"
-	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 )
 
 // outputs gathers rows into row groups, and row groups into files.
@@ -18,6 +14,8 @@ type outputs struct {
 	job     *Job
 	plan    *plan
 	crew    *crew
+	courier *courier
+	garbage *garbage
 	memory  *encode.Memory
 	writers []*encode.Writer
 	// buffered is the number of rows that the writers hold.
@@ -27,23 +25,18 @@ type outputs struct {
 
 	// file is nil until the current file has a row group.
 	file     *encode.File
-	location string
-	created  []storage.Writer
 	finished []Output
 }
 
-func newOutputs(job *Job, plan *plan) (*outputs, error) {
-	crew, err := newCrew(plan, parallelismOf(job))
-	if err != nil {
-		return nil, err
-	}
+func newOutputs(job *Job, plan *plan) (_ *outputs, err error) {
 	budget := plan.budget
-	o := &outputs{job: job, plan: plan, crew: crew, left: math.Inf(1)}
+	o := &outputs{job: job, plan: plan, courier: newCourier(job.Store), garbage: newGarbage(budget), left: math.Inf(1)}
 	o.memory = encode.NewMemory(budget.blockSize(), budget.rowGroupLimit(), budget.dictionaries()-plan.bloomMemory)
 	for _, settings := range plan.columns {
 		o.writers = append(o.writers, encode.NewWriter(settings, o.memory))
 	}
-	return o, nil
+	o.crew, err = newCrew(plan, o.writers, parallelismOf(job))
+	return o, err
 }
 
 // next returns where the next row will be.
@@ -98,6 +91,7 @@ func (o *outputs) fileLimit() int64 {
 
 // settle ends the row group if it is full.
 func (o *outputs) settle(ctx context.Context) error {
+	o.garbage.collect()
 	if limit := o.rowGroupLimit(); o.bufferedSize() < limit-limit/32 {
 		return nil
 	}
@@ -127,23 +121,13 @@ func (o *outputs) writeRowGroup(ctx context.Context) error {
 		return err
 	})
 	if err == nil && o.file == nil {
-		err = o.startFile(ctx)
+		o.file, err = encode.NewFile(o.plan.layout.Schema, o.memory), o.courier.create(ctx, o.job.NextLocation())
 	}
 	if err != nil {
 		return err
 	}
 	o.buffered = 0
-	return o.explain(o.file.WriteRowGroup(chunks))
-}
-
-func (o *outputs) startFile(ctx context.Context) error {
-	o.location = o.job.NextLocation()
-	writer, err := o.job.Store.Create(ctx, o.location)
-	if err != nil {
-		return o.explain(err)
-	}
-	o.created, o.file = append(o.created, writer), encode.NewFile(writer, o.plan.layout.Schema, o.memory)
-	return nil
+	return o.courier.write(o.file.AddRowGroup(chunks), false)
 }
 
 func (o *outputs) endFile() error {
@@ -151,67 +135,22 @@ func (o *outputs) endFile() error {
 	if file == nil {
 		return nil
 	}
-	if err := file.Finish(); err != nil {
-		return o.explain(err)
-	}
-	if err := o.created[len(o.created)-1].Close(); err != nil {
-		return o.explain(err)
-	}
+	end := file.Finish()
 	o.file = nil
 	o.finished = append(o.finished, Output{
-		Location: o.location, Size: file.Size(), Rows: file.Rows, SplitOffsets: file.SplitOffsets, Metrics: o.metrics(file),
+		Location: o.courier.location, Size: file.Size(), Rows: file.Rows, SplitOffsets: file.SplitOffsets, Metrics: o.plan.metrics(file),
 	})
-	return nil
+	return o.courier.write(end, true)
 }
 
-func (o *outputs) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("write %s: %w", o.location, err)
-}
-
-// finish writes what is left.
+// finish writes what is left, and returns once every file is durable.
 func (o *outputs) finish(ctx context.Context) error {
 	if err := o.writeRowGroup(ctx); err != nil {
 		return err
 	}
-	o.memory.Release()
-	return o.endFile()
-}
-
-// discard takes back every file. One that cannot be removed is an orphan, and the first error is the one to report.
-func (o *outputs) discard() {
-	for _, writer := range o.created {
-		_ = writer.Discard()
+	if err := o.endFile(); err != nil {
+		return err
 	}
-}
-
-// metrics records only the size of a field under a list or a map, as Java does: its counts are not counts of rows.
-func (o *outputs) metrics(file *encode.File) Metrics {
-	m := Metrics{
-		ColumnSizes: map[int]int64{}, ValueCounts: map[int]int64{}, NullCounts: map[int]int64{}, NaNCounts: map[int]int64{},
-		LowerBounds: map[int][]byte{}, UpperBounds: map[int][]byte{},
-	}
-	for i, leaf := range o.plan.layout.Leaves {
-		mode, totals := o.plan.modes[i], &file.Columns[i]
-		if mode == metrics.None {
-			continue
-		}
-		if m.ColumnSizes[leaf.ID] = totals.Size; leaf.Rep > 0 {
-			continue
-		}
-		m.ValueCounts[leaf.ID], m.NullCounts[leaf.ID] = totals.Entries, totals.Nulls
-		if leaf.Leaf.Order == column.Floating {
-			m.NaNCounts[leaf.ID] = totals.NaNs
-		}
-		lower, upper := mode.Bounds(leaf, &totals.Stats)
-		if lower != nil {
-			m.LowerBounds[leaf.ID] = lower
-		}
-		if upper != nil {
-			m.UpperBounds[leaf.ID] = upper
-		}
-	}
-	return m
+	defer o.memory.Release()
+	return o.courier.wait()
 }

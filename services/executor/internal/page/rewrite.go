@@ -19,7 +19,7 @@ func Rewrite(ctx context.Context, job Job) (Result, error) {
 	}
 	result, err := r.run(ctx)
 	if err != nil {
-		r.outputs.discard()
+		r.outputs.courier.discard()
 		return Result{}, err
 	}
 	return result, nil
@@ -188,8 +188,6 @@ func (r *rewrite) verify(ctx context.Context, result *Result) (err error) {
 		return err
 	}
 	scanner := scanner{layout: r.plan.layout, opener: r.opener, budget: r.plan.budget}
-	if result.ContentHash, err = scanner.hashFiles(ctx, r.job.Inputs, parallelismOf(r.job), blame); err != nil {
-		return err
-	}
-	return scanner.verifyContent(ctx, result.Outputs, result.ContentHash, parallelismOf(r.job))
+	result.ContentHash, err = scanner.verifyContent(ctx, r.job, result.Outputs, ContentHash{})
+	return err
 }

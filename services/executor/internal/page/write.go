@@ -32,7 +32,7 @@ func Write(ctx context.Context, job Job, records iter.Seq2[arrow.RecordBatch, er
 	w := write{outputs: outputs, leaves: make([]column.Batch, len(plan.columns))}
 	w.taken.entries = make([]int64, len(plan.columns))
 	if err := w.run(ctx, records); err != nil {
-		outputs.discard()
+		outputs.courier.discard()
 		return Result{}, err
 	}
 	return Result{Outputs: outputs.finished, ContentHash: w.hash}, nil
@@ -114,5 +114,6 @@ func (w *write) verify(ctx context.Context) error {
 		return err
 	}
 	scanner := scanner{layout: layout, opener: opener, budget: budget}
-	return scanner.verifyContent(ctx, w.finished, w.hash, parallelismOf(w.job))
+	_, err = scanner.verifyContent(ctx, w.job, w.finished, w.hash)
+	return err
 }

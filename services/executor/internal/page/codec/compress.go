@@ -52,6 +52,23 @@ func newZstd(level int) (Compressor, error) {
 	return func(dst, src []byte) ([]byte, error) { return encoder.EncodeAll(src, dst), nil }, err
 }
 
+// AppendZstdStored is a Compressor that makes a valid zstd frame without compressing.
+func AppendZstdStored(dst, src []byte) ([]byte, error) {
+	const maxBlock = 128 << 10
+	header := zstd.Header{SingleSegment: true, HasFCS: true, FrameContentSize: uint64(len(src))}
+	dst, err := header.AppendTo(dst)
+	for last := 0; last == 0; {
+		size := min(len(src), maxBlock)
+		if size == len(src) {
+			last = 1
+		}
+		block := size<<3 | last // Bits 1 and 2 are zero for a raw block.
+		dst = append(append(dst, byte(block), byte(block>>8), byte(block>>16)), src[:size]...)
+		src = src[size:]
+	}
+	return dst, err
+}
+
 func appendSnappy(dst, src []byte) ([]byte, error) {
 	dst = slices.Grow(dst, s2.MaxEncodedLen(len(src)))
 	return dst[:len(dst)+len(s2.EncodeSnappy(dst[len(dst):cap(dst)], src))], nil

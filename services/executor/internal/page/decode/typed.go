@@ -2,7 +2,6 @@ package decode
 
 import (
 	"encoding/binary"
-	"math"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -16,35 +15,27 @@ type batchReader func(def, rep []int16, out *column.Values) (entries int, err er
 func newBatchReader(reader file.ColumnChunkReader, limit int) batchReader {
 	switch reader := reader.(type) {
 	case *file.BooleanColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, limit, appendBoolean)
+		return readAs(reader.ReadBatchInPage, appendFixed)
 	case *file.Int32ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, limit, func(out *column.Values, value int32) {
-			out.Data = binary.LittleEndian.AppendUint32(out.Data, uint32(value))
-		})
+		return readAs(reader.ReadBatchInPage, appendFixed)
 	case *file.Int64ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, limit, func(out *column.Values, value int64) {
-			out.Data = binary.LittleEndian.AppendUint64(out.Data, uint64(value))
-		})
+		return readAs(reader.ReadBatchInPage, appendFixed)
 	case *file.Int96ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, limit, func(out *column.Values, value parquet.Int96) { out.Append(value[:]) })
+		return readAs(reader.ReadBatchInPage, appendFixed)
 	case *file.Float32ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, limit, func(out *column.Values, value float32) {
-			out.Data = binary.LittleEndian.AppendUint32(out.Data, math.Float32bits(value))
-		})
+		return readAs(reader.ReadBatchInPage, appendFixed)
 	case *file.Float64ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, limit, func(out *column.Values, value float64) {
-			out.Data = binary.LittleEndian.AppendUint64(out.Data, math.Float64bits(value))
-		})
+		return readAs(reader.ReadBatchInPage, appendFixed)
 	case *file.ByteArrayColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, limit, func(out *column.Values, value parquet.ByteArray) { out.Append(value) })
+		return readAs(reader.ReadBatchInPage, appendArrays[parquet.ByteArray](limit))
 	case *file.FixedLenByteArrayColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, limit, func(out *column.Values, value parquet.FixedLenByteArray) { out.Append(value) })
+		return readAs(reader.ReadBatchInPage, appendArrays[parquet.FixedLenByteArray](limit))
 	default:
 		return nil
 	}
 }
 
-func readAs[T any](read func(int64, []T, []int16, []int16) (int64, int, error), limit int, add func(*column.Values, T)) batchReader {
+func readAs[T any](read func(int64, []T, []int16, []int16) (int64, int, error), add func(*column.Values, []T) error) batchReader {
 	var values []T
 	return func(def, rep []int16, out *column.Values) (int, error) {
 		clear(values) // Some decoders write into the slices that they find, which may be views of a dictionary.
@@ -52,19 +43,23 @@ func readAs[T any](read func(int64, []T, []int16, []int16) (int64, int, error), 
 		if err != nil {
 			return 0, err
 		}
-		for _, value := range values[:count] {
-			if add(out, value); len(out.Data) > limit {
-				return 0, errTooLarge
-			}
-		}
-		return int(entries), nil
+		return int(entries), add(out, values[:count])
 	}
 }
 
-func appendBoolean(out *column.Values, value bool) {
-	var bit byte
-	if value {
-		bit = 1
+func appendFixed[T any](out *column.Values, values []T) (err error) {
+	out.Data, err = binary.Append(out.Data, binary.LittleEndian, values)
+	return err
+}
+
+// appendArrays has a limit because a small page can name a long value of its dictionary many times.
+func appendArrays[T ~[]byte](limit int) func(*column.Values, []T) error {
+	return func(out *column.Values, values []T) error {
+		for _, value := range values {
+			if out.Append(value); len(out.Data) > limit {
+				return errTooLarge
+			}
+		}
+		return nil
 	}
-	out.Data = append(out.Data, bit)
 }

@@ -70,15 +70,25 @@ func (d *dictionary) remap(codes, from []uint32, source *column.Dictionary) {
 		source.RemappedTo = d
 		rle.Fill(column.Resize(&source.Remap, source.Values.Len()), unmapped)
 	}
-	known := source.Remap
+	for done := translate(codes, from, source.Remap); done < len(from); done += translate(codes[done:], from[done:], source.Remap) {
+		source.Remap[from[done]] = d.code(source.Values.At(int(from[done])))
+	}
+}
+
+// translate stops at the first code that is not known yet, and returns its index. With no call in it, the loop keeps
+// to registers.
+//
+//go:noinline
+func translate(codes, from, known []uint32) int {
+	codes = codes[:len(from)]
 	for i, old := range from {
 		code := known[old]
 		if code == unmapped {
-			code = d.code(source.Values.At(int(old)))
-			known[old] = code
+			return i
 		}
 		codes[i] = code
 	}
+	return len(from)
 }
 
 func (d *dictionary) code(value []byte) uint32 {

@@ -2,7 +2,6 @@ package encode
 
 import (
 	"errors"
-	"io"
 	"sync"
 	"sync/atomic"
 
@@ -22,11 +21,15 @@ type Memory struct {
 	free  [][]byte
 	// unmade is the number of blocks that may still be allocated.
 	unmade int64
+	// leaving is the number of blocks that wait to be written.
+	leaving  int
+	returned sync.Cond
 }
 
 // NewMemory allows the given numbers of bytes. Nothing is allocated before it is needed.
 func NewMemory(blockSize int, rowGroup, dictionaries int64) *Memory {
 	memory := &Memory{blockSize: blockSize, unmade: rowGroup / int64(blockSize)}
+	memory.returned.L = &memory.mutex
 	memory.dictionaries.Store(dictionaries)
 	return memory
 }
@@ -37,9 +40,13 @@ func (m *Memory) Release() { m.free = nil }
 // charge records that dictionaries grew or shrank, and reports whether they are within their allowance.
 func (m *Memory) charge(bytes int) bool { return m.dictionaries.Add(int64(-bytes)) >= 0 }
 
+// take waits if the only blocks to be had are those of a row group that is being written.
 func (m *Memory) take() ([]byte, error) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
+	for len(m.free) == 0 && m.unmade == 0 && m.leaving > 0 {
+		m.returned.Wait()
+	}
 	if last := len(m.free) - 1; last >= 0 {
 		block := m.free[last]
 		m.free = m.free[:last]
@@ -52,10 +59,18 @@ func (m *Memory) take() ([]byte, error) {
 	return make([]byte, 0, m.blockSize), nil
 }
 
+// promise says that so many blocks will be given back.
+func (m *Memory) promise(blocks int) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.leaving += blocks
+}
+
 func (m *Memory) give(block []byte) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.free = append(m.free, block[:0])
+	m.free, m.leaving = append(m.free, block[:0]), m.leaving-1
+	m.returned.Broadcast()
 }
 
 // buffer holds finished pages until their row group is written.
@@ -78,17 +93,5 @@ func (b *buffer) append(memory *Memory, data []byte) error {
 		size := min(len(data), memory.blockSize-len(*last))
 		*last, data = append(*last, data[:size]...), data[size:]
 	}
-	return nil
-}
-
-// drain writes the content out and gives the blocks back.
-func (b *buffer) drain(memory *Memory, out io.Writer) error {
-	for _, block := range b.blocks {
-		if _, err := out.Write(block); err != nil {
-			return err
-		}
-		memory.give(block)
-	}
-	*b = buffer{}
 	return nil
 }

@@ -2,35 +2,37 @@ package encode
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 	"math/bits"
+	"slices"
 
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/format"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/rle"
 )
 
-// sealPage stores the open page, if it has entries, and then the dictionary, if that is to grow no more.
+// maxSkips is the most pages that go uncompressed before the next is tried.
+const maxSkips = 7
+
+// sealPage ends the open page, if it has entries, and then the dictionary, if that is to grow no more.
 func (w *Writer) sealPage(scratch *Scratch) error {
 	if w.pending.Entries > 0 {
 		wasFull := w.pendingRows >= w.PageRows || w.pending.Footprint() >= w.PageSize/2
-		if w.dictionary != nil && len(w.chunk.index) == 0 && !w.dictionaryPays() {
+		if w.dictionary != nil && !w.hasPages && !w.dictionaryPays() {
 			w.pending.Values.Gather(&w.dictionary.values, w.pending.Codes)
 			w.dropDictionary()
 		}
-		header, err := w.storeDataPage(scratch)
-		if err != nil {
-			return err
+		page := w.encodePage(scratch)
+		page.isSample = wasFull && w.dictionary == nil
+		if page.skipsCompression = w.skips > 0 && w.dictionary != nil; page.skipsCompression {
+			w.skips--
 		}
-		if wasFull && w.dictionary == nil {
-			w.plainRatio = float64(header.Compressed) / float64(header.Uncompressed)
-		}
+		scratch.submit(page)
 		w.clearPending()
 	}
 	if w.dictionaryFull {
-		return w.storeDictionary(scratch)
+		w.sealDictionary(scratch)
 	}
-	return nil
+	return w.storeQueued(scratch, maxQueued)
 }
 
 // dictionaryPays reports whether the open page and the dictionary are smaller than the page would be plain.
@@ -60,30 +62,26 @@ func (w *Writer) clearPending() {
 		w.pending = column.Batch{}
 	}
 	w.pending.Reset(w.Leaf)
-	w.pendingRows = 0
+	w.pendingRows, w.hasPages = 0, true
 }
 
-func (w *Writer) storeDataPage(scratch *Scratch) (header format.PageHeader, err error) {
-	header = format.PageHeader{Type: w.PageType, Entries: w.pending.Entries}
+func (w *Writer) encodePage(scratch *Scratch) *sealedPage {
+	page := scratch.newPage(format.PageHeader{Type: w.PageType, Entries: w.pending.Entries})
 	isV2 := w.PageType == format.DataPageV2
-	body := appendLevels(scratch.body[:0], w.pending.Rep, w.Leaf.MaxRep, !isV2)
-	repSize := len(body)
-	body = appendLevels(body, w.pending.Def, w.Leaf.MaxDef, !isV2)
+	page.body = appendLevels(page.body, w.pending.Rep, w.Leaf.MaxRep, !isV2)
+	repSize := len(page.body)
+	page.body = appendLevels(page.body, w.pending.Def, w.Leaf.MaxDef, !isV2)
 	if isV2 {
-		header.RepSize, header.DefSize = repSize, len(body)-repSize
+		page.header.RepSize, page.header.DefSize = repSize, len(page.body)-repSize
 	}
-	scratch.body, header.Encoding = w.appendValues(body)
-	if err := w.compress(scratch, &header, scratch.body); err != nil {
-		return header, err
-	}
+	page.body, page.header.Encoding = w.appendValues(page.body)
 
 	var dictionary *column.Values
 	if w.dictionary != nil {
 		dictionary = &w.dictionary.values
 	}
-	scratch.stats.Reset()
-	w.observe(scratch, &w.pending, dictionary, &scratch.stats)
-	return header, w.store(scratch, &header, scratch.page, &scratch.stats)
+	w.observe(scratch, &w.pending, dictionary, &page.stats)
+	return page
 }
 
 func appendLevels(dst []byte, levels []uint8, highest uint8, sized bool) []byte {
@@ -126,34 +124,55 @@ func (w *Writer) dictionaryEncodings() (values, codes format.Encoding) {
 	return format.PlainDictionary, format.PlainDictionary
 }
 
-func (w *Writer) storeDictionary(scratch *Scratch) error {
+func (w *Writer) sealDictionary(scratch *Scratch) {
 	values := &w.dictionary.values
 	w.dropDictionary()
-	if len(w.chunk.index) == 0 {
-		return nil
+	if w.hasPages {
+		encoding, _ := w.dictionaryEncodings()
+		page := scratch.newPage(format.PageHeader{Type: format.DictionaryPage, Entries: values.Len(), Encoding: encoding})
+		page.body = append(page.body, values.Data...)
+		scratch.submit(page)
 	}
-	header := format.PageHeader{Type: format.DictionaryPage, Entries: values.Len()}
-	header.Encoding, _ = w.dictionaryEncodings()
-	if err := w.compress(scratch, &header, values.Data); err != nil {
-		return err
-	}
-	return w.store(scratch, &header, scratch.page, nil)
 }
 
-// compress leaves the page's stored body in scratch.page, and its sizes in the header.
-func (w *Writer) compress(scratch *Scratch, header *format.PageHeader, body []byte) (err error) {
-	levels := header.RepSize + header.DefSize
-	scratch.page, err = scratch.compress(append(scratch.page[:0], body[:levels]...), body[levels:])
-	header.Uncompressed, header.Compressed = len(body), len(scratch.page)
-	w.encoded += int64(header.Uncompressed)
-	w.compressed += int64(header.Compressed)
-	return err
+// Flush stores the pages that are still being compressed. The open page stays open.
+func (w *Writer) Flush(scratch *Scratch) error { return w.storeQueued(scratch, 0) }
+
+// storeQueued stores the pages that are ready, and waits for others until no more than the given number are left.
+func (w *Writer) storeQueued(scratch *Scratch, most int) error {
+	for len(scratch.queue) > most || len(scratch.queue) > 0 && len(scratch.queue[0].compressed) > 0 {
+		page := scratch.queue[0]
+		if err := <-page.compressed; err != nil {
+			return err
+		}
+		scratch.queue, scratch.free = slices.Delete(scratch.queue, 0, 1), append(scratch.free, page)
+		w.learn(page)
+		if err := w.store(scratch, &page.header, page.stored, &page.stats); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// learn notes how well a page compressed. Packed codes of evenly spread values never do, and trying takes a fifth of
+// a typical job, so each failure in a row lets one more page go untried.
+func (w *Writer) learn(page *sealedPage) {
+	ratio := float64(page.header.Compressed) / float64(max(page.header.Uncompressed, 1))
+	w.encoded, w.compressed = w.encoded+int64(page.header.Uncompressed), w.compressed+int64(page.header.Compressed)
+	if page.isSample {
+		w.plainRatio = ratio
+	}
+	switch {
+	case page.skipsCompression || w.Compression.Codec != format.Zstd || !page.header.Encoding.UsesDictionary():
+	case ratio < 0.99 || page.header.Uncompressed < 1<<10:
+		w.incompressible, w.skips = 0, 0
+	default:
+		w.incompressible++
+		w.skips = min(w.incompressible-1, maxSkips)
+	}
 }
 
 func (w *Writer) store(scratch *Scratch, header *format.PageHeader, body []byte, stats *column.Stats) error {
-	if !header.HasCRC {
-		header.CRC = crc32.ChecksumIEEE(body)
-	}
 	if header.Type == format.DataPageV2 {
 		header.Rows, header.Nulls = int(stats.Rows), int(stats.Nulls)
 	}

@@ -3,6 +3,8 @@
 package encode
 
 import (
+	"hash/crc32"
+
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/codec"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/format"
@@ -22,22 +24,6 @@ type Settings struct {
 	Bloom          Bloom
 }
 
-// Scratch is the working memory of one goroutine, which it lends to each Writer that it calls.
-type Scratch struct {
-	compress           codec.Compressor
-	header, body, page []byte
-	seen               []uint8
-	codes              []uint32
-	values             column.Values
-	stats              column.Stats
-}
-
-// NewScratch prepares for writers with the given compression.
-func NewScratch(setting codec.Setting) (*Scratch, error) {
-	compress, err := codec.NewCompressor(setting)
-	return &Scratch{compress: compress}, err
-}
-
 // Writer builds a column's chunks, one after another.
 //
 // A chunk starts with a dictionary and turns plain for good when that outgrows its limit or does not pay on the first
@@ -50,6 +36,8 @@ type Writer struct {
 	// pending is the open page. It holds codes while there is a dictionary, and values afterwards.
 	pending     column.Batch
 	pendingRows int
+	// hasPages says that the chunk's first page has been sealed.
+	hasPages bool
 
 	dictionary       *dictionary
 	dictionaryCharge int
@@ -58,6 +46,8 @@ type Writer struct {
 	// encoded and compressed add up the sizes of all pages made here, to predict those of the open one.
 	encoded, compressed int64
 	plainRatio          float64
+	// incompressible counts the pages of codes in a row that compression did not shrink, and skips those that need not try.
+	incompressible, skips int
 }
 
 // NewWriter starts the first chunk.
@@ -69,7 +59,7 @@ func NewWriter(settings Settings, memory *Memory) *Writer {
 }
 
 func (w *Writer) startChunk() {
-	w.chunk, w.dictionaryFull = newChunk(&w.Settings), false
+	w.chunk, w.hasPages = newChunk(&w.Settings), false
 	if w.DictionarySize > 0 && w.Leaf.Type != format.Boolean {
 		w.dictionary = newDictionary(w.Leaf.Width)
 	}
@@ -81,7 +71,7 @@ func (w *Writer) IsPlain() bool { return w.dictionary == nil }
 // PlainRatio returns the share of its size that the last full plain page compressed to, or 0 if there was none.
 func (w *Writer) PlainRatio() float64 { return w.plainRatio }
 
-// Size predicts the size of the chunk, were it finished now.
+// Size predicts the size of the chunk, were it finished now. The writer must have been flushed.
 func (w *Writer) Size() int64 {
 	open := w.pending.Values.Size() + (len(w.pending.Def)+len(w.pending.Rep))/16
 	if w.Leaf.Type == format.Boolean {
@@ -89,7 +79,7 @@ func (w *Writer) Size() int64 {
 	}
 	if w.dictionary != nil {
 		coded := w.dictionary.values.Size() + len(w.pending.Codes)*w.dictionary.codeWidth()/8
-		if len(w.chunk.index) == 0 && w.Leaf.Width > 0 {
+		if !w.hasPages && w.Leaf.Width > 0 {
 			coded = min(coded, len(w.pending.Codes)*w.Leaf.Width) // The first page may yet turn out plain.
 		}
 		open += coded
@@ -165,6 +155,9 @@ func (w *Writer) Finish(scratch *Scratch) (*Chunk, error) {
 	if err := w.TurnPlain(scratch); err != nil {
 		return nil, err
 	}
+	if err := w.Flush(scratch); err != nil {
+		return nil, err
+	}
 	chunk := w.chunk
 	chunk.finish()
 	w.startChunk()
@@ -182,6 +175,12 @@ func (w *Writer) TurnPlain(scratch *Scratch) error {
 func (w *Writer) Copy(scratch *Scratch, header format.PageHeader, body []byte, stats *column.Stats) error {
 	if err := w.sealPage(scratch); err != nil {
 		return err
+	}
+	if err := w.Flush(scratch); err != nil {
+		return err
+	}
+	if !header.HasCRC {
+		header.CRC = crc32.ChecksumIEEE(body)
 	}
 	return w.store(scratch, &header, body, stats)
 }
@@ -210,30 +209,4 @@ func (w *Writer) observe(scratch *Scratch, batch *column.Batch, dictionary *colu
 		nans = stats.Observe(w.Leaf.Order, scratch.gather(dictionary, batch.Codes))
 	}
 	stats.NaNs += nans
-}
-
-func (s *Scratch) gather(dictionary *column.Values, codes []uint32) *column.Values {
-	s.values.Reset(dictionary.Width)
-	s.values.Gather(dictionary, codes)
-	return &s.values
-}
-
-// distinct returns each of the codes once. It does not branch on whether a code is new, which no CPU can predict.
-func (s *Scratch) distinct(codes []uint32, dictionarySize int) []uint32 {
-	if len(s.seen) < dictionarySize {
-		s.seen = make([]uint8, 2*dictionarySize)
-	}
-	seen, distinct, count := s.seen, column.Resize(&s.codes, min(len(codes), dictionarySize)), 0
-	for _, code := range codes {
-		if count == len(distinct) {
-			break
-		}
-		distinct[count] = code
-		count += int(1 - seen[code])
-		seen[code] = 1
-	}
-	for _, code := range distinct[:count] {
-		seen[code] = 0
-	}
-	return distinct[:count]
 }

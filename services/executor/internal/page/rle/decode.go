@@ -132,12 +132,15 @@ func load(data []byte) uint64 {
 }
 
 func allBelow[T Value](values []T, limit int) bool {
-	for _, value := range values {
-		if uint64(value) >= uint64(limit) {
-			return false
-		}
+	var highest T
+	for ; len(values) >= group; values = values[group:] {
+		v := (*[group]T)(values)
+		highest = max(highest, max(v[0], v[1], v[2], v[3]), max(v[4], v[5], v[6], v[7]))
 	}
-	return true
+	for _, value := range values {
+		highest = max(highest, value)
+	}
+	return uint64(highest) < uint64(limit)
 }
 
 // Fill sets every element of dst to the value.
