@@ -105,7 +105,11 @@ func (s *session) tour(ctx context.Context) error {
 }
 
 func (a *app) compareRows(ctx context.Context, lake *demo.Lake, before []demo.Content) error {
-	after, err := lake.Read(ctx)
+	var after []demo.Content
+	err := a.spin("Reading every row", func() (err error) {
+		after, err = lake.Read(ctx)
+		return err
+	})
 	if err != nil {
 		return err
 	}

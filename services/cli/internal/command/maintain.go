@@ -63,15 +63,21 @@ type batch struct {
 	*session
 	job
 	progress *render.Progress
+	describe func(*seracv1.Run) string
 	printing sync.Mutex
 }
 
 // runEach returns runs in the order of the tables. One table's failure is in its run, and stops no other.
 // An error is one that all would meet, and no further run starts after it.
 func (s *session) runEach(ctx context.Context, asked job, tables []*seracv1.Table) ([]*seracv1.Run, error) {
-	b := &batch{session: s, job: asked, progress: render.NewProgress(s.stderr.file)}
+	b := &batch{session: s, job: asked, progress: render.NewProgress(s.stderr.file), describe: s.stdout.Run}
 	defer b.progress.Close()
-	defer context.AfterFunc(ctx, b.announceCancelling)()
+	if len(tables) > 1 {
+		b.describe = s.stdout.RunAmongMany
+	}
+	defer context.AfterFunc(ctx, func() {
+		b.progress.Announce(s.stderr.Note("Cancelling; a commit that is under way finishes first. Ctrl-C again quits."))
+	})()
 
 	runs := make([]*seracv1.Run, len(tables))
 	workers, mayStart := errgroup.WithContext(ctx)
@@ -88,11 +94,6 @@ func (s *session) runEach(ctx context.Context, asked job, tables []*seracv1.Tabl
 	return slices.DeleteFunc(runs, func(run *seracv1.Run) bool { return run == nil }), err
 }
 
-func (b *batch) announceCancelling() {
-	notice := b.stderr.Note("Cancelling; a commit that is under way finishes first. Press Ctrl-C again to quit at once.")
-	_, _ = b.progress.Around(b.stderr.file).Write([]byte(notice))
-}
-
 func (b *batch) runOne(ctx context.Context, table string) (*seracv1.Run, error) {
 	update, done := b.progress.Track(table)
 	defer done()
@@ -103,7 +104,7 @@ func (b *batch) runOne(ctx context.Context, table string) (*seracv1.Run, error) 
 	if err == nil && !b.wantsJSON() {
 		b.printing.Lock()
 		defer b.printing.Unlock()
-		b.stdout.writeVia(b.progress.Around(b.stdout.file), b.stdout.Run(run))
+		b.stdout.writeVia(b.progress.Around(b.stdout.file), b.describe(run))
 	}
 	return run, err
 }

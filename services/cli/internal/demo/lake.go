@@ -21,7 +21,7 @@ import (
 const (
 	// Catalog is the name of the lake's catalog.
 	Catalog = "demo"
-	// StreamingTable is the table in the worst state.
+	// StreamingTable is the table that the demo looks at closely.
 	StreamingTable = Catalog + ".web.clicks"
 )
 

@@ -13,7 +13,8 @@ import (
 type recipe struct {
 	namespace, name string
 	story           string
-	columns         []column
+	// columns start with the id.
+	columns []column
 	// partitionBy names a column, or none.
 	partitionBy string
 	history     func(ctx context.Context, w *writer) error
@@ -27,11 +28,11 @@ type column struct {
 }
 
 func recipes() []recipe {
-	return []recipe{orders(), customers(), clicks()}
+	return []recipe{customers(), orders(), stock(), clicks()}
 }
 
 func clicks() recipe {
-	const commits, rowsPerCommit = 150, 200
+	const commits, rowsPerCommit = 100, 300
 	return recipe{
 		namespace: "web", name: "clicks",
 		story: fmt.Sprintf("a stream that made %d tiny commits", commits),
@@ -56,6 +57,21 @@ func orders() recipe {
 		partitionBy: "region",
 		history: func(ctx context.Context, w *writer) error {
 			return w.appendCommits(ctx, loads, tasksPerLoad, rowsPerTask)
+		},
+	}
+}
+
+func stock() recipe {
+	const products, commits, rowsPerCommit = 10000, 40, 100
+	return recipe{
+		namespace: "shop", name: "stock",
+		story:   fmt.Sprintf("change capture: %d upserts, each with an equality delete", commits),
+		columns: []column{id(), below("on_hand", 500), oneOf("depot", "north", "south", "east", "west")},
+		history: func(ctx context.Context, w *writer) error {
+			if err := w.appendCommits(ctx, 1, 1, products); err != nil {
+				return err
+			}
+			return w.upsertCommits(ctx, commits, rowsPerCommit)
 		},
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math/rand/v2"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -63,6 +64,32 @@ func (w *writer) appendCommits(ctx context.Context, commits, tasks, rowsPerTask 
 		}
 		err := w.commit(ctx, func(tx *table.Transaction) error {
 			return tx.AddDataFiles(ctx, files, nil, table.WithoutDuplicateCheck(), table.WithoutAutoNameMapping())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// upsertCommits gives new values to rows that exist, as Flink does: it adds the rows again, and deletes their ids.
+func (w *writer) upsertCommits(ctx context.Context, commits, rowsPerCommit int) error {
+	for range commits {
+		firstRow := rand.IntN(w.rows - rowsPerCommit)
+		files, err := w.writeFiles(ctx, firstRow, rowsPerCommit)
+		if err != nil {
+			return err
+		}
+		ids, err := makeBatch(w.columns[:1], firstRow, rowsPerCommit)
+		if err != nil {
+			return err
+		}
+		err = w.commit(ctx, func(tx *table.Transaction) error {
+			deletes, err := tx.WriteEqualityDeletes(ctx, []int{w.table.Schema().Field(0).ID}, only(ids))
+			if err != nil {
+				return err
+			}
+			return tx.NewRowDelta(nil).AddRows(files...).AddDeletes(deletes...).Commit(ctx)
 		})
 		if err != nil {
 			return err

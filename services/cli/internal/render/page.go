@@ -90,8 +90,11 @@ func (p *page) line(spans ...span) {
 	p.out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 }
 
-// narrowest is the least room in which wrapped or clipped text is still worth reading.
-const narrowest = 20
+// The least room in which wrapped and clipped text are still worth reading.
+const (
+	narrowestWrap = 20
+	narrowestClip = 10
+)
 
 // hang writes a line whose last span wraps at words, under its own start.
 func (p *page) hang(lead []span, last span) {
@@ -104,7 +107,7 @@ func (p *page) hang(lead []span, last span) {
 
 // clip writes a line whose last span is cut at the terminal's edge, or left out if there is little room.
 func (p *page) clip(lead []span, last span) {
-	if room := p.style.Width - widthOf(lead); p.style.Width > 0 && room < narrowest {
+	if room := p.style.Width - widthOf(lead); p.style.Width > 0 && room < narrowestClip {
 		last.text = ""
 	} else if p.style.Width > 0 {
 		last.text = runewidth.Truncate(last.text, room, "…")
@@ -114,7 +117,7 @@ func (p *page) clip(lead []span, last span) {
 
 // wrap never splits a word, so that a path can still be copied.
 func wrap(text string, room int) []string {
-	if room < narrowest {
+	if room < narrowestWrap {
 		return []string{text}
 	}
 	words := strings.Split(text, " ")

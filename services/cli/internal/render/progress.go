@@ -15,15 +15,16 @@ import (
 
 // Progress draws a bar for each run under way. Off a terminal it draws nothing.
 type Progress struct {
-	bars *mpb.Progress
+	stream *os.File
+	bars   *mpb.Progress
 }
 
 // NewProgress starts drawing on a stream. The caller must Close it.
 func NewProgress(stream *os.File) *Progress {
 	if StyleOf(stream).Width == 0 {
-		return &Progress{}
+		return &Progress{stream: stream}
 	}
-	return &Progress{bars: mpb.New(mpb.WithOutput(stream), mpb.WithRefreshRate(80*time.Millisecond))}
+	return &Progress{stream: stream, bars: mpb.New(mpb.WithOutput(stream), mpb.WithRefreshRate(80*time.Millisecond))}
 }
 
 // Around returns a writer for a stream whose lines would otherwise land among the bars.
@@ -32,6 +33,14 @@ func (p *Progress) Around(stream *os.File) io.Writer {
 		return p.bars
 	}
 	return stream
+}
+
+// Announce writes a line above the bars, over the "^C" that the terminal may have echoed there.
+func (p *Progress) Announce(line string) {
+	if p.bars != nil {
+		line = "\r" + line
+	}
+	_, _ = io.WriteString(p.Around(p.stream), line)
 }
 
 // Close writes what is waiting, once every bar is done.

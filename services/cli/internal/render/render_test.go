@@ -34,8 +34,8 @@ func someTables(t *testing.T) []*seracv1.Table {
 
 func TestTablesLineUpAndHideTheStaleHealthOfAnUnreadableTable(t *testing.T) {
 	requireText(t, `
-TABLE           HEALTH      SCORE  FILES  SMALL  DELETES     SIZE  MANIFESTS  FINDING
-lake.db.注文    critical        7  1,200  1,199        2  3.0 MiB         40  1,199 of 1,200 data files are far smaller than the target
+TABLE           HEALTH      SCORE  FILES  SMALL  DELETES     SIZE  FINDING
+lake.db.注文    critical        7  1,200  1,199        2  3.0 MiB  1,199 of 1,200 data files are far smaller than the target
 lake.db.broken  unreadable
 
 2 tables: 1 critical, 1 unreadable
@@ -92,6 +92,17 @@ func TestACancelledRunShowsHowFarItGot(t *testing.T) {
 		table: "lake.db.orders" state: RUN_STATE_CANCELLED
 		steps {step: STEP_COMPACT state: RUN_STATE_CANCELLED snapshot_ids: 1 effect {data_files_removed: 10 data_files_added: 1}
 			plan {action_count: 4} progress {groups: 4 groups_committed: 1}}`)))
+}
+
+func TestAmongManyATableWithNothingToDoTakesOneLineUnlessFilesWereSkipped(t *testing.T) {
+	run := parse(t, &seracv1.Run{}, `
+		table: "lake.db.orders" state: RUN_STATE_SUCCEEDED
+		steps {step: STEP_COMPACT plan {summary: "3 small files"}}
+		steps {step: STEP_DELETES plan {summary: "no delete files"}}`)
+	require.Equal(t, "· lake.db.orders  nothing to do: 3 small files\n", render.Style{}.RunAmongMany(run))
+
+	run.Steps[1].Skips = []*seracv1.Skip{{Reason: "they are ORC", Files: 2}}
+	require.Contains(t, render.Style{}.RunAmongMany(run), "skipped 2 files: they are ORC")
 }
 
 func TestJSONKeepsAScoreOfZero(t *testing.T) {

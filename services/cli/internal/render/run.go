@@ -19,6 +19,7 @@ const (
 	planned    = "with work to do"
 	idle       = "with nothing to do"
 	started    = "started"
+	refused    = "refused"
 	failed     = "failed"
 	cancelled  = "cancelled"
 )
@@ -31,10 +32,21 @@ func (s Style) Run(run *seracv1.Run) string {
 	if outcome(run) != idle {
 		// Why one step had nothing to do matters little when another had.
 		steps = slices.DeleteFunc(slices.Clone(steps), func(step *seracv1.RunStep) bool {
-			return !hasWork(step) && !hasCommitted(step) && len(skips(step)) == 0
+			return !hasWork(step) && !hasCommitted(step) && !hasSkips(step)
 		})
 	}
 	p.steps(run, steps)
+	return p.String()
+}
+
+// RunAmongMany is Run, but spends one line on a table with nothing to do: the reason of its first step.
+func (s Style) RunAmongMany(run *seracv1.Run) string {
+	steps := run.GetSteps()
+	if outcome(run) != idle || len(steps) == 0 || slices.ContainsFunc(steps, hasSkips) {
+		return s.Run(run)
+	}
+	p := s.page()
+	p.hang([]span{mark(run), spaces(1), bold.text(run.GetTable()), plain.text("  nothing to do: ")}, account(steps[0]))
 	return p.String()
 }
 
@@ -71,7 +83,7 @@ func (s Style) Totals(runs []*seracv1.Run, took time.Duration) string {
 	p := s.page()
 	p.line()
 	p.line(plain.textf("%s in %s: %s", Count(len(runs), "table"), elapsed(took),
-		outcomes.list(maintained, planned, started, idle, failed, cancelled)))
+		outcomes.list(maintained, planned, started, idle, refused, failed, cancelled)))
 	return p.String()
 }
 
@@ -113,6 +125,8 @@ func Commits(run *seracv1.Run) (commits int) {
 
 func outcome(run *seracv1.Run) string {
 	switch state := run.GetState(); {
+	case state == seracv1.RunState_RUN_STATE_FAILED && run.GetId() == "":
+		return refused
 	case state == seracv1.RunState_RUN_STATE_FAILED:
 		return failed
 	case state == seracv1.RunState_RUN_STATE_CANCELLED:
@@ -129,6 +143,8 @@ func outcome(run *seracv1.Run) string {
 
 func hasWork(step *seracv1.RunStep) bool { return step.GetPlan().GetActionCount() > 0 }
 
+func hasSkips(step *seracv1.RunStep) bool { return len(skips(step)) > 0 }
+
 func hasCommitted(step *seracv1.RunStep) bool {
 	return len(step.GetSnapshotIds()) > 0 || proto.Size(step.GetEffect()) > 0
 }
@@ -136,7 +152,7 @@ func hasCommitted(step *seracv1.RunStep) bool {
 func mark(run *seracv1.Run) span {
 	return map[string]span{
 		maintained: green.text("✓"), planned: yellow.text("→"), idle: plain.text("·"),
-		started: plain.text("→"), failed: red.text("✗"), cancelled: yellow.text("✗"),
+		started: plain.text("→"), refused: red.text("✗"), failed: red.text("✗"), cancelled: yellow.text("✗"),
 	}[outcome(run)]
 }
 

@@ -13,8 +13,8 @@ const (
 // Tables lists tables with their health and their worst finding.
 func (s Style) Tables(tables []*seracv1.Table) string {
 	p := s.page()
-	list := grid{align: "llrrrrrrl", clipped: true}
-	list.head("table", "health", "score", "files", "small", "deletes", "size", "manifests", "finding")
+	list := grid{align: "llrrrrrl", clipped: true}
+	list.head("table", "health", "score", "files", "small", "deletes", "size", "finding")
 	conditions := tallies{}
 	for _, table := range tables {
 		list.row(tableRow(table)...)
@@ -36,7 +36,7 @@ func tableRow(table *seracv1.Table) []span {
 	signals := health.GetSignals()
 	return append(row,
 		number(int64(health.GetScore())), number(signals.GetDataFiles()), number(signals.GetSmallFiles()), number(deleteFiles(signals)),
-		plain.text(size(signals.GetDataBytes())), number(signals.GetManifests()), worstFinding(table))
+		plain.text(size(signals.GetDataBytes())), worstFinding(table))
 }
 
 func condition(table *seracv1.Table) span {
