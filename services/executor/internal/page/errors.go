@@ -25,7 +25,7 @@ func (e *InputError) Unwrap() error { return e.Err }
 
 // blame attributes an error to an input, unless it is the job's own.
 func blame(index int, location string, err error) error {
-	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, encode.ErrFull) {
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, encode.ErrFull) {
 		return err
 	}
 	blamed := fault.New(fault.ClassOf(err), "%w", &InputError{Input: index, Location: location, Err: err})

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -77,6 +78,9 @@ func TestOnlyLargeRowGroupsAreStitched(t *testing.T) {
 	require.Equal(t, 3, reader.NumRowGroups())
 	require.EqualValues(t, 9000, reader.RowGroup(1).NumRows())
 	require.EqualValues(t, 2, result.Copied)
+
+	job.Properties["write.parquet.page-version"] = "v2"
+	require.Equal(t, 1, store.parquet(t, requireRewritten(t, store, job, rows).Outputs[0]).NumRowGroups())
 }
 
 func TestRowsThatSpanPagesStayWhole(t *testing.T) {
@@ -144,6 +148,26 @@ func TestReadsAreFewAndLarge(t *testing.T) {
 	require.NoError(t, err)
 	require.Less(t, store.requests, 10)
 	requireRows(t, rows, store.readRows(t, job.Schema, result.Outputs...))
+}
+
+func TestALargeRowGroupIsReadLittleMoreThanOnce(t *testing.T) {
+	store, job, rows := ordersJob(t, iceberg.Properties{"write.parquet.page-row-limit": "500"}, 150_000)
+	job.Memory, job.TargetFileSize, store.bytesRead = minMemory, 700_000, 0
+	result, err := Rewrite(context.Background(), job)
+	require.NoError(t, err)
+	require.Less(t, store.bytesRead, int(job.Inputs[0].Size*3/2))
+	requireRows(t, rows, store.readRows(t, job.Schema, result.Outputs...))
+}
+
+func TestOneLargeColumnIsCompressedByAllWorkersInOrder(t *testing.T) {
+	store, g := newStore(), newGenerator(1)
+	rows := make([]row, 4000)
+	for i := range rows {
+		rows[i] = row{1: int64(i), 2: strings.Repeat(fmt.Sprint(g.Int64()), 20)}
+	}
+	job := store.job(orders(), store.addRows(t, orders(), rows))
+	job.Parallelism, job.Properties["write.parquet.page-size-bytes"] = 4, "20000"
+	checkOutput(t, store, job, requireRewritten(t, store, job, rows).Outputs[0], rows)
 }
 
 func TestScanReadsOnlyItsColumnsAndStopsWhenTold(t *testing.T) {

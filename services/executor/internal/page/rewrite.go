@@ -25,9 +25,6 @@ func Rewrite(ctx context.Context, job Job) (Result, error) {
 	return result, nil
 }
 
-// firstReservedID is where the ids of metadata columns, such as those of row lineage, begin.
-const firstReservedID = 2147483448
-
 // rewrite goes through the inputs in steps. In a step, each column takes the same segments, independently of the
 // others. Between steps all columns are at the same row, so that is where row groups and files can end.
 type rewrite struct {
@@ -107,15 +104,8 @@ func (r *rewrite) merge(ctx context.Context, pieces []piece, streamed bool) erro
 func (r *rewrite) shouldStitch(next *piece) bool {
 	size, target := next.Group.Extent().Length, r.plan.rowGroupSize
 	room := r.outputs.fileLimit()/16*17 - r.outputs.fileSize() - r.outputs.bufferedSize()
-	if r.job.onlyGeneral || size < target/2 || size > min(target+target/16, room) || !next.isUntouched() {
-		return false
-	}
-	for leaf := range r.columns {
-		if !next.Group.Binding(leaf).Verbatim() && r.plan.layout.Leaves[leaf].ID < firstReservedID {
-			return false
-		}
-	}
-	return next.Group.Chunks[0].Codec == r.plan.compression.Codec
+	return size >= target/2 && size <= min(target+target/16, room) && next.isUntouched() &&
+		transcode.CanStitch(r.columns, &next.Segment)
 }
 
 func (r *rewrite) stitch(ctx context.Context, whole piece, streamed bool) error {

@@ -39,7 +39,8 @@ func (s *memoryStore) addRaw(t *testing.T, rows int, fields schema.FieldList, co
 	var content bytes.Buffer
 	root := group("schema", parquet.Repetitions.Required, nil, noID, fields...).(*schema.GroupNode)
 	writer := file.NewParquetWriter(&content, root, file.WithWriterProps(parquet.NewWriterProperties(options...)))
-	rowGroup := writer.AppendRowGroup()
+	rowGroup, err := writer.AppendRowGroupChecked()
+	require.NoError(t, err)
 	for _, column := range columns {
 		chunk, err := rowGroup.NextColumn()
 		require.NoError(t, err)

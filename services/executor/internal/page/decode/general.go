@@ -2,14 +2,15 @@ package decode
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"math"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/schema"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/format"
@@ -22,7 +23,7 @@ const (
 	streamBuffer = 32 << 10
 )
 
-// General reads a chunk in any encoding, in row order. Decompression and decoding are arrow-go's.
+// General reads a chunk in any encoding, in row order. All parsing, decompression and decoding is arrow-go's.
 type General struct {
 	chunk  Chunk
 	stream checkedStream
@@ -37,27 +38,45 @@ type General struct {
 	rows, entries int64
 }
 
+// Footer is a file's metadata as arrow-go reads it, which it does only if the general path is taken.
+type Footer struct {
+	Stored []byte
+
+	once   sync.Once
+	parsed *metadata.FileMetaData
+	err    error
+}
+
+func (f *Footer) parse() {
+	defer func() {
+		if panicked := recover(); panicked != nil {
+			f.err = fmt.Errorf("%v", panicked)
+		}
+	}()
+	if f.parsed, f.err = metadata.NewFileMetaData(f.Stored, nil); f.err == nil {
+		f.parsed.WriterVersion() // It is worked out on first use, which must not be concurrent.
+		f.parsed.SetSourceFileSize(math.MaxInt64)
+	}
+}
+
 // NewGeneral starts at the first row of a chunk.
 func NewGeneral(chunk Chunk, limits Limits) (g *General, err error) {
-	g = &General{chunk: chunk, batchSize: 16}
+	if chunk.Footer.once.Do(chunk.Footer.parse); chunk.Footer.err != nil {
+		return nil, format.Unsupported("arrow-go cannot read its footer: %w", chunk.Footer.err)
+	}
+	g = &General{chunk: chunk, batchSize: 16, stream: checkedStream{offset: chunk.Pages.Offset}}
 	defer g.explain(&err)
 	g.stream.pages.Start(chunk, limits)
-	node, err := schema.NewPrimitiveNode("leaf", parquet.Repetitions.Optional, parquet.Type(chunk.Leaf.Type), format.NoID, int32(chunk.Leaf.Width))
+	properties := parquet.NewReaderProperties(limitedAllocator{Allocator: memory.NewGoAllocator(), limit: 8 * limits.Page})
+	properties.BufferedStreamEnabled, properties.BufferSize = true, streamBuffer
+	source := io.NewSectionReader(&g.stream, 0, chunk.Pages.End())
+	reader, err := file.NewParquetReader(source, file.WithMetadata(chunk.Footer.parsed), file.WithReadProps(properties))
 	if err != nil {
 		return g, err
 	}
-	properties := parquet.ReaderProperties{BufferedStreamEnabled: true, BufferSize: streamBuffer}
-	stream, err := properties.GetStream(&g.stream, 0, chunk.Pages.Length)
-	if err != nil {
+	if g.reader, err = reader.RowGroup(chunk.Group).Column(chunk.Column); err != nil {
 		return g, err
 	}
-	allocator := limitedAllocator{Allocator: memory.NewGoAllocator(), limit: 8 * limits.Page}
-	pages, err := file.NewPageReader(stream, chunk.Entries, compress.Compression(chunk.Codec), allocator, nil)
-	if err != nil {
-		return g, err
-	}
-	buffers := &sync.Pool{New: func() any { return memory.NewResizableBuffer(allocator) }}
-	g.reader = file.NewColumnReader(schema.NewColumn(node, int16(chunk.Leaf.MaxDef), int16(chunk.Leaf.MaxRep)), pages, allocator, buffers)
 	g.read = newBatchReader(g.reader, limits.Page)
 	return g, nil
 }
@@ -146,66 +165,4 @@ func (g *General) explain(err *error) {
 	case *err != nil:
 		*err = format.Corrupt("a page cannot be decoded: %w", *err)
 	}
-}
-
-// checkedStream feeds arrow-go, which checks no checksums, the pages that Pages has checked. It is read in order.
-type checkedStream struct {
-	pages  Pages
-	unread []byte
-	err    error
-
-	emptyPages, dictionarySize, largestPage int
-}
-
-func (s *checkedStream) note(page *Page) {
-	if page.Type == format.DictionaryPage {
-		const sliceHeader = 24
-		s.dictionarySize = page.Uncompressed + sliceHeader*page.Entries
-		return
-	}
-	s.largestPage = max(s.largestPage, page.Compressed+page.Uncompressed)
-	if page.Entries == 0 {
-		s.emptyPages++
-	}
-}
-
-func (s *checkedStream) ReadAt(buffer []byte, _ int64) (filled int, err error) {
-	for filled < len(buffer) {
-		if len(s.unread) == 0 {
-			page, err := s.pages.Next()
-			if err != nil {
-				if !errors.Is(err, io.EOF) {
-					s.err = err
-				}
-				return filled, err
-			}
-			s.note(&page)
-			s.unread = page.Stored
-		}
-		size := copy(buffer[filled:], s.unread)
-		filled, s.unread = filled+size, s.unread[size:]
-	}
-	return filled, nil
-}
-
-var errTooLarge = errors.New("too large")
-
-// limitedAllocator keeps a count in a damaged page from taking the process down. An allocator can only panic.
-type limitedAllocator struct {
-	memory.Allocator
-	limit int
-}
-
-func (a limitedAllocator) Allocate(size int) []byte {
-	if size > a.limit {
-		panic(errTooLarge)
-	}
-	return a.Allocator.Allocate(size)
-}
-
-func (a limitedAllocator) Reallocate(size int, old []byte) []byte {
-	if size > a.limit {
-		panic(errTooLarge)
-	}
-	return a.Allocator.Reallocate(size, old)
 }

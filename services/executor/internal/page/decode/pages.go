@@ -25,6 +25,9 @@ type Chunk struct {
 	// Resident holds the chunk's pages if they were fetched ahead. Otherwise they are read from File.
 	Resident []byte
 	File     io.ReaderAt
+	// Group and Column are the chunk's place in the Footer.
+	Footer        *Footer
+	Group, Column int
 }
 
 // CheckTotals compares what the whole chunk turned out to hold with what the footer says.

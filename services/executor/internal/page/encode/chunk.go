@@ -76,7 +76,11 @@ func (c *Chunk) countPage(header *format.PageHeader) {
 			return
 		}
 	}
-	c.metadata.PageCounts = append(counts, format.PageCount{Type: header.Type, Encoding: header.Encoding, Count: 1})
+	at := len(counts)
+	if header.Type == format.DictionaryPage {
+		at = 0 // It is made last, but readers expect it first here, as it is in the file.
+	}
+	c.metadata.PageCounts = slices.Insert(counts, at, format.PageCount{Type: header.Type, Encoding: header.Encoding, Count: 1})
 }
 
 func (c *Chunk) bound(entry *format.IndexEntry, stats *column.Stats) bool {
@@ -115,10 +119,6 @@ func setSignOfZero(float []byte, sign byte) {
 
 func (c *Chunk) finish() {
 	c.metadata.Entries = c.Stats.Entries
-	// Readers expect the dictionary first here, as it is in the file.
-	if at := slices.IndexFunc(c.metadata.PageCounts, func(count format.PageCount) bool { return count.Type == format.DictionaryPage }); at > 0 {
-		slices.Reverse(c.metadata.PageCounts[:at+1])
-	}
 	c.filter = c.filter.shrink(c.settings.Bloom.FalsePositives)
 	if !c.settings.Statistics {
 		c.unbounded = true

@@ -19,10 +19,11 @@ type File struct {
 	size         int64
 	footerOffset int64
 	// tail is the end of the file, or all of it.
-	tail    held
-	footer  format.Footer
-	shape   *shape
-	trusted bool
+	tail        held
+	footer      format.Footer
+	arrowFooter decode.Footer
+	shape       *shape
+	trusted     bool
 }
 
 // held is a part of a file that is in memory.
@@ -50,7 +51,7 @@ func (f *File) Close() {
 func (f *File) listGroups(manifestRows int64) error {
 	var rows int64
 	for i := range f.footer.RowGroups {
-		group := Group{RowGroup: &f.footer.RowGroups[i], FirstRow: rows, file: f, pages: f.tail}
+		group := Group{RowGroup: &f.footer.RowGroups[i], FirstRow: rows, file: f, index: i, pages: f.tail}
 		if group.Rows == 0 {
 			continue
 		}
@@ -87,6 +88,7 @@ type Group struct {
 	FirstRow int64
 
 	file  *File
+	index int
 	pages held
 }
 
@@ -100,6 +102,7 @@ func (g *Group) Chunk(leaf int) decode.Chunk {
 	return decode.Chunk{
 		Chunk: metadata, Leaf: g.file.shape.leaves[source], Rows: g.Rows,
 		Resident: g.pages.slice(metadata.Pages), File: g.file.reader,
+		Footer: &g.file.arrowFooter, Group: g.index, Column: source,
 	}
 }
 

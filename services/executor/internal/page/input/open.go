@@ -91,6 +91,7 @@ func (o *Opener) load(file *File, entry Entry, buffer []byte) (err error) {
 	if err != nil {
 		return err
 	}
+	file.arrowFooter.Stored = footer
 	if file.footer, err = format.ParseFooter(footer); err != nil {
 		return err
 	}

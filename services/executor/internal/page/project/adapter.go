@@ -16,6 +16,11 @@ type Lineage struct {
 	SequenceNumber int64
 }
 
+// Fills reports whether the leaf's nulls are replaced.
+func (l Lineage) Fills(leaf *Node) bool {
+	return l.Inherits && (leaf.ID == iceberg.RowIDFieldID || leaf.ID == iceberg.LastUpdatedSequenceNumberFieldID)
+}
+
 // Adapter turns a source's batches into the target's. It keeps its buffers for the next chunk.
 type Adapter struct {
 	binding *Binding
@@ -32,9 +37,6 @@ type Adapter struct {
 // Start prepares for the batches of one chunk.
 func (a *Adapter) Start(binding *Binding, lineage Lineage) {
 	a.binding, a.lineage, a.hasDictionary = binding, lineage, false
-	if id := binding.Target.ID; id != iceberg.RowIDFieldID && id != iceberg.LastUpdatedSequenceNumberFieldID {
-		a.lineage = Lineage{}
-	}
 	if binding.fill != nil {
 		values := &binding.fill.entries.Values
 		a.dictionary.Values.Reset(values.Width)
@@ -42,9 +44,6 @@ func (a *Adapter) Start(binding *Binding, lineage Lineage) {
 		a.dictionary.Refresh()
 	}
 }
-
-// Inherits reports whether nulls in this column are replaced.
-func (a *Adapter) Inherits() bool { return a.lineage.Inherits }
 
 // Adapt returns the target's entries for the same rows, valid until the next call. It does not change the batch.
 // Before the batch, started rows of the row group had started.
@@ -55,7 +54,7 @@ func (a *Adapter) Adapt(batch *column.Batch, started int64) (adapted *column.Bat
 	case !a.binding.Verbatim():
 		batch, err = a.reshape(batch)
 	}
-	if err == nil && a.lineage.Inherits && batch.Present() < batch.Entries {
+	if err == nil && a.lineage.Fills(a.binding.Target) && batch.Present() < batch.Entries {
 		batch = a.inherit(batch, started)
 	}
 	return batch, err

@@ -96,8 +96,8 @@ func (b *binder) bindStruct(node *Node, field *storedField, defs []uint8) (err e
 		found := byID[child.ID]
 		_, isConstant := b.constants[child.ID]
 		switch {
-		case found == nil && b.stored.ids[child.ID]:
-			err = format.Unsupported("it has the field %q under another parent", child.Path)
+		case found == nil && b.storesPartOf(child):
+			err = format.Unsupported("it has the field %q, or part of it, under another parent", child.Path)
 		case found == nil || found.mapped && isConstant: // The spec puts partition values before the name mapping.
 			err = b.bindMissing(child, field, defs, child.InitialDefault)
 		case found.element.Logical.Kind == format.Null && found.kind == Primitive:
@@ -110,6 +110,10 @@ func (b *binder) bindStruct(node *Node, field *storedField, defs []uint8) (err e
 		}
 	}
 	return nil
+}
+
+func (b *binder) storesPartOf(node *Node) bool {
+	return b.stored.ids[node.ID] || slices.ContainsFunc(node.Children, b.storesPartOf)
 }
 
 func (b *binder) bindLeaf(node *Node, field *storedField, defs []uint8) error {

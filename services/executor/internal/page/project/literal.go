@@ -76,6 +76,12 @@ func integerOf(logical format.Logical, value any) (int64, bool) {
 		if logical.Kind == format.Timestamp {
 			return multiply(int64(value), secondsPerDay*perSecond(logical.Unit))
 		}
+	case iceberg.Timestamp:
+		return int64(value), logical.Unit == format.Micros
+	case iceberg.TimestampNano:
+		return int64(value), logical.Unit == format.Nanos
+	case int32: // It has no unit, so it may well be days.
+		return int64(value), logical.Unit == 0
 	}
 	if number := reflect.ValueOf(value); number.CanInt() {
 		return number.Int(), true

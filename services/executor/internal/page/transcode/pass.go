@@ -8,11 +8,15 @@ import (
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/decode"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/format"
+	"github.com/serac-lakehouse/serac/services/executor/internal/page/project"
 )
 
-// position is the start of a data page, and what came before it in the chunk.
+// readMargin makes it likely that one request holds all of a segment's pages.
+const readMargin = 1.25
+
+// position is the start of a page, and what came before it in the chunk.
 type position struct {
-	offset, rows, entries int64
+	offset, rows, entries, dictionarySize int64
 }
 
 // pass takes one segment of one chunk, page by page.
@@ -20,29 +24,20 @@ type pass struct {
 	*Column
 	*Worker
 	segment *Segment
+	binding *project.Binding
 	chunk   decode.Chunk
 	at      position
-	// verbatim says that the chunk's pages mean the same in the output, and are compressed as it is.
-	verbatim bool
-	// stitching says that the whole chunk is copied.
-	stitching bool
 }
 
 func newPass(c *Column, worker *Worker, segment *Segment) *pass {
-	p := &pass{Column: c, Worker: worker, segment: segment, chunk: segment.Group.Chunk(c.leaf), at: c.resume}
-	binding := segment.Group.Binding(c.leaf)
-	p.adapter.Start(binding, segment.Lineage)
-	p.verbatim = binding.Verbatim() && p.chunk.Codec == c.writer.Compression.Codec && p.chunk.Type != format.Boolean
-	return p
+	group := segment.Group
+	return &pass{Column: c, Worker: worker, segment: segment, binding: group.Binding(c.leaf), chunk: group.Chunk(c.leaf), at: c.resume}
 }
 
 func (p *pass) run(ctx context.Context) error {
-	limits := p.options.Limits
-	share := float64(p.segment.Rows.Len()) / float64(p.chunk.Rows)
-	limits.ReadAhead = min(limits.ReadAhead, int(1.25*share*float64(p.chunk.Pages.Length)))
-	p.pages.Start(p.chunk, limits)
-	p.decoder.Start(p.chunk)
-	p.claims.Start(p.segment.Group, p.chunk)
+	if err := p.start(); err != nil {
+		return err
+	}
 	for !p.isDone() {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -61,6 +56,36 @@ func (p *pass) run(ctx context.Context) error {
 	return nil
 }
 
+// start moves to where the last segment stopped.
+func (p *pass) start() error {
+	p.adapter.Start(p.binding, p.segment.Lineage)
+	p.decoder.Start(p.chunk)
+	p.claims.Start(p.segment.Group, p.chunk)
+	if err := p.reloadDictionary(); err != nil {
+		return err
+	}
+	limits, share := p.options.Limits, float64(p.segment.Rows.Len())/float64(p.chunk.Rows)
+	limits.ReadAhead = min(limits.ReadAhead, int(readMargin*share*float64(p.chunk.Pages.Length)))
+	p.pages.Start(p.chunk, limits)
+	p.pages.SkipTo(p.at.offset)
+	if p.segment.Stitch {
+		return p.writer.TurnPlain(p.Scratch)
+	}
+	return nil
+}
+
+func (p *pass) reloadDictionary() error {
+	if p.at.dictionarySize == 0 {
+		return nil
+	}
+	p.pages.Start(p.chunk, decode.Limits{Page: p.options.Limits.Page, ReadAhead: int(p.at.dictionarySize)})
+	page, err := p.pages.Next()
+	if err != nil {
+		return err
+	}
+	return p.decoder.LoadDictionary(&page)
+}
+
 // isDone reports whether a segment that ends within the chunk has all its rows. The last one reads to the end.
 func (p *pass) isDone() bool {
 	end := p.segment.Rows.End
@@ -68,44 +93,27 @@ func (p *pass) isDone() bool {
 }
 
 func (p *pass) take(page *decode.Page) (err error) {
-	if page.Extent.Offset == p.chunk.Pages.Offset {
-		if err := p.takeFirst(page); err != nil {
-			return err
-		}
-	}
-	if page.Type == format.DictionaryPage || page.Extent.Offset < p.at.offset || page.Entries == 0 {
-		return nil
-	}
 	before := p.at
-	if err := p.takeData(page); err != nil {
-		return err
+	switch {
+	case page.Type == format.DictionaryPage:
+		err = p.takeDictionary(page)
+	case page.Entries > 0:
+		err = p.takeData(page)
+		p.at.entries += int64(page.Entries)
 	}
-	p.at.offset, p.at.entries = page.Extent.End(), p.at.entries+int64(page.Entries)
+	p.at.offset = page.Extent.End()
 	if p.resume = p.at; p.at.rows > p.segment.Rows.End {
 		p.resume = before
 	}
-	return nil
+	return err
 }
 
-// takeFirst sees to the dictionary, which each segment loads anew, and skips to where the last segment stopped.
-func (p *pass) takeFirst(page *decode.Page) error {
-	p.pages.SkipTo(p.at.offset)
-	if p.stitching = p.segment.Stitch && p.canStitch(); p.stitching {
-		if err := p.writer.TurnPlain(p.Scratch); err != nil {
-			return err
-		}
-	}
-	if page.Type != format.DictionaryPage {
-		return nil
-	}
-	if err := p.decoder.LoadDictionary(page); err != nil || !p.stitching {
+func (p *pass) takeDictionary(page *decode.Page) error {
+	p.at.dictionarySize = page.Extent.Length
+	if err := p.decoder.LoadDictionary(page); err != nil || !p.segment.Stitch {
 		return err
 	}
 	return p.writer.Copy(p.Scratch, page.PageHeader, page.Body(), nil)
-}
-
-func (p *pass) canStitch() bool {
-	return p.verbatim && !p.adapter.Inherits() && p.claims.HoldsWholeRows() && p.writer.DictionarySize > 0
 }
 
 func (p *pass) takeData(page *decode.Page) error {
@@ -123,12 +131,18 @@ func (p *pass) takeData(page *decode.Page) error {
 	return p.eachBatch(page, p.recode)
 }
 
+// mayCopy leaves out booleans, which cost next to nothing to recode.
 func (p *pass) mayCopy(page *decode.Page) bool {
-	if p.stitching && page.Type == p.writer.PageType {
+	switch {
+	case !p.binding.Verbatim() || p.chunk.Codec != p.writer.Compression.Codec || page.Type != p.writer.PageType:
+		return false
+	case p.chunk.Type == format.Boolean || !p.claims.EndsRow(page):
+		return false
+	case p.segment.Stitch:
 		return page.Encoding == format.Plain || page.Encoding.UsesDictionary()
+	default:
+		return page.Encoding == format.Plain && p.isWorthCopying(page)
 	}
-	return p.verbatim && page.Type == p.writer.PageType && page.Encoding == format.Plain &&
-		p.claims.EndsRow(page) && p.isWorthCopying(page)
 }
 
 // copy reports false if the page turns out to need recoding.
@@ -141,7 +155,7 @@ func (p *pass) copy(page *decode.Page) (bool, error) {
 		}
 		stats = p.stats
 	}
-	if p.adapter.Inherits() && stats.Nulls > 0 {
+	if p.segment.Lineage.Fills(p.binding.Target) && stats.Nulls > 0 {
 		return false, nil
 	}
 	p.at.rows += stats.Rows
