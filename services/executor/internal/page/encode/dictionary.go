@@ -17,28 +17,23 @@ const unmapped = math.MaxUint32
 // dictionary gives each distinct value a code. Values are equal when their bytes are, so -0 and each NaN survive.
 type dictionary struct {
 	values column.Values
-	// slots is an open-addressing table, at most half full.
-	slots []slot
+	// slots is an open-addressing table, at most half full. Each holds a code plus one, or zero if it is empty.
+	// It holds no keys, so that the dictionaries of hundreds of columns fit in memory together.
+	slots []uint32
 	shift uint
-	// exact says that values are short enough for equal keys to mean equal values.
-	exact bool
-}
-
-type slot struct {
-	key uint64
-	// next is the code plus one, so that an empty slot is zero.
-	next uint32
+	// numeric says that each value is its own key.
+	numeric bool
 }
 
 func newDictionary(width int) *dictionary {
 	const initialBits = 6
-	d := &dictionary{slots: make([]slot, 1<<initialBits), shift: 64 - initialBits, exact: width == 4 || width == 8}
+	d := &dictionary{slots: make([]uint32, 1<<initialBits), shift: 64 - initialBits, numeric: width == 4 || width == 8}
 	d.values.Reset(width)
 	return d
 }
 
 func (d *dictionary) footprint() int {
-	return cap(d.values.Data) + 4*cap(d.values.Offsets) + 16*len(d.slots)
+	return cap(d.values.Data) + 4*(cap(d.values.Offsets)+len(d.slots))
 }
 
 // codeWidth returns the bits that a code takes.
@@ -46,7 +41,7 @@ func (d *dictionary) codeWidth() int { return bits.Len(uint(max(d.values.Len()-1
 
 // encode fills codes with the code of each value.
 func (d *dictionary) encode(codes []uint32, values *column.Values) {
-	if !d.exact {
+	if !d.numeric {
 		for i := range codes {
 			codes[i] = d.code(values.At(i))
 		}
@@ -55,11 +50,11 @@ func (d *dictionary) encode(codes []uint32, values *column.Values) {
 	// Most numbers are found at their first probe, which is worth having inline.
 	for i, width := 0, values.Width; i < len(codes); i++ {
 		value := values.Data[i*width : (i+1)*width]
-		key := uint64(column.Int(value))
-		if found := d.slots[d.home(key)]; found.key == key && found.next != 0 {
-			codes[i] = found.next - 1
+		key := column.Int(value)
+		if found := int(d.slots[d.spread(uint64(key))]); found != 0 && column.Int(d.values.Data[(found-1)*width:found*width]) == key {
+			codes[i] = uint32(found - 1)
 		} else {
-			codes[i] = d.find(key, value)
+			codes[i] = d.code(value)
 		}
 	}
 }
@@ -92,33 +87,35 @@ func translate(codes, from, known []uint32) int {
 }
 
 func (d *dictionary) code(value []byte) uint32 {
-	if d.exact {
-		return d.find(uint64(column.Int(value)), value)
-	}
-	return d.find(xxh3.Hash(value), value)
-}
-
-func (d *dictionary) find(key uint64, value []byte) uint32 {
-	for index := d.home(key); ; index = (index + 1) & (len(d.slots) - 1) {
-		found := &d.slots[index]
-		if found.next == 0 {
-			return d.insert(found, key, value)
+	for index := d.home(value); ; index = d.after(index) {
+		found := d.slots[index]
+		if found == 0 {
+			return d.insert(index, value)
 		}
-		if found.key == key && (d.exact || bytes.Equal(d.values.At(int(found.next-1)), value)) {
-			return found.next - 1
+		if known := d.values.At(int(found - 1)); d.numeric && column.Int(known) == column.Int(value) || !d.numeric && bytes.Equal(known, value) {
+			return found - 1
 		}
 	}
 }
 
-// home spreads keys by Fibonacci hashing, after folding in the high half, where floats differ.
-func (d *dictionary) home(key uint64) int {
+func (d *dictionary) home(value []byte) int {
+	if d.numeric {
+		return d.spread(uint64(column.Int(value)))
+	}
+	return d.spread(xxh3.Hash(value))
+}
+
+// spread is Fibonacci hashing, after folding in the high half, where floats differ.
+func (d *dictionary) spread(key uint64) int {
 	return int((key ^ key>>32) * 0x9E3779B97F4A7C15 >> (d.shift & 63))
 }
 
-func (d *dictionary) insert(empty *slot, key uint64, value []byte) uint32 {
+func (d *dictionary) after(index int) int { return (index + 1) & (len(d.slots) - 1) }
+
+func (d *dictionary) insert(index int, value []byte) uint32 {
 	d.values.Append(value)
 	count := d.values.Len()
-	*empty = slot{key: key, next: uint32(count)}
+	d.slots[index] = uint32(count)
 	if 2*count > len(d.slots) {
 		d.grow()
 	}
@@ -126,16 +123,12 @@ func (d *dictionary) insert(empty *slot, key uint64, value []byte) uint32 {
 }
 
 func (d *dictionary) grow() {
-	old := d.slots
-	d.slots, d.shift = make([]slot, 2*len(old)), d.shift-1
-	for _, moved := range old {
-		if moved.next == 0 {
-			continue
+	d.slots, d.shift = make([]uint32, 2*len(d.slots)), d.shift-1
+	for code := range d.values.Len() {
+		index := d.home(d.values.At(code))
+		for d.slots[index] != 0 {
+			index = d.after(index)
 		}
-		index := d.home(moved.key)
-		for d.slots[index].next != 0 {
-			index = (index + 1) & (len(d.slots) - 1)
-		}
-		d.slots[index] = moved
+		d.slots[index] = uint32(code + 1)
 	}
 }

@@ -53,7 +53,7 @@ func (w *Writer) dictionaryPays() bool {
 
 func (w *Writer) dropDictionary() {
 	w.memory.charge(-w.dictionaryCharge)
-	w.dictionary, w.dictionaryCharge, w.dictionaryFull = nil, 0, false
+	w.dictionary, w.dictionaryCharge, w.dictionaryFull, w.pending.Codes = nil, 0, false, nil
 }
 
 // clearPending lets go of memory that one long row took, lest every column come to hold that much.

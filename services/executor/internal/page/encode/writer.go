@@ -62,6 +62,8 @@ func (w *Writer) startChunk() {
 	w.chunk, w.hasPages = newChunk(&w.Settings), false
 	if w.DictionarySize > 0 && w.Leaf.Type != format.Boolean {
 		w.dictionary = newDictionary(w.Leaf.Width)
+		w.pending.Values = column.Values{} // A page holds codes or values, and its share of memory is for one.
+		w.pending.Reset(w.Leaf)
 	}
 }
 
