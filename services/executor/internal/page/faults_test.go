@@ -202,8 +202,16 @@ func TestWhatExceedsTheBudgetIsDeclined(t *testing.T) {
 	job.Memory = minMemory
 	requireDeclined(t, store, job, "memory budget is too small for a page")
 
-	job.Memory = 1 << 10
+	// A dictionary hides how large these rows are, so that a single step outgrows the row group's memory.
+	job.Inputs = []Input{store.addRows(t, events(), slices.Repeat([]row{{1: int64(1), 2: strings.Repeat("x", 10<<10)}}, 1000))}
+	job.Properties = iceberg.Properties{"parquet.enable.dictionary": "false", "write.parquet.compression-codec": "uncompressed"}
 	_, err := Rewrite(context.Background(), job)
+	require.ErrorContains(t, err, "memory budget is too small for a row group")
+	require.Equal(t, fault.Unsupported, fault.ClassOf(err))
+	require.Empty(t, store.outputs())
+
+	job.Memory = 1 << 10
+	_, err = Rewrite(context.Background(), job)
 	require.True(t, fault.Is(err, fault.Unsupported), err)
 }
 

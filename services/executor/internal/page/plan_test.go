@@ -89,6 +89,23 @@ func TestFloatMetricsExcludeNaNAndKeepTheSignOfZero(t *testing.T) {
 	}
 }
 
+func TestStatisticsOfAnUnknownWriterAreNotBelieved(t *testing.T) {
+	store, table := newStore(), schemaOf(required(1, "word", text{}))
+	rows := []row{{1: "aaaa"}, {1: "zzzz"}}
+	job := store.job(table)
+	job.Properties = iceberg.Properties{"parquet.enable.dictionary": "false", "write.parquet.page-row-limit": "2"}
+	in := store.addWritten(t, job, rows)
+	content := store.files[in.Location]
+	footer := content[footerStart(content):]
+	require.Contains(t, string(footer), "zzzz")
+	copy(footer, strings.NewReplacer("zzzz", "bbbb", "serac version", "other version").Replace(string(footer)))
+
+	job.Inputs = []Input{in}
+	result := requireRewritten(t, store, job, rows)
+	require.EqualValues(t, 1, result.Copied)
+	checkOutput(t, store, job, result.Outputs[0], rows)
+}
+
 func TestMetricsFollowTheModes(t *testing.T) {
 	value := strings.Repeat("é", 20)
 	table := schemaOf(optional(1, "s", structOf(optional(2, "deep", text{}))), optional(3, "a", text{}), optional(4, "b", text{}))
