@@ -24,6 +24,8 @@ func Embed(dir string, log *slog.Logger) (*Bus, error) {
 		return nil, fmt.Errorf("configure the embedded NATS server: %w", err)
 	}
 	stop := func() {
+		// Shutdown alone sleeps for 50 ms to warn consumers, who have all gone. It also does whatever this fails to.
+		_ = embedded.DisableJetStream()
 		embedded.Shutdown()
 		embedded.WaitForShutdown()
 	}
