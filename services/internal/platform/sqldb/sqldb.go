@@ -7,8 +7,10 @@ package sqldb
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 
@@ -107,6 +109,7 @@ func Column[T any](rows *sql.Rows) (value T, err error) {
 // classify marks lost connections, deadlocks and server shutdowns as worth another try.
 func classify(err error) error {
 	_, passing := errors.AsType[*net.OpError](err)
+	passing = passing || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		class := refusal.Code[:min(2, len(refusal.Code))]
 		passing = class == "08" || class == "40" || class == "57"
