@@ -73,6 +73,8 @@ type Options struct {
 	// Partitioned partitions the table by region.
 	Partitioned bool
 	Properties  map[string]string
+	// BarePaths leaves "file:" off locations, which keeps iceberg-go from percent-decoding partition directories.
+	BarePaths bool
 }
 
 // The field ids of a new table's columns.
@@ -102,14 +104,18 @@ func (l *Lake) CreateTable(name string, options Options) *Table {
 			SourceIDs: []int{FieldRegion}, FieldID: 1000, Name: "region", Transform: iceberg.IdentityTransform{},
 		})
 	}
-	properties := iceberg.Properties{"format-version": "2", "write.delete.mode": "merge-on-read"}
+	properties := iceberg.Properties{"format-version": "2"}
 	if options.Version != 0 {
 		properties["format-version"] = strconv.Itoa(options.Version)
 	}
 	for key, value := range options.Properties {
 		properties[key] = value
 	}
-	_, err := l.Catalog.CreateTable(ctx, identifier, schema, catalog.WithPartitionSpec(&spec), catalog.WithProperties(properties))
+	creation := []catalog.CreateTableOpt{catalog.WithPartitionSpec(&spec), catalog.WithProperties(properties)}
+	if options.BarePaths {
+		creation = append(creation, catalog.WithLocation(filepath.Join(l.Dir, "warehouse", name)))
+	}
+	_, err := l.Catalog.CreateTable(ctx, identifier, schema, creation...)
 	require.NoError(l.t, err)
 	return &Table{Name: CatalogName + "." + name, Identifier: identifier, lake: l, t: l.t}
 }

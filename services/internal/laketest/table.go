@@ -25,9 +25,11 @@ type Table struct {
 	// Name is the table's name in Serac, catalog included.
 	Name       string
 	Identifier table.Identifier
-	lake       *Lake
-	t          testing.TB
-	nextID     int
+	// Summary is added to the snapshots of appends.
+	Summary iceberg.Properties
+	lake    *Lake
+	t       testing.TB
+	nextID  int
 }
 
 // Load returns the table as it is now.
@@ -81,7 +83,13 @@ func (t *Table) AppendFiles(files, rowsPerFile int, regions ...string) {
 
 func (t *Table) commitFiles(files []iceberg.DataFile) {
 	t.t.Helper()
-	t.Change(func(tx *table.Transaction) error { return tx.AddDataFiles(t.t.Context(), files, nil) })
+	version := t.Load().Metadata().Version()
+	t.Change(func(tx *table.Transaction) error {
+		if version >= 3 { // AddDataFiles would have us choose the row ids.
+			return tx.NewRowDelta(t.Summary).AddRows(files...).Commit(t.t.Context())
+		}
+		return tx.AddDataFiles(t.t.Context(), files, t.Summary)
+	})
 }
 
 // WriteFiles writes each batch as one file for each partition, and commits nothing.

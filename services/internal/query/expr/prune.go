@@ -49,7 +49,14 @@ func (f Filter) metricsAllow(file iceberg.DataFile) bool {
 
 func (f Filter) bound(bounds map[int][]byte) iceberg.Literal {
 	encoded, found := bounds[f.field.ID]
-	if literal, err := iceberg.LiteralFromBytes(f.field.Type, encoded); found && err == nil && !isNaN(literal) {
+	written := f.field.Type
+	// A bound keeps the width that its column had before it was promoted.
+	if narrow := len(encoded) == 4; narrow && written.Equals(iceberg.PrimitiveTypes.Int64) {
+		written = iceberg.PrimitiveTypes.Int32
+	} else if narrow && written.Equals(iceberg.PrimitiveTypes.Float64) {
+		written = iceberg.PrimitiveTypes.Float32
+	}
+	if literal, err := iceberg.LiteralFromBytes(written, encoded); found && err == nil && !isNaN(literal) {
 		return literal
 	}
 	return nil

@@ -1,0 +1,80 @@
+package inventory_test
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/serac-lakehouse/serac/services/internal/lake"
+	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
+	"github.com/serac-lakehouse/serac/services/internal/lake/intercept"
+	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
+	"github.com/serac-lakehouse/serac/services/internal/laketest"
+)
+
+// newLoader returns a function that takes the inventory of db.events, and says how many files it read.
+func newLoader(t testing.TB, fixture *laketest.Lake) func(*inventory.Cache) (*inventory.Inventory, int64) {
+	var reads atomic.Int64
+	catalogs := &intercept.Lake{Lake: lake.New(map[string]map[string]string{"lake": fixture.Properties()}), Hook: func(_ intercept.Call, do func() error) error {
+		reads.Add(1)
+		return do()
+	}}
+	t.Cleanup(func() { require.NoError(t, catalogs.Close()) })
+	return func(cache *inventory.Cache) (*inventory.Inventory, int64) {
+		source, err := catalogs.Catalog(t.Context(), "lake")
+		require.NoError(t, err)
+		table, err := source.Load(t.Context(), catalog.Name{Namespace: []string{"db"}, Table: "events"})
+		require.NoError(t, err)
+		reads.Store(0)
+		loaded, err := inventory.Load(t.Context(), table, "main", cache)
+		require.NoError(t, err)
+		return loaded, reads.Load()
+	}
+}
+
+func TestEachManifestIsReadOnceAcrossSnapshotsWhileItFitsTheCache(t *testing.T) {
+	fixture := laketest.New(t)
+	events, load := fixture.CreateTable("db.events", laketest.Options{}), newLoader(t, fixture)
+	roomy, cramped := inventory.NewCache(100), inventory.NewCache(2)
+	for appends := 1; appends <= 5; appends++ {
+		events.AppendFiles(1, 1)
+		loaded, reads := load(roomy)
+		require.Len(t, loaded.Data, appends)
+		require.EqualValues(t, 2, reads, "the manifest list and the new manifest")
+		_, reads = load(cramped)
+		require.GreaterOrEqual(t, reads, int64(appends))
+	}
+}
+
+func TestManifestListWithoutAFormatVersionKeepsItsDeleteManifests(t *testing.T) {
+	fixture := laketest.New(t)
+	events := fixture.CreateTable("db.events", laketest.Options{})
+	events.AppendFiles(1, 2)
+	events.Delete(1)
+	path := strings.TrimPrefix(events.Load().CurrentSnapshot().ManifestList, "file://")
+	list, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Contains(t, string(list), "format-version")
+	require.NoError(t, os.WriteFile(path, bytes.Replace(list, []byte("format-version"), []byte("something-else"), 1), 0o600))
+
+	loaded, _ := newLoader(t, fixture)(nil)
+
+	require.Len(t, loaded.Data, 1)
+	require.Len(t, loaded.Deletes.Positions(loaded.Data[0]), 1)
+}
+
+func BenchmarkLoadOneManifestPerFile(b *testing.B) {
+	fixture := laketest.New(b)
+	events, load := fixture.CreateTable("db.events", laketest.Options{Partitioned: true}), newLoader(b, fixture)
+	for range 50 {
+		events.AppendFiles(1, 1)
+	}
+	for b.Loop() {
+		loaded, _ := load(nil)
+		require.Len(b, loaded.Data, 50)
+	}
+}
