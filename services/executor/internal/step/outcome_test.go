@@ -1,0 +1,122 @@
+package step_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/apache/iceberg-go/table"
+	"github.com/stretchr/testify/require"
+
+	"github.com/serac-lakehouse/serac/services/internal/laketest"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+var errTimeout = fault.New(fault.Transient, "timed out")
+
+func readyToCommit(t *testing.T) (*harness, *round) {
+	h := newHarness(t, laketest.Options{Properties: map[string]string{"commit.retry.min-wait-ms": "1"}})
+	h.AppendFiles(3, 2)
+	return h, h.plan(compact).work()
+}
+
+func TestCommitThatLandedDespiteItsErrorIsFoundAndNotRepeated(t *testing.T) {
+	for name, reply := range map[string]error{
+		"conflict": fmt.Errorf("the resend met itself: %w", table.ErrCommitFailed),
+		"timeout":  errTimeout,
+		"refusal":  errors.New("bad request"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			h, planned := readyToCommit(t)
+			h.onCommit(func(send func() error) error {
+				require.NoError(t, send())
+				return reply
+			})
+
+			report := planned.land()
+
+			require.Equal(t, 2, h.Snapshots())
+			require.Equal(t, h.Load().CurrentSnapshot().SnapshotID, report.GetSnapshotId())
+			require.EqualValues(t, 3, report.GetEffect().GetDataFilesRemoved())
+		})
+	}
+}
+
+func TestCommitThatLandsOnlyAfterOurCheckLandsOnce(t *testing.T) {
+	h, planned := readyToCommit(t)
+	var delayed func() error
+	h.onCommit(
+		func(send func() error) error {
+			delayed = send
+			return errTimeout
+		},
+		func(send func() error) error {
+			require.NoError(t, delayed())
+			return send()
+		})
+
+	planned.land()
+	require.Equal(t, 2, h.Snapshots())
+}
+
+func TestCommitThatLandsAfterWeGaveUpFindsItsFiles(t *testing.T) {
+	h, planned := readyToCommit(t)
+	var delayed []func() error
+	hold := func(send func() error) error {
+		delayed = append(delayed, send)
+		return errTimeout
+	}
+	h.onCommit(hold, hold, hold)
+	before := h.Rows()
+
+	_, err := planned.tryCommit("task", planned.groups...)
+	require.ErrorContains(t, err, "may still land")
+
+	require.NoError(t, delayed[1]())
+	require.ErrorIs(t, delayed[0](), table.ErrCommitFailed)
+	require.Equal(t, before, h.Rows())
+	require.Len(t, h.DataFiles(), 1)
+}
+
+func TestRefusedCommitIsNotSentAgain(t *testing.T) {
+	h, planned := readyToCommit(t)
+	h.onCommit(func(func() error) error { return errors.New("forbidden") })
+
+	_, err := planned.tryCommit("task", planned.groups...)
+
+	require.EqualError(t, err, "forbidden")
+	require.Equal(t, 1, h.Snapshots())
+}
+
+func TestNextExecutorRecoversTheReportFromTheSnapshot(t *testing.T) {
+	h := newHarness(t, laketest.Options{Partitioned: true})
+	h.AppendFiles(2, 2, "eu", "us")
+	planned := h.plan(compact).work()
+	h.Overwrite(8)
+	first, err := planned.tryCommit("task", planned.groups...)
+	require.NoError(t, err)
+	require.Equal(t, []int32{1}, first.GetStaleUnits())
+	h.AppendFiles(1, 1)
+	h.restart()
+
+	second, err := planned.tryCommit("task", planned.groups...)
+
+	require.NoError(t, err)
+	require.Equal(t, first.String(), second.String())
+	require.Equal(t, 4, h.Snapshots())
+}
+
+func TestPausedExecutorThatWakesAfterItsSuccessorChangesNothing(t *testing.T) {
+	h, planned := readyToCommit(t)
+	h.beforeCommit(func() {
+		_, err := planned.tryCommit("task", planned.groups...)
+		require.NoError(t, err)
+		h.Delete(1)
+	})
+
+	_, err := planned.tryCommit("task", planned.groups...)
+
+	require.NoError(t, err)
+	require.Equal(t, 3, h.Snapshots())
+	require.Equal(t, "2 3 4 5 6", h.ids())
+}
