@@ -80,9 +80,26 @@ func (w *Writer) flush(ctx context.Context) error {
 	if err := storage.WriteAll(ctx, w.store, location, w.buffer.Bytes()); err != nil {
 		return err
 	}
-	w.written, w.current = append(w.written, manifest), nil
+	w.written, w.current = append(w.written, keepEmptyBounds(manifest)), nil
 	w.buffer.Reset()
 	return nil
+}
+
+// keepEmptyBounds works around iceberg-go, which holds the bound "" as a nil slice and so writes it as null.
+// Readers would then skip the manifest in every scan that filters on that partition field.
+func keepEmptyBounds(m iceberg.ManifestFile) iceberg.ManifestFile {
+	summaries := m.Partitions()
+	for _, summary := range summaries {
+		for _, bound := range []*[]byte{summary.LowerBound, summary.UpperBound} {
+			if bound != nil && *bound == nil {
+				*bound = []byte{}
+			}
+		}
+	}
+	return iceberg.NewManifestFile(m.Version(), m.FilePath(), m.Length(), m.PartitionSpecID(), m.SnapshotID()).
+		Content(m.ManifestContent()).SequenceNum(m.SequenceNum(), m.MinSequenceNum()).Partitions(summaries).
+		AddedFiles(m.AddedDataFiles()).ExistingFiles(m.ExistingDataFiles()).DeletedFiles(m.DeletedDataFiles()).
+		AddedRows(m.AddedRows()).ExistingRows(m.ExistingRows()).DeletedRows(m.DeletedRows()).Build()
 }
 
 // Close returns the manifests, which are none if there was no entry.
