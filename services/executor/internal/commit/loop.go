@@ -140,7 +140,7 @@ func (l *loop) attempt(ctx context.Context) (*workerv1.CommitReport, iceberg.Pro
 	l.lastSent, l.lastErr = current.MetadataLocation, l.Catalog.Commit(sendCtx, current.Name, change.requirements, change.updates)
 	l.Throttle.record(isConflict(l.lastErr))
 	if l.lastErr != nil {
-		return nil, current.Metadata.Properties(), nil //nolint:nilerr // The next attempt finds out what became of it.
+		return nil, current.Metadata.Properties(), nil // The next attempt finds out what became of it.
 	}
 	return change.report, nil, nil
 }

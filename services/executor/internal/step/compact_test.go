@@ -179,7 +179,7 @@ func TestRowLineageSurvivesAnUpgradeAndAWriter(t *testing.T) {
 	h := newHarness(t, laketest.Options{})
 	h.AppendFiles(2, 3)
 	h.AppendFiles(1, 3)
-	h.upgrade(3)
+	h.upgradeToV3()
 
 	first := h.plan(compact).work()
 	stale := first.staleGroups(first.commit())

@@ -201,7 +201,7 @@ func TestDanglingDeletesOfAllKindsGoButAnUpsertDuringTheSweepStays(t *testing.T)
 	h.AppendFiles(2, 3)
 	h.DeletePosition(0, h.holding(1), h.holding(4))
 	h.DeleteEqual(byID, row{"id": 2, "region": "eu"})
-	h.upgrade(3)
+	h.upgradeToV3()
 	h.AppendFiles(1, 2)
 	h.Delete(7)
 	h.DropDataFiles()
@@ -221,7 +221,7 @@ func TestEqualityDeletesConvertToPositionsAsAnOverwrite(t *testing.T) {
 		h.AppendFiles(3, 500)
 		h.DeletePosition(0, h.holding(1), h.holding(501))
 		if version == 3 {
-			h.upgrade(3)
+			h.upgradeToV3()
 		}
 		h.Delete(1001)
 		h.DeleteEqual(byID, row{"id": 2, "region": "eu"}, row{"id": 1002, "region": "eu"})
@@ -291,7 +291,7 @@ func TestPositionDeleteFilesBecomeVectorsAfterAnUpgrade(t *testing.T) {
 	h.AppendFiles(2, 5)
 	h.DeletePosition(0, h.holding(1), h.holding(6))
 	h.DeletePosition(1, h.holding(1))
-	h.upgrade(3)
+	h.upgradeToV3()
 
 	h.run(deletes)
 

@@ -245,8 +245,8 @@ func (h *harness) unpartition(name string) {
 	h.Change(func(tx *table.Transaction) error { return tx.UpdateSpec(true).RemoveField(name).Commit() })
 }
 
-func (h *harness) upgrade(version int) {
-	h.Change(func(tx *table.Transaction) error { return tx.UpgradeFormatVersion(version) })
+func (h *harness) upgradeToV3() {
+	h.Change(func(tx *table.Transaction) error { return tx.UpgradeFormatVersion(3) })
 }
 
 func (h *harness) dropColumn(name string) {

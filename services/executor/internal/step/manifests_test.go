@@ -90,7 +90,7 @@ func TestManifestRewriteReplansWhenAWriterReplacedOneOrGaveItRowIDs(t *testing.T
 				h.AppendFiles(1, 1)
 			}
 			if name == "row ids" {
-				h.upgrade(3)
+				h.upgradeToV3()
 			}
 			planned := h.plan(manifests).work()
 			interfere(h)

@@ -183,7 +183,7 @@ func (m *model) write() {
 		m.changeSpec()
 	default:
 		m.version = 3
-		m.upgrade(3)
+		m.upgradeToV3()
 	}
 }
 

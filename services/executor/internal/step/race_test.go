@@ -215,7 +215,7 @@ func TestUpgradeDuringACommitReplans(t *testing.T) {
 	h := newHarness(t, laketest.Options{})
 	h.AppendFiles(2, 1)
 	planned := h.plan(compact).work()
-	h.beforeCommit(func() { h.upgrade(3) })
+	h.beforeCommit(func() { h.upgradeToV3() })
 
 	require.Len(t, planned.commit().GetStaleUnits(), 1)
 	require.Equal(t, 1, h.Snapshots())

@@ -106,7 +106,12 @@ func resolve(declared iceberg.PartitionSpec, current *iceberg.Schema, history []
 		escaped = append(escaped, iceberg.PartitionField{SourceIDs: field.SourceIDs, FieldID: field.FieldID, Name: avroName(field.Name), Transform: field.Transform})
 	}
 	spec.ForManifests = iceberg.NewPartitionSpecID(spec.ID, escaped...)
-	return spec, true
+	// iceberg-go gives every decimal the same Avro name, and so cannot write a manifest with two.
+	decimals := slices.DeleteFunc(slices.Clone(spec.Fields), func(field Field) bool {
+		_, isDecimal := field.Type.(iceberg.DecimalType)
+		return !isDecimal
+	})
+	return spec, len(decimals) < 2
 }
 
 func lastKnownType(history []*iceberg.Schema, fieldID int) (iceberg.Type, bool) {
@@ -123,7 +128,7 @@ func (s Specs) Get(id int) (*Spec, error) {
 	if spec, found := s[id]; found {
 		return spec, nil
 	}
-	return nil, fault.New(fault.Unsupported, "partition spec %d has a transform or a source column that Serac does not know", id)
+	return nil, fault.New(fault.Unsupported, "partition spec %d has two decimal fields, or a transform or source column that Serac does not know", id)
 }
 
 // KeyOf returns the key of a manifest entry's partition values.
