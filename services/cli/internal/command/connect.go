@@ -70,7 +70,7 @@ func (a *app) withServer(address string, work func(*session) error) error {
 }
 
 func (a *app) hostOnce(ctx context.Context) (*standalone.Host, error) {
-	options := a.hostOptions(slog.LevelError)
+	options := a.hostOptions(slog.LevelWarn)
 	options.OneShot = true
 	for giveUp := time.Now().Add(busyPatience); ; {
 		host, err := standalone.Start(ctx, options)

@@ -53,7 +53,7 @@ func (s *session) maintain(ctx context.Context, asked job) error {
 		errs = append(errs, runFailed(ctx, run))
 	}
 	if ctx.Err() != nil {
-		errs = append(errs, interrupted(runs, len(tables)))
+		errs = append(errs, interrupted(runs, len(tables), err == nil))
 	}
 	return errors.Join(errs...)
 }
@@ -153,19 +153,20 @@ func runFailed(ctx context.Context, run *seracv1.Run) error {
 	return errors.Join(errs...)
 }
 
-func interrupted(runs []*seracv1.Run, tables int) error {
-	commits, certain := 0, true
+// interrupted says what was committed only if that is certain, which it is not when a run was lost sight of.
+func interrupted(runs []*seracv1.Run, tables int, certain bool) error {
+	commits := 0
 	for _, run := range runs {
 		commits += render.Commits(run)
 		certain = certain && run.GetProblem() == nil // The problem may be a commit of unknown outcome.
 	}
 	message := "interrupted"
-	if commits > 0 {
+	if certain && commits > 0 {
 		message += " after " + render.Count(commits, "commit") + ", which will stay"
 	} else if certain {
 		message += " before anything was committed"
 	}
-	if tables > len(runs) {
+	if certain && tables > len(runs) {
 		message += "; " + render.Count(tables-len(runs), "table") + " not reached"
 	}
 	return fault.New(fault.Failed, "%s", message).WithRemedy("Every table keeps its rows. Run the command again to do the rest.")

@@ -3,6 +3,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -16,6 +17,8 @@ import (
 	sqlcatalog "github.com/apache/iceberg-go/catalog/sql"
 	"golang.org/x/sync/errgroup"
 	_ "modernc.org/sqlite" // The catalog's driver.
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
 const (
@@ -45,16 +48,19 @@ func Build(ctx context.Context, parent string) (*Lake, error) {
 }
 
 func newDirectory(parent string) (string, error) {
-	if parent != "" {
-		if err := os.MkdirAll(parent, 0o700); err != nil {
-			return "", err
-		}
-	}
-	dir, err := os.MkdirTemp(parent, "serac-demo-")
+	parent, err := filepath.Abs(cmp.Or(parent, os.TempDir()))
 	if err != nil {
 		return "", err
 	}
-	return filepath.Abs(dir)
+	// iceberg-go percent-encodes table locations, which other readers take literally.
+	if (&url.URL{Path: parent}).EscapedPath() != parent {
+		return "", fault.New(fault.Usage, "%s holds a character that a URL would have to escape", parent).
+			WithRemedy("Give --state-dir a plainer path, such as /tmp.")
+	}
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(parent, "serac-demo-")
 }
 
 func (l *Lake) database() string { return filepath.Join(l.Dir, "catalog.db") }
