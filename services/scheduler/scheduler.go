@@ -105,7 +105,11 @@ func (s service) loop(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var loops sync.WaitGroup
-	loops.Go(func() { dispatch.Reconcile(ctx, s.tables, s.runs) })
+	var reconcileErr error
+	loops.Go(func() {
+		reconcileErr = dispatch.Reconcile(ctx, s.tables, s.runs)
+		cancel()
+	})
 	if !s.env.OneShot {
 		loops.Go(func() { s.tables.Watch(ctx, s.env.Config.Scan.Interval) })
 	}
@@ -115,5 +119,5 @@ func (s service) loop(ctx context.Context) error {
 	if s.env.OneShot {
 		err = errors.Join(err, s.runs.EndOneShotRuns(context.WithoutCancel(ctx)))
 	}
-	return errors.Join(err, gauges.Unregister())
+	return errors.Join(reconcileErr, err, gauges.Unregister())
 }

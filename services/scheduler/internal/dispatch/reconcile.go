@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
@@ -17,16 +18,21 @@ const (
 
 // Reconcile acts on whatever falls due in the database, until ctx ends. Every replica does so: each action checks
 // again under a lock, or is harmless when done twice.
-func Reconcile(ctx context.Context, tables *registry.Registry, runs *run.Runner) {
+//
+// A server outlasts a fault such as a full disk. A one-shot host returns it, since someone is waiting for an answer.
+func Reconcile(ctx context.Context, tables *registry.Registry, runs *run.Runner) error {
 	r := reconciler{tables: tables, runs: runs}
 	for ticks, failing := time.Tick(tick), false; ; {
 		select {
 		case <-ticks:
 		case <-ctx.Done():
-			return
+			return nil
 		}
 		now := runs.Now()
 		err := cmp.Or(r.expireLeases(ctx, now), r.announceTasks(ctx, now), r.attendRuns(ctx, now), r.resendScans(ctx, now), r.prune(ctx, now))
+		if err != nil && runs.OneShot && ctx.Err() == nil {
+			return fmt.Errorf("keep track of runs in the state directory: %w", err)
+		}
 		if err != nil && !failing && ctx.Err() == nil {
 			runs.Log.Warn("cannot reconcile, and will keep trying", "error", err)
 		}
