@@ -1,0 +1,1 @@
+"""Compares `serac run` with warm Spark on the same tables."""

@@ -1,0 +1,57 @@
+"""Builds a workload's table once, and hands out identical copies of it."""
+
+import hashlib
+import inspect
+import itertools
+import os
+import shutil
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+from bench import workloads
+from interop.harness.catalog import sql_catalog
+from interop.harness.serac import Serac
+from interop.harness.table import Namespace, Table
+
+
+class Stage:
+    """Iceberg metadata holds absolute paths, so every copy is put where the original was written."""
+
+    def __init__(self, spark: SparkSession, workload: workloads.Workload, cache: Path, scratch: Path) -> None:
+        self._spark = spark
+        self._scratch = scratch / workload.name
+        self._serial = itertools.count()
+        self._live = cache / workload.name / "live"
+        recipe = hashlib.sha256(inspect.getsource(workloads).encode()).hexdigest()[:12]
+        self._original = cache / workload.name / recipe
+        if not self._original.exists():
+            self._build(workload)
+
+    def copy(self) -> Table:
+        """Replaces the last copy. Each has a catalog and a state directory of its own."""
+        shutil.rmtree(self._live, ignore_errors=True)
+        shutil.copytree(self._original, self._live, copy_function=os.link)
+        table = self._namespace(self._new_home()).table()
+        table.catalog.pyiceberg.register_table(table.identifier, (self._live / "metadata-location").read_text())
+        return table
+
+    def _build(self, workload: workloads.Workload) -> None:
+        shutil.rmtree(self._live.parent, ignore_errors=True)
+        self._live.mkdir(parents=True)
+        table = workload.build(self._namespace(self._live))
+        (self._live / "metadata-location").write_text(table.metadata_location())
+        # Spark would read and verify Hadoop's checksum files, which object stores do not have.
+        for checksum in self._live.rglob(".*.crc"):
+            checksum.unlink()
+        self._live.rename(self._original)
+
+    def _new_home(self) -> Path:
+        home = self._scratch / str(next(self._serial))
+        home.mkdir(parents=True)
+        return home
+
+    def _namespace(self, home: Path) -> Namespace:
+        # Spark keeps a catalog for as long as the session, so each needs a new name.
+        catalog = sql_catalog(self._spark, f"{home.parent.name}_{home.name}".replace("-", "_"), home)
+        return Namespace(catalog, "bench", Serac(catalog.write_config(home / "serac.yaml"), home / "state"))
