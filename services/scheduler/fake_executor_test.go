@@ -131,7 +131,7 @@ func (w *world) plan(task claim, maxCommits int32, units ...int32) {
 		groups = append(groups, &workerv1.Group{Unit: unit, Payload: []byte(name), Action: &seracv1.Action{Partition: name, InputBytes: groupBytes}})
 	}
 	report := &workerv1.PlanReport{
-		Header: []byte("header of " + task.Lease.TaskId), MaxCommits: maxCommits,
+		Header: []byte("header of " + task.Lease.TaskId), MaxCommits: maxCommits, Atomic: maxCommits == 1,
 		Plan: &seracv1.Plan{Summary: fmt.Sprint(len(units), " groups"), Skips: []*seracv1.Skip{{Reason: "ORC", Files: 1}}},
 	}
 	w.scanner.set(func(s *fakeScanner) {

@@ -17,14 +17,12 @@ func fileSignals(inv *inventory.Inventory, band plan.Band, fewestManifests int64
 	signals := &seracv1.Signals{
 		DataFiles:      int64(len(inv.Data)),
 		DataBytes:      inventory.TotalBytes(inv.Data),
+		Rows:           inventory.TotalRows(inv.Data),
 		FileSizes:      spread(inv.Data),
 		TargetFileSize: band.Target,
 		SmallFiles:     countSmall(inv.Data, band),
 		Manifests:      int64(len(inv.Manifests)),
 		DeleteBytes:    inventory.TotalBytes(inv.Deletes.All),
-	}
-	for _, file := range inv.Data {
-		signals.Rows += file.Rows
 	}
 	for _, manifest := range inv.Manifests {
 		signals.ManifestBytes += manifest.Length()
@@ -39,12 +37,8 @@ func fileSignals(inv *inventory.Inventory, band plan.Band, fewestManifests int64
 			signals.PositionDeleteFiles++
 		}
 	}
-	var deletedRows int64
-	for _, file := range inv.Deletes.Covering(inv.Data) {
-		deletedRows += file.Rows
-	}
 	signals.SmallFileRatio = share(signals.GetSmallFiles(), signals.GetDataFiles())
-	signals.DeletedRowRatio = min(1, share(deletedRows, signals.GetRows()))
+	signals.DeletedRowRatio = min(1, share(inventory.TotalRows(inv.Deletes.Covering(inv.Data)), signals.GetRows()))
 	signals.ManifestFragmentation = share(signals.GetManifests(), fewestManifests)
 	return signals, partitionSignals(inv, band, signals)
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/iceberg-go/table"
+
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
@@ -108,34 +110,40 @@ func (p *compactPlanner) candidates(scope Scope) (staying map[partition.Key][]*i
 	return staying, moving
 }
 
-// mayMove keeps files in their spec while the table has equality deletes: a delete binds its own spec's partition,
-// so a writer that still uses the old spec would no longer reach the moved rows.
+// mayMove keeps files in their spec if the table's writers use equality deletes: a delete binds its own spec's
+// partition, so a writer that still uses the old spec would no longer reach the moved rows.
 func (p *compactPlanner) mayMove() bool {
 	current, known := p.inv.Specs[p.inv.Table.Metadata.DefaultPartitionSpec()]
-	return known && !current.Dropped && (p.options.MoveEqualityDeleted || !p.inv.Deletes.HasEquality())
+	return len(p.inv.Specs) > 1 && known && !current.Dropped && (p.options.MoveEqualityDeleted || !usesEqualityDeletes(p.inv))
+}
+
+// usesEqualityDeletes looks beyond the live files, since a compaction leaves none while the writer goes on.
+func usesEqualityDeletes(inv *inventory.Inventory) bool {
+	metadata := inv.Table.Metadata
+	if inv.Deletes.HasEquality() || metadata.Properties().GetBool("write.upsert.enabled", false) || len(metadata.CurrentSchema().IdentifierFieldIDs) > 0 {
+		return true
+	}
+	return slices.ContainsFunc(metadata.Snapshots(), func(snapshot table.Snapshot) bool {
+		return snapshot.Summary != nil && slices.ContainsFunc([]string{"added", "removed", "total"}, func(change string) bool {
+			return snapshot.Summary.Properties.GetInt(change+"-equality-deletes", 0) > 0
+		})
+	})
 }
 
 func (p *compactPlanner) overDeleteThreshold(file *inventory.File) bool {
 	if len(p.inv.Deletes.All) == 0 {
 		return false
 	}
-	positions := p.inv.Deletes.Positions(file)
-	local, global := p.inv.Deletes.Equality(file.Partition, file.Sequence)
-	if len(positions)+len(local)+len(global) >= p.options.DeleteFileThreshold {
+	// Only deletes that are for one data file count towards its ratio: metadata cannot say whose rows the others hold.
+	targeted, _ := p.inv.Deletes.Targeted(file)
+	if deleted := inventory.TotalRows(targeted); deleted > 0 && float64(deleted)/float64(file.Rows) >= p.options.DeleteRatioThreshold {
 		return true
 	}
-	deleted := KnownDeletedRows(positions)
-	return deleted > 0 && float64(deleted)/float64(file.Rows) >= p.options.DeleteRatioThreshold
-}
-
-// KnownDeletedRows adds up the deletes that are for one data file alone. Metadata cannot say whose rows the others hold.
-func KnownDeletedRows(positions []*inventory.File) (rows int64) {
-	for _, file := range positions {
-		if file.Target != "" {
-			rows += file.Rows
-		}
+	if p.options.DeleteFileThreshold > len(p.inv.Deletes.All) {
+		return false
 	}
-	return rows
+	local, global := p.inv.Deletes.Equality(file.Partition, file.Sequence)
+	return len(p.inv.Deletes.Positions(file))+len(local)+len(global) >= p.options.DeleteFileThreshold
 }
 
 func (p *compactPlanner) addGroups(label string, files []*inventory.File, move bool) {

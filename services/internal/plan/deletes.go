@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -162,39 +161,38 @@ func (p *deletePlanner) planMerges(key partition.Key, data []*inventory.File) {
 	switch {
 	case p.vectors:
 		// Every position-delete file of the partition goes, or none: a vector hides those that it has not absorbed.
-		if files, covered := p.choose(data, 1, isPositionFile); !slices.ContainsFunc(files, unreadable) {
+		if files, covered := p.choose(data, isPositionFile); !slices.ContainsFunc(files, unreadable) {
 			p.addMerge(key, files, covered, true)
 		}
 	case p.wantsSharedFiles():
-		files, covered := p.choose(data, 1, small)
+		files, covered := p.choose(data, small)
 		p.addMerge(key, files, covered, false)
 	default:
-		files, covered := p.choose(data, 2, func(file *inventory.File) bool { return small(file) && file.Target != "" })
+		var files, covered []*inventory.File
+		for _, file := range data {
+			if targeted, _ := p.inv.Deletes.Targeted(file); len(filter(targeted, small)) > 1 {
+				files, covered = append(files, filter(targeted, small)...), append(covered, file)
+			}
+		}
 		p.addMerge(key, files, covered, true)
-		files, covered = p.choose(data, 1, func(file *inventory.File) bool { return small(file) && file.Target == "" })
+		files, covered = p.choose(data, func(file *inventory.File) bool { return small(file) && file.Target == "" })
 		p.addMerge(key, files, covered, false)
 	}
 }
 
 func unreadable(file *inventory.File) bool { return !file.Readable() }
 
-// choose returns the wanted position deletes of the data files that have at least so many, and those data files.
-func (p *deletePlanner) choose(data []*inventory.File, atLeast int, wanted func(*inventory.File) bool) (deletes, covered []*inventory.File) {
-	seen := map[*inventory.File]bool{}
-	for _, file := range data {
-		positions := filter(p.inv.Deletes.Positions(file), wanted)
-		if len(positions) < atLeast {
-			continue
-		}
-		covered = append(covered, file)
-		for _, position := range positions {
-			if !seen[position] {
-				seen[position] = true
-				deletes = append(deletes, position)
-			}
-		}
-	}
-	return deletes, covered
+// choose returns the wanted position deletes of the data files, and the data files that they apply to.
+func (p *deletePlanner) choose(data []*inventory.File, wanted func(*inventory.File) bool) (deletes, covered []*inventory.File) {
+	deletes = filter(p.inv.Deletes.Covering(data), wanted)
+	shared := filter(deletes, func(file *inventory.File) bool { return file.Target == "" })
+	slices.Reverse(shared) // The newest is the likeliest to apply.
+	return deletes, filter(data, func(file *inventory.File) bool {
+		targeted, isVector := p.inv.Deletes.Targeted(file)
+		return !isVector && (slices.ContainsFunc(targeted, wanted) || slices.ContainsFunc(shared, func(position *inventory.File) bool {
+			return file.Sequence <= position.Sequence && position.Spans(file.Location)
+		}))
+	})
 }
 
 func (p *deletePlanner) addMerge(key partition.Key, deletes, data []*inventory.File, perFile bool) {
@@ -219,8 +217,7 @@ func (p *deletePlanner) addMerge(key partition.Key, deletes, data []*inventory.F
 // keeps sequence numbers leaves. That is no proof, so the file is merged, which reads it, rather than dropped.
 func outlived(file *inventory.File, data []*inventory.File) bool {
 	return file.Target == "" && !slices.ContainsFunc(data, func(candidate *inventory.File) bool {
-		inBounds := candidate.Location >= file.LowerTarget && candidate.Location <= cmp.Or(file.UpperTarget, candidate.Location)
-		return inBounds && candidate.FileSequence <= file.FileSequence
+		return candidate.FileSequence <= file.FileSequence && file.Spans(candidate.Location)
 	})
 }
 

@@ -89,7 +89,6 @@ func Default() Policy {
 			MaxFilesToRewrite:    math.MaxInt,
 			JobOrder:             "none",
 			PartialProgress:      true,
-			MaxCommits:           10,
 			DeleteFileThreshold:  math.MaxInt,
 			DeleteRatioThreshold: 0.3,
 			Verify:               VerifyCounts,

@@ -500,8 +500,10 @@ type GroupResult struct {
 	ReplacedManifests []*ReplacedManifest `protobuf:"bytes,5,rep,name=replaced_manifests,json=replacedManifests,proto3" json:"replaced_manifests,omitempty"`
 	Manifests         []*NewManifest      `protobuf:"bytes,6,rep,name=manifests,proto3" json:"manifests,omitempty"`
 	Statistics        *StatisticsFile     `protobuf:"bytes,7,opt,name=statistics,proto3" json:"statistics,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// When the task began to write, in milliseconds since 1970.
+	StartTime     int64 `protobuf:"varint,8,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GroupResult) Reset() {
@@ -581,6 +583,13 @@ func (x *GroupResult) GetStatistics() *StatisticsFile {
 		return x.Statistics
 	}
 	return nil
+}
+
+func (x *GroupResult) GetStartTime() int64 {
+	if x != nil {
+		return x.StartTime
+	}
+	return 0
 }
 
 // Where a data file's rows went, so that a delete that lands on it later can follow them.
@@ -1130,7 +1139,7 @@ const file_serac_worker_v1_payload_proto_rawDesc = "" +
 	"\adeletes\x18\x03 \x03(\v2\x15.serac.worker.v1.FileR\adeletes\x12\x1c\n" +
 	"\tmanifests\x18\x04 \x03(\tR\tmanifests\x12\x12\n" +
 	"\x04move\x18\x05 \x01(\bR\x04move\x12\x19\n" +
-	"\bper_file\x18\x06 \x01(\bR\aperFile\"\xb9\x03\n" +
+	"\bper_file\x18\x06 \x01(\bR\aperFile\"\xd8\x03\n" +
 	"\vGroupResult\x12+\n" +
 	"\x05added\x18\x01 \x03(\v2\x15.serac.worker.v1.FileR\x05added\x12<\n" +
 	"\trewritten\x18\x02 \x03(\v2\x1e.serac.worker.v1.RewrittenFileR\trewritten\x12E\n" +
@@ -1140,7 +1149,9 @@ const file_serac_worker_v1_payload_proto_rawDesc = "" +
 	"\tmanifests\x18\x06 \x03(\v2\x1c.serac.worker.v1.NewManifestR\tmanifests\x12?\n" +
 	"\n" +
 	"statistics\x18\a \x01(\v2\x1f.serac.worker.v1.StatisticsFileR\n" +
-	"statistics\"\xdd\x01\n" +
+	"statistics\x12\x1d\n" +
+	"\n" +
+	"start_time\x18\b \x01(\x03R\tstartTime\"\xdd\x01\n" +
 	"\rRewrittenFile\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\x05R\x05input\x12.\n" +
 	"\x13dropped_by_position\x18\x02 \x01(\fR\x11droppedByPosition\x12.\n" +

@@ -578,9 +578,11 @@ type PlanReport struct {
 	// Without actions, which come with the groups.
 	Plan   *v1.Plan `protobuf:"bytes,2,opt,name=plan,proto3" json:"plan,omitempty"`
 	Header []byte   `protobuf:"bytes,3,opt,name=header,proto3" json:"header,omitempty"`
-	// How many commits the plan's units should be batched into. At 1, they land only if every one was written.
-	MaxCommits    int32      `protobuf:"varint,4,opt,name=max_commits,json=maxCommits,proto3" json:"max_commits,omitempty"`
-	Health        *v1.Health `protobuf:"bytes,5,opt,name=health,proto3" json:"health,omitempty"`
+	// How many commits the plan's units should be batched into.
+	MaxCommits int32      `protobuf:"varint,4,opt,name=max_commits,json=maxCommits,proto3" json:"max_commits,omitempty"`
+	Health     *v1.Health `protobuf:"bytes,5,opt,name=health,proto3" json:"health,omitempty"`
+	// The units land in one commit, and only if every one was written.
+	Atomic        bool `protobuf:"varint,6,opt,name=atomic,proto3" json:"atomic,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -650,6 +652,13 @@ func (x *PlanReport) GetHealth() *v1.Health {
 	return nil
 }
 
+func (x *PlanReport) GetAtomic() bool {
+	if x != nil {
+		return x.Atomic
+	}
+	return false
+}
+
 type WorkReport struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Result        []byte                 `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
@@ -716,7 +725,9 @@ type CommitReport struct {
 	StaleUnits []int32    `protobuf:"varint,1,rep,packed,name=stale_units,json=staleUnits,proto3" json:"stale_units,omitempty"`
 	Effect     *v1.Effect `protobuf:"bytes,2,opt,name=effect,proto3" json:"effect,omitempty"`
 	// 0 when no snapshot was needed.
-	SnapshotId    int64 `protobuf:"varint,3,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	SnapshotId int64 `protobuf:"varint,3,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	// Why the first of the stale units is so, where that is known.
+	StaleCause    string `protobuf:"bytes,4,opt,name=stale_cause,json=staleCause,proto3" json:"stale_cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -770,6 +781,13 @@ func (x *CommitReport) GetSnapshotId() int64 {
 		return x.SnapshotId
 	}
 	return 0
+}
+
+func (x *CommitReport) GetStaleCause() string {
+	if x != nil {
+		return x.StaleCause
+	}
+	return ""
 }
 
 type ClaimTaskRequest struct {
@@ -1152,7 +1170,7 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\x04plan\x18\x04 \x01(\v2\x1b.serac.worker.v1.PlanReportH\x00R\x04plan\x121\n" +
 	"\x04work\x18\x05 \x01(\v2\x1b.serac.worker.v1.WorkReportH\x00R\x04work\x127\n" +
 	"\x06commit\x18\x06 \x01(\v2\x1d.serac.worker.v1.CommitReportH\x00R\x06commitB\b\n" +
-	"\x06result\"\xb2\x01\n" +
+	"\x06result\"\xca\x01\n" +
 	"\n" +
 	"PlanReport\x12\x1d\n" +
 	"\n" +
@@ -1161,18 +1179,21 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\x06header\x18\x03 \x01(\fR\x06header\x12\x1f\n" +
 	"\vmax_commits\x18\x04 \x01(\x05R\n" +
 	"maxCommits\x12(\n" +
-	"\x06health\x18\x05 \x01(\v2\x10.serac.v1.HealthR\x06health\"\x86\x01\n" +
+	"\x06health\x18\x05 \x01(\v2\x10.serac.v1.HealthR\x06health\x12\x16\n" +
+	"\x06atomic\x18\x06 \x01(\bR\x06atomic\"\x86\x01\n" +
 	"\n" +
 	"WorkReport\x12\x16\n" +
 	"\x06result\x18\x01 \x01(\fR\x06result\x12$\n" +
 	"\x05skips\x18\x02 \x03(\v2\x0e.serac.v1.SkipR\x05skips\x12:\n" +
-	"\fverification\x18\x03 \x01(\v2\x16.serac.v1.VerificationR\fverification\"z\n" +
+	"\fverification\x18\x03 \x01(\v2\x16.serac.v1.VerificationR\fverification\"\x9b\x01\n" +
 	"\fCommitReport\x12\x1f\n" +
 	"\vstale_units\x18\x01 \x03(\x05R\n" +
 	"staleUnits\x12(\n" +
 	"\x06effect\x18\x02 \x01(\v2\x10.serac.v1.EffectR\x06effect\x12\x1f\n" +
 	"\vsnapshot_id\x18\x03 \x01(\x03R\n" +
-	"snapshotId\"G\n" +
+	"snapshotId\x12\x1f\n" +
+	"\vstale_cause\x18\x04 \x01(\tR\n" +
+	"staleCause\"G\n" +
 	"\x10ClaimTaskRequest\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x1a\n" +
 	"\bexecutor\x18\x02 \x01(\tR\bexecutor\"x\n" +

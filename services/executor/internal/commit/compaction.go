@@ -96,6 +96,20 @@ func (c *Compaction) validateGroup(ctx context.Context, head *Head, group Group)
 	return inputs, lateDeletes, err
 }
 
+// entry tells apart the commits of a file that was committed twice.
+type entry struct {
+	id       inventory.ID
+	sequence int64
+}
+
+func entriesOf(files []*inventory.File) map[entry]bool {
+	entries := make(map[entry]bool, len(files))
+	for _, file := range files {
+		entries[entry{file.ID(), file.Sequence}] = true
+	}
+	return entries
+}
+
 func sameID(a, b *int64) bool { return a == b || a != nil && b != nil && *a == *b }
 
 // checkEquality relies on outputs having the planned snapshot's sequence number: an equality delete that came
@@ -110,10 +124,10 @@ func checkEquality(head *Head, group Group, inputs, outputs []*inventory.File, a
 		_, found := schemas[written].FindTypeByID(id)
 		return !found
 	}
-	known := inventory.IDs(applied.All)
+	known := entriesOf(applied.All)
 	for _, file := range head.Deletes.Covering(slices.Concat(inputs, outputs)) {
 		switch {
-		case file.Kind != inventory.EqualityDeletes, known[file.ID()]:
+		case file.Kind != inventory.EqualityDeletes, known[entry{file.ID(), file.Sequence}]:
 		case file.Sequence <= head.plan.GetSequence():
 			return staleBecause("the equality delete %s is new, but too old to apply to the new files", file.Location)
 		case group.Inputs.GetMove() && !inventory.IsGlobal(head.Specs, file):
@@ -135,6 +149,9 @@ func checkEquality(head *Head, group Group, inputs, outputs []*inventory.File, a
 
 // latePositions maps the position deletes that landed on the inputs since the plan onto the outputs.
 func (c *Compaction) latePositions(ctx context.Context, head *Head, inputs, outputs []*inventory.File, rewritten []*workerv1.RewrittenFile, applied *inventory.Deletes) ([]deletes.Rows, error) {
+	if maps.Equal(entriesOf(head.Deletes.PositionsCovering(inputs)), entriesOf(applied.PositionsCovering(inputs))) {
+		return nil, nil
+	}
 	var changed []*inventory.File
 	var records []*workerv1.RewrittenFile
 	for i, file := range inputs {

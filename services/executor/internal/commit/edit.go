@@ -8,38 +8,6 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 )
 
-// Head is the table as one attempt found it.
-type Head struct {
-	*inventory.Inventory
-	plan *workerv1.PlanHeader
-	// live holds nil for a file that the snapshot lists twice.
-	live map[inventory.ID]*inventory.File
-}
-
-func newHead(inv *inventory.Inventory, plan *workerv1.PlanHeader) *Head {
-	head := &Head{Inventory: inv, plan: plan, live: make(map[inventory.ID]*inventory.File, len(inv.Data))}
-	for _, file := range slices.Concat(inv.Data, inv.Deletes.All) {
-		if _, twice := head.live[file.ID()]; twice {
-			head.live[file.ID()] = nil
-		} else {
-			head.live[file.ID()] = file
-		}
-	}
-	return head
-}
-
-// find returns the head's entries for planned files, or a fault.Stale if one is gone. A file that was removed and
-// added again has other deletes or row ids, and counts as gone.
-func (h *Head) find(planned []*inventory.File) ([]*inventory.File, error) {
-	found := make([]*inventory.File, len(planned))
-	for i, file := range planned {
-		if found[i] = h.live[file.ID()]; found[i] == nil || found[i].Sequence != file.Sequence || found[i].Partition != file.Partition {
-			return nil, staleBecause("another writer removed %s", file.Location)
-		}
-	}
-	return found, nil
-}
-
 // Edit is the sum of the valid units.
 type Edit struct {
 	removed map[inventory.ID]*inventory.File

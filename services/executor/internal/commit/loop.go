@@ -73,6 +73,10 @@ type Request struct {
 type loop struct {
 	Request
 	producer *producer
+	// lostOutputs has the units whose files are no longer safe to commit.
+	lostOutputs map[int32]error
+	// previous is the last attempt's head.
+	previous *inventory.Inventory
 	// lastSent is the metadata that the last request was based on, and lastErr its answer.
 	lastSent string
 	lastErr  error
@@ -90,7 +94,8 @@ func Run(ctx context.Context, request Request) (*workerv1.CommitReport, error) {
 		if err != nil || report != nil {
 			return report, err
 		}
-		if !isConflict(l.lastErr) {
+		l.Manifests = l.previous.AsCache() // The shared cache may be smaller than the table.
+		if fault.Is(l.lastErr, fault.Transient) {
 			unanswered++
 		}
 		if unanswered >= maxUnanswered || attempt >= properties.GetInt("commit.retry.num-retries", defaultRetries) {
@@ -118,7 +123,8 @@ func (l *loop) attempt(ctx context.Context) (*workerv1.CommitReport, iceberg.Pro
 	if landed := findLanded(current.Metadata, l.TaskID); landed != nil {
 		return landed, nil, nil
 	}
-	// Some catalogs report a lost race as a bad request, so a refusal is final only if the table stood still.
+	// A lost race can look like a bad request, as when another branch took our sequence number.
+	// So a refusal is final only if the table stood still.
 	if l.lastErr != nil && !isConflict(l.lastErr) && !fault.Is(l.lastErr, fault.Transient) && current.MetadataLocation == l.lastSent {
 		return nil, nil, l.lastErr
 	}
@@ -138,7 +144,7 @@ func (l *loop) attempt(ctx context.Context) (*workerv1.CommitReport, iceberg.Pro
 	sendCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 	defer cancel()
 	l.lastSent, l.lastErr = current.MetadataLocation, l.Catalog.Commit(sendCtx, current.Name, change.requirements, change.updates)
-	l.Throttle.record(isConflict(l.lastErr))
+	l.Throttle.record(l.lastErr != nil)
 	if l.lastErr != nil {
 		return nil, current.Metadata.Properties(), nil // The next attempt finds out what became of it.
 	}
@@ -151,7 +157,7 @@ func (l *loop) giveUp(ctx context.Context, attempts int) (*workerv1.CommitReport
 			return landed, nil
 		}
 	}
-	if isConflict(l.lastErr) {
+	if !fault.Is(l.lastErr, fault.Transient) {
 		return nil, fault.New(fault.Transient, "other writers committed first %d times in a row: %w", attempts, l.lastErr).
 			WithRemedy("Run again, or raise the table's commit.retry.num-retries.")
 	}

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/apache/iceberg-go/table"
@@ -19,18 +20,25 @@ type change struct {
 }
 
 func (l *loop) prepare(ctx context.Context, current *catalog.Table) (change, error) {
+	var err error
+	if l.lostOutputs == nil {
+		if l.lostOutputs, err = checkOutputs(ctx, current.Store, l.Units); err != nil {
+			return change{}, err
+		}
+	}
 	inv, err := inventory.Load(ctx, current, l.Branch, l.Manifests)
 	if err != nil {
 		return change{}, err
 	}
+	l.previous = inv
 	head, edit := newHead(inv, l.Plan), newEdit()
-	stale, err := l.validate(ctx, head, edit)
+	report, err := l.validate(ctx, head, edit)
 	if err != nil {
 		return change{}, err
 	}
 	prepared := change{
 		requirements: []table.Requirement{table.AssertTableUUID(current.Metadata.TableUUID())},
-		report:       &workerv1.CommitReport{StaleUnits: stale},
+		report:       report,
 	}
 	if edit.statistics != nil {
 		prepared.updates, prepared.report.Effect = statisticsUpdate(current.Metadata, edit.statistics)
@@ -43,21 +51,24 @@ func (l *loop) prepare(ctx context.Context, current *catalog.Table) (change, err
 	return prepared, nil
 }
 
-func (l *loop) validate(ctx context.Context, head *Head, edit *Edit) (stale []int32, err error) {
+func (l *loop) validate(ctx context.Context, head *Head, edit *Edit) (*workerv1.CommitReport, error) {
+	report := &workerv1.CommitReport{}
 	holds := planHolds(head.Inventory, l.Plan)
 	for _, unit := range l.Units {
-		err := staleBecause("the table was rolled back or upgraded")
-		if holds {
+		err := l.lostOutputs[unit.ID]
+		if !holds {
+			err = staleBecause("the table was rolled back or upgraded, or the planned snapshot has expired")
+		} else if err == nil {
 			err = l.Validator.Validate(ctx, head, unit, edit)
 		}
 		if fault.Is(err, fault.Stale) {
 			l.Log.InfoContext(ctx, "a unit needs a new plan", "unit", unit.ID, "reason", err)
-			stale = append(stale, unit.ID)
+			report.StaleUnits, report.StaleCause = append(report.StaleUnits, unit.ID), cmp.Or(report.GetStaleCause(), fault.Message(err))
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	return stale, nil
+	return report, nil
 }
 
 func staleBecause(format string, args ...any) error { return fault.New(fault.Stale, format, args...) }
@@ -75,7 +86,7 @@ func (l *loop) addSnapshot(ctx context.Context, head *Head, edit *Edit, prepared
 	stamp(snapshot, l.RunID, l.TaskID, prepared.report.GetStaleUnits())
 	prepared.requirements = append(prepared.requirements, table.AssertRefSnapshotID(l.Branch, &head.Snapshot.SnapshotID))
 	prepared.updates = append(prepared.updates, table.NewAddSnapshotUpdate(snapshot), moveBranch(head.Table.Metadata, l.Branch, snapshot.SnapshotID))
-	prepared.report = reportOf(snapshot)
+	prepared.report.SnapshotId, prepared.report.Effect = snapshot.SnapshotID, reportOf(snapshot).GetEffect()
 	return nil
 }
 

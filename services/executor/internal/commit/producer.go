@@ -97,7 +97,7 @@ func split(head *Head, edit *Edit) (families map[plan.Family]*familyEdit, kept [
 			part := of(plan.FamilyOf(listed))
 			part.touched, part.removed = append(part.touched, listed), append(part.removed, removed...)
 		} else if len(listed.Files) > 0 && !edit.replacedManifests[listed.FilePath()] {
-			kept = append(kept, listed.ManifestFile)
+			kept = append(kept, withCounts(listed))
 		}
 	}
 	for _, file := range edit.added {
@@ -108,6 +108,26 @@ func split(head *Head, edit *Edit) (families map[plan.Family]*familyEdit, kept [
 		of(family).added = append(of(family).added, file)
 	}
 	return families, kept
+}
+
+// withCounts fills in the counts that a version 1 list may lack. iceberg-go would write them back as -1,
+// and Java skips a manifest whose counts are neither null nor positive.
+func withCounts(listed *inventory.Manifest) iceberg.ManifestFile {
+	if min(listed.AddedDataFiles(), listed.ExistingDataFiles(), listed.DeletedDataFiles()) >= 0 && min(listed.AddedRows(), listed.ExistingRows(), listed.DeletedRows()) >= 0 {
+		return listed.ManifestFile
+	}
+	var added, existing inventory.Tally
+	for _, file := range listed.Files {
+		if file.SnapshotID == listed.SnapshotID() {
+			added.Add(file.Rows)
+		} else {
+			existing.Add(file.Rows)
+		}
+	}
+	return iceberg.NewManifestFile(listed.Version(), listed.FilePath(), listed.Length(), listed.PartitionSpecID(), listed.SnapshotID()).
+		Content(listed.ManifestContent()).SequenceNum(listed.SequenceNum(), listed.MinSequenceNum()).Partitions(listed.Partitions()).
+		AddedFiles(added.Files).ExistingFiles(existing.Files).DeletedFiles(listed.Tombstones.Files).
+		AddedRows(added.Rows).ExistingRows(existing.Rows).DeletedRows(listed.Tombstones.Rows).Build()
 }
 
 func (e *familyEdit) fingerprint() [sha256.Size]byte {

@@ -7,8 +7,8 @@ import (
 
 const maxConcurrentCommits = 8
 
-// Throttle limits an executor's concurrent commits to one catalog. Each conflict halves the limit and each other
-// answer raises it by one, so that a catalog whose commits keep colliding gets fewer of ours. The zero value is ready.
+// Throttle limits an executor's concurrent commits to one catalog. Each failed request halves the limit and each
+// commit raises it by one, so that a catalog whose commits keep colliding gets fewer of ours. The zero value is ready.
 type Throttle struct {
 	mutex sync.Mutex
 	// withheld is how far the limit is below its maximum.

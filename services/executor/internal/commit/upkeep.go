@@ -38,7 +38,17 @@ func (DeleteUpkeep) Validate(_ context.Context, head *Head, unit Unit, edit *Edi
 		return err
 	}
 	replacedIDs, coveredIDs := inventory.IDs(replaced), inventory.IDs(covered)
-	others := slices.DeleteFunc(slices.Clone(head.Data), func(file *inventory.File) bool { return coveredIDs[file.ID()] })
+	// Removing a file removes all its entries, and one that is newer than we planned for deletes more.
+	newest := map[inventory.ID]int64{}
+	for _, file := range replaced {
+		newest[file.ID()] = max(newest[file.ID()], file.Sequence)
+	}
+	for id, sequence := range newest {
+		if len(covered) > 0 && slices.ContainsFunc(head.live[id], func(entry *inventory.File) bool { return entry.Sequence > sequence }) {
+			return staleBecause("another writer committed %s again", id.Location)
+		}
+	}
+	others := slices.DeleteFunc(head.reachedBy(replacedIDs), func(file *inventory.File) bool { return coveredIDs[file.ID()] })
 	for _, file := range head.Deletes.Covering(others) {
 		if replacedIDs[file.ID()] {
 			return staleBecause("%s now applies to a data file that it was not planned for", file.Location)
@@ -61,7 +71,7 @@ func checkVectors(head *Head, added []*workerv1.File, replaced map[inventory.ID]
 		if vector.Kind != inventory.Vector {
 			continue
 		}
-		for _, file := range head.Deletes.Positions(head.live[inventory.ID{Location: vector.Target}]) {
+		for _, file := range head.Deletes.Positions(head.live[inventory.ID{Location: vector.Target}][0]) {
 			if !replaced[file.ID()] {
 				return staleBecause("%s has new position deletes", vector.Target)
 			}

@@ -147,7 +147,7 @@ func (g *Group) try(ctx context.Context, chosen []int, outcome *Outcome) error {
 		return err
 	}
 	outputs := payload.ToFiles(r.result.GetAdded())
-	if kept, written := keptRows(sources), totalRows(outputs); kept != written {
+	if kept, written := keptRows(sources), inventory.TotalRows(outputs); kept != written {
 		return fault.New(fault.Unsafe, "verification failed: the inputs have %d live rows and the outputs %d", kept, written)
 	}
 	if !g.Always && g.MoveTo == nil && len(g.Deletes.Covering(inputs)) == 0 && !g.Band.Improves(inputs, outputs) {
@@ -158,7 +158,7 @@ func (g *Group) try(ctx context.Context, chosen []int, outcome *Outcome) error {
 	}
 	draft.Keep()
 	if outcome.Result = r.result; g.VerifyContent {
-		outcome.Verification = &seracv1.Verification{Rows: totalRows(outputs), ContentHash: r.hash.String()}
+		outcome.Verification = &seracv1.Verification{Rows: inventory.TotalRows(outputs), ContentHash: r.hash.String()}
 	}
 	return nil
 }
@@ -166,13 +166,6 @@ func (g *Group) try(ctx context.Context, chosen []int, outcome *Outcome) error {
 func keptRows(sources []source) (rows int64) {
 	for _, source := range sources {
 		rows += int64(source.kept().GetCardinality())
-	}
-	return rows
-}
-
-func totalRows(files []*inventory.File) (rows int64) {
-	for _, file := range files {
-		rows += file.Rows
 	}
 	return rows
 }

@@ -24,7 +24,7 @@ func (manifestsStep) plan(_ context.Context, task *run, inv *inventory.Inventory
 		return nil, err
 	}
 	header.TargetFileSize = upkeep.TargetFileSize
-	made := &planned{summary: upkeep.Idle, predicted: &seracv1.Effect{}, allOrNothing: true}
+	made := &planned{summary: upkeep.Idle, predicted: &seracv1.Effect{}}
 	for i, group := range upkeep.Groups {
 		inputs := &workerv1.FileGroup{Label: fmt.Sprintf("(%s of spec %d)", group.Content, group.SpecID)}
 		for _, listed := range group.Manifests {

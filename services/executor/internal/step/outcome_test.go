@@ -3,11 +3,16 @@ package step_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
 
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/laketest"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
@@ -102,6 +107,7 @@ func TestNextExecutorRecoversTheReportFromTheSnapshot(t *testing.T) {
 	second, err := planned.tryCommit("task", planned.groups...)
 
 	require.NoError(t, err)
+	first.StaleCause = ""
 	require.Equal(t, first.String(), second.String())
 	require.Equal(t, 4, h.Snapshots())
 }
@@ -119,4 +125,27 @@ func TestPausedExecutorThatWakesAfterItsSuccessorChangesNothing(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, 3, h.Snapshots())
 	require.Equal(t, "2 3 4 5 6", h.ids())
+}
+
+func TestOutputsThatAnOrphanCleanerTookOrMayTakeAreNotCommitted(t *testing.T) {
+	for name, spoil := range map[string]func(result *workerv1.GroupResult, path string) error{
+		"removed": func(_ *workerv1.GroupResult, path string) error { return os.Remove(path) },
+		"cut":     func(_ *workerv1.GroupResult, path string) error { return os.Truncate(path, 10) },
+		"a day old": func(result *workerv1.GroupResult, _ string) error {
+			result.StartTime -= (24 * time.Hour).Milliseconds()
+			return nil
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, planned := readyToCommit(t)
+			result := &workerv1.GroupResult{}
+			require.NoError(t, proto.Unmarshal(planned.groups[0].GetResult(), result))
+			location := result.GetAdded()[0].GetLocation()
+			require.NoError(t, spoil(result, strings.TrimPrefix(location, "file://")))
+			planned.groups[0].Result, _ = proto.Marshal(result)
+
+			planned.lose()
+			require.Contains(t, planned.commit().GetStaleCause(), location)
+		})
+	}
 }

@@ -269,3 +269,57 @@ func TestWriterThatAlwaysWinsEndsInARetryWithItsCause(t *testing.T) {
 
 	planned.land()
 }
+
+func TestFilesKeepTheirSpecAfterCompactionHasRetiredTheEqualityDeletes(t *testing.T) {
+	h := newHarness(t, laketest.Options{Partitioned: true}, "compact.rewrite-all=true")
+	h.AppendFiles(2, 2)
+	h.Upsert(row{"id": 1, "region": "eu"})
+	h.partitionBy("id", iceberg.BucketTransform{NumBuckets: 2}, "bucket")
+	h.run(compact)
+	require.Empty(t, h.DeleteFiles())
+	h.run(compact)
+
+	h.update(table.NewSetDefaultSpecUpdate(0)) // The writer has not been restarted.
+	h.Upsert(row{"id": 1, "region": "eu"})
+	require.Equal(t, "1 2 3 4", h.ids())
+}
+
+func TestWriterOnAnotherBranchIsAConflictLikeAnyOther(t *testing.T) {
+	h := newHarness(t, laketest.Options{Properties: map[string]string{"commit.retry.min-wait-ms": "1"}}, "branch=audit")
+	h.AppendFiles(2, 1)
+	h.update(table.NewSetSnapshotRefUpdate("audit", h.Load().CurrentSnapshot().SnapshotID, table.BranchRef, 0, 0, 0))
+	planned := h.plan(compact).work()
+	race := func(send func() error) error {
+		h.AppendFiles(1, 1)
+		return send()
+	}
+	h.onCommit(race, race, race, race)
+
+	require.Equal(t, "1 2", h.ids(table.WithSnapshotID(planned.commit().GetSnapshotId())))
+}
+
+func TestDeleteFileThatAWriterCommittedTwiceIsAppliedByItsNewerEntry(t *testing.T) {
+	for _, name := range []seracv1.Step{compact, deletes} {
+		t.Run(name.String(), func(t *testing.T) {
+			h := newHarness(t, laketest.Options{}, "deletes.convert-equality=true")
+			h.AppendFiles(2, 2)
+			h.DeleteEqual(byID, row{"id": 1})
+			h.Append(row{"id": 1}, row{"id": 9})
+			h.DeleteEqual(byID, row{"id": 9})
+			early := h.plan(name).work()
+			replayed := h.DeleteFiles()
+			h.Change(func(tx *table.Transaction) error {
+				return tx.NewRowDelta(nil).AddDeletes(replayed...).Commit(t.Context())
+			})
+
+			early.commit()
+			require.Equal(t, "2 3 4", h.ids())
+
+			h.run()
+			require.Equal(t, "2 3 4", h.ids())
+			for _, file := range h.DeleteFiles() {
+				require.NotEqual(t, iceberg.EntryContentEqDeletes, file.ContentType())
+			}
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,12 @@ const (
 	smallGroupBytes  = 32 << 20
 	smallGroupMemory = 128 << 20
 	largeGroupMemory = 256 << 20
+)
+
+const (
+	maxCommits     = 10
+	bytesPerCommit = 256 << 20
+	filesPerCommit = 5000
 )
 
 // planned is a step's plan before it is encoded.
@@ -52,7 +59,7 @@ func (r *run) plan(ctx context.Context) (*workerv1.Report, []*workerv1.Group, er
 	if err != nil {
 		return nil, nil, err
 	}
-	report := &workerv1.PlanReport{TableUuid: table.Metadata.TableUUID().String(), MaxCommits: int32(r.rules.Compact.MaxCommits)}
+	report := &workerv1.PlanReport{TableUuid: table.Metadata.TableUUID().String()}
 	result := &workerv1.Report{Result: &workerv1.Report_Plan{Plan: report}}
 	inv, err := r.inventory(ctx, table)
 	if fault.Is(err, fault.Unsupported) {
@@ -72,14 +79,21 @@ func (r *run) plan(ctx context.Context) (*workerv1.Report, []*workerv1.Group, er
 		return nil, nil, err
 	}
 	report.Plan = &seracv1.Plan{Summary: made.summary, Skips: made.skips, Predicted: made.predicted, ActionCount: int32(len(made.groups))}
-	if made.allOrNothing {
-		report.MaxCommits = 1
-	}
+	report.MaxCommits, report.Atomic = int32(cmp.Or(r.rules.Compact.MaxCommits, commitsFor(made.groups))), made.allOrNothing
 	groups, err := encodeGroups(made.groups)
 	if err == nil {
 		report.Header, err = proto.Marshal(header)
 	}
 	return result, groups, err
+}
+
+// commitsFor saves progress only as often as is worth a commit: each one rewrites manifests and may upset a writer.
+func commitsFor(groups []plannedGroup) int {
+	var bytes, files int64
+	for _, group := range groups {
+		bytes, files = bytes+group.action.GetInputBytes(), files+group.action.GetInputFiles()
+	}
+	return int(min(maxCommits, 1+max(bytes/bytesPerCommit, files/filesPerCommit)))
 }
 
 func headerOf(inv *inventory.Inventory) *workerv1.PlanHeader {
@@ -136,10 +150,12 @@ func (r *run) work(ctx context.Context) (*workerv1.Report, error) {
 	defer draft.Discard()
 	table := *loaded
 	table.Store = draft
+	start := time.Now()
 	done, err := r.step.work(ctx, r, &table, groups[0].Inputs)
 	if err != nil {
 		return nil, err
 	}
+	done.result.StartTime = start.UnixMilli()
 	result, err := proto.Marshal(done.result)
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err

@@ -33,6 +33,15 @@ func NewCache(files int) *Cache {
 	return cache
 }
 
+// AsCache returns a cache that holds all of the inventory's manifests, for loading a later head of the same table.
+func (inv *Inventory) AsCache() *Cache {
+	cache := NewCache(math.MaxInt)
+	for _, manifest := range inv.Manifests {
+		cache.put(inv.Table, manifest.ManifestFile, manifest.Content)
+	}
+	return cache
+}
+
 func weight(content *Content) int { return 1 + len(content.Files) + len(content.Removals) }
 
 func keyOf(source *catalog.Table, manifest iceberg.ManifestFile) cacheKey {

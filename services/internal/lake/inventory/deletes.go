@@ -60,25 +60,51 @@ func (d *Deletes) Equality(key partition.Key, sequence int64) (local, global []*
 	return from(d.equality[key], sequence+1), from(d.global, sequence+1)
 }
 
+// Targeted returns the position deletes that are for this data file alone: its vector if it has one, which hides
+// every position-delete file.
+func (d *Deletes) Targeted(data *File) (files []*File, isVector bool) {
+	files = slices.Clone(from(d.byTarget[data.Location], data.Sequence))
+	if isVector = slices.ContainsFunc(files, func(file *File) bool { return file.Kind == Vector }); isVector {
+		files = slices.DeleteFunc(files, func(file *File) bool { return file.Kind != Vector })
+	}
+	return files, isVector
+}
+
 // Positions returns the vector that applies to a data file or, if it has none, the position-delete files.
 func (d *Deletes) Positions(data *File) []*File {
-	var vectors, files []*File
-	for _, file := range from(d.byTarget[data.Location], data.Sequence) {
-		if file.Kind == Vector {
-			vectors = append(vectors, file)
-		} else {
-			files = append(files, file)
-		}
-	}
-	if vectors != nil {
-		return vectors
+	files, isVector := d.Targeted(data)
+	if isVector {
+		return files
 	}
 	for _, file := range from(d.shared[data.Partition], data.Sequence) {
-		if data.Location >= file.LowerTarget && (file.UpperTarget == "" || data.Location <= file.UpperTarget) {
+		if file.Spans(data.Location) {
 			files = append(files, file)
 		}
 	}
 	return files
+}
+
+// PositionsCovering is the union of Positions over the data files, without a look at every pair.
+func (d *Deletes) PositionsCovering(data []*File) []*File {
+	var covering []*File
+	exposed := map[partition.Key][]*File{}
+	for _, file := range data {
+		targeted, isVector := d.Targeted(file)
+		if covering = append(covering, targeted...); !isVector && d.shared[file.Partition] != nil {
+			exposed[file.Partition] = append(exposed[file.Partition], file)
+		}
+	}
+	for key, files := range exposed {
+		slices.SortFunc(files, func(a, b *File) int { return cmp.Compare(a.Location, b.Location) })
+		for _, shared := range d.shared[key] {
+			first := sort.Search(len(files), func(i int) bool { return files[i].Location >= shared.LowerTarget })
+			end := first + sort.Search(len(files)-first, func(i int) bool { return !shared.Spans(files[first+i].Location) })
+			if slices.ContainsFunc(files[first:end], func(file *File) bool { return file.Sequence <= shared.Sequence }) {
+				covering = append(covering, shared)
+			}
+		}
+	}
+	return covering
 }
 
 // Covering returns the delete files that apply to any of the data files, oldest first.
@@ -86,33 +112,23 @@ func (d *Deletes) Covering(data []*File) []*File {
 	if len(d.All) == 0 {
 		return nil
 	}
-	var covering []*File
-	seen := map[*File]bool{}
-	add := func(files []*File) {
-		for _, file := range files {
-			if !seen[file] {
-				seen[file] = true
-				covering = append(covering, file)
-			}
-		}
-	}
 	oldest := map[partition.Key]int64{}
 	for _, file := range data {
-		add(d.Positions(file))
 		if sequence, found := oldest[file.Partition]; !found || file.Sequence < sequence {
 			oldest[file.Partition] = file.Sequence
 		}
 	}
+	covering := d.PositionsCovering(data)
 	var global []*File
 	for key, sequence := range oldest {
 		local, newer := d.Equality(key, sequence)
-		if add(local); len(newer) > len(global) {
+		if covering = append(covering, local...); len(newer) > len(global) {
 			global = newer
 		}
 	}
-	add(global)
+	covering = append(covering, global...)
 	slices.SortFunc(covering, CompareAge)
-	return covering
+	return slices.Compact(covering)
 }
 
 // Dangling returns the delete files that apply to none of the data files.

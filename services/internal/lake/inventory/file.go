@@ -56,6 +56,11 @@ type Scope struct {
 	EqualityFields []int
 }
 
+// Spans reports whether a data file's location lies within the bounds.
+func (s *Scope) Spans(location string) bool {
+	return location >= s.LowerTarget && (s.UpperTarget == "" || location <= s.UpperTarget)
+}
+
 // ID identifies a file. Vectors need the offset, because one Puffin file holds many.
 type ID struct {
 	Location string
@@ -88,6 +93,15 @@ func TotalBytes(files []*File) int64 {
 	var total int64
 	for _, file := range files {
 		total += file.Bytes()
+	}
+	return total
+}
+
+// TotalRows adds up the files' rows.
+func TotalRows(files []*File) int64 {
+	var total int64
+	for _, file := range files {
+		total += file.Rows
 	}
 	return total
 }

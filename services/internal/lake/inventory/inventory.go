@@ -40,8 +40,18 @@ type Manifest struct {
 type Content struct {
 	Files []*File
 	// Removals are the partitions in which it records a file as removed, and the snapshots that did so.
-	Removals map[Removal]bool
+	Removals   map[Removal]bool
+	Tombstones Tally
 }
+
+// Tally counts entries as a manifest list does.
+type Tally struct {
+	Files int32
+	Rows  int64
+}
+
+// Add counts one file.
+func (t *Tally) Add(rows int64) { t.Files, t.Rows = t.Files+1, t.Rows+rows }
 
 // Removal is a snapshot's removing files from a partition.
 type Removal struct {

@@ -33,7 +33,7 @@ func LiveEntries(ctx context.Context, store storage.Store, manifests []*Manifest
 			}
 			content, err := ahead[0]()
 			if ahead = ahead[1:]; err == nil {
-				err = decode(manifests[i].ManifestFile, content, func(entry iceberg.ManifestEntry) bool {
+				err = decode(manifests[i].ManifestFile, content, withMetrics, func(entry iceberg.ManifestEntry) bool {
 					more = entry.Status() == iceberg.EntryStatusDELETED || yield(entry, nil)
 					return more
 				})
@@ -57,25 +57,34 @@ func fetch(ctx context.Context, store storage.Store, manifest iceberg.ManifestFi
 	return content, nil
 }
 
-func decode(manifest iceberg.ManifestFile, content []byte, yield func(iceberg.ManifestEntry) bool) error {
-	if err := decodeEntries(manifest, content, yield); err != nil {
+// Decoding column metrics is most of the cost of reading a manifest.
+const (
+	withMetrics    = true
+	withoutMetrics = false
+)
+
+func decode(manifest iceberg.ManifestFile, content []byte, metrics bool, yield func(iceberg.ManifestEntry) bool) error {
+	if err := decodeEntries(manifest, content, metrics, yield); err != nil {
 		return corrupt(manifest.FilePath(), err)
 	}
 	return nil
 }
 
 // newReader guards against iceberg-go's panic on an Avro file that is not a manifest.
-func newReader(manifest iceberg.ManifestFile, content []byte) (reader *iceberg.ManifestReader, err error) {
+func newReader(manifest iceberg.ManifestFile, content []byte, metrics bool) (reader *iceberg.ManifestReader, err error) {
 	defer func() {
 		if recover() != nil {
 			err = errors.New("it is not a manifest")
 		}
 	}()
+	if metrics == withoutMetrics {
+		return iceberg.NewManifestReaderWithProjection(manifest, bytes.NewReader(content), iceberg.ManifestEntryProjection{})
+	}
 	return iceberg.NewManifestReader(manifest, bytes.NewReader(content))
 }
 
-func decodeEntries(manifest iceberg.ManifestFile, content []byte, yield func(iceberg.ManifestEntry) bool) error {
-	reader, err := newReader(manifest, content)
+func decodeEntries(manifest iceberg.ManifestFile, content []byte, metrics bool, yield func(iceberg.ManifestEntry) bool) error {
+	reader, err := newReader(manifest, content, metrics)
 	if err != nil {
 		return err
 	}
@@ -116,7 +125,9 @@ func (inv *Inventory) readContent(ctx context.Context, manifest iceberg.Manifest
 	}
 	content := &Content{}
 	var keyErr error
-	err = decode(manifest, encoded, func(entry iceberg.ManifestEntry) bool {
+	// A position delete's bounds say which files it is for. Setting up a projection costs more than a few entries do.
+	metrics := manifest.ManifestContent() == iceberg.ManifestContentDeletes || manifest.AddedDataFiles()+manifest.ExistingDataFiles()+manifest.DeletedDataFiles() < 32
+	err = decode(manifest, encoded, metrics, func(entry iceberg.ManifestEntry) bool {
 		var key partition.Key
 		if key, keyErr = spec.KeyOf(entry.DataFile().Partition()); keyErr == nil {
 			content.add(entry, key)
@@ -134,7 +145,7 @@ func (c *Content) add(entry iceberg.ManifestEntry, key partition.Key) {
 		c.Files = append(c.Files, fileOf(entry, key))
 		return
 	}
-	if c.Removals == nil {
+	if c.Tombstones.Add(entry.DataFile().Count()); c.Removals == nil {
 		c.Removals = map[Removal]bool{}
 	}
 	c.Removals[Removal{Partition: key, SnapshotID: entry.SnapshotID()}] = true

@@ -24,6 +24,9 @@ func (t *transition) startCommit() (err error) {
 
 func (t *transition) commitDone(report *workerv1.CommitReport, whyStale *seracv1.Problem) error {
 	t.Plan.CommitTask = ""
+	if report.StaleCause != "" {
+		whyStale = &seracv1.Problem{Message: report.StaleCause}
+	}
 	if report.SnapshotId != 0 {
 		t.step().SnapshotIds = append(t.step().SnapshotIds, report.SnapshotId)
 	}

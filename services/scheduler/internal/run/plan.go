@@ -88,7 +88,10 @@ func (t *transition) startWork(report *workerv1.PlanReport, groups []*workerv1.G
 		return err
 	}
 	commits := max(int(report.MaxCommits), 1)
-	t.Phase, t.Plan = working, tally{Writing: units, BatchSize: (units + commits - 1) / commits, Atomic: commits == 1}
+	if report.Atomic {
+		commits = 1
+	}
+	t.Phase, t.Plan = working, tally{Writing: units, BatchSize: (units + commits - 1) / commits, Atomic: report.Atomic}
 	progress := t.step().Progress
 	tasks := make([]*store.Task, len(groups))
 	for ordinal, group := range groups {
