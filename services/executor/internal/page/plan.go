@@ -73,7 +73,9 @@ func (p *plan) settings(leaf *project.Node, properties *writeProperties) encode.
 		MaxPageSize: p.budget.limits().Page,
 		Statistics:  properties.flag("stats-enabled"+ofColumn, true),
 	}
-	hasDictionary := !strings.EqualFold(properties.all["parquet.enable.dictionary"], "false")
+	// Java gives fixed-length columns no dictionary, and its vectorized reader has had faults with those that do: wrong
+	// decimals before Iceberg 1.7 in a chunk that turns plain, and no uuids at all before 1.10.
+	hasDictionary := leaf.Leaf.Type != format.FixedLenByteArray && !strings.EqualFold(properties.all["parquet.enable.dictionary"], "false")
 	if properties.flag("dict-encoding-enabled"+ofColumn, hasDictionary) {
 		settings.DictionarySize = min(properties.positive("dict-size-bytes", 2<<20), settings.MaxPageSize/2)
 	}

@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -152,4 +153,16 @@ func TestPositionDeletesKeepWholeBounds(t *testing.T) {
 	require.Equal(t, location, string(result.Outputs[0].Metrics.UpperBounds[path]))
 	job.Inputs = []Input{result.Outputs[0].asInput()}
 	requireRows(t, rows, scanRows(t, job))
+}
+
+func TestFixedLengthColumnsHaveADictionaryOnlyOnRequest(t *testing.T) {
+	table := schemaOf(required(1, "id", iceberg.UUIDType{}), required(2, "amount", iceberg.DecimalTypeOf(38, 0)),
+		required(3, "asked", iceberg.FixedTypeOf(4)), required(4, "narrow", iceberg.DecimalTypeOf(18, 0)))
+	store, rows := newStore(), slices.Repeat([]row{{1: "0123456789abcdef", 2: decimal(7), 3: "abcd", 4: decimal(7)}}, 100)
+	job := store.job(table, store.addRows(t, table, rows))
+	job.Properties["write.parquet.dict-encoding-enabled.column.asked"] = "true"
+	chunks := store.parquet(t, requireRewritten(t, store, job, rows).Outputs[0]).MetaData().RowGroups[0].Columns
+	for i, want := range []bool{false, false, true, true} {
+		require.Equal(t, want, chunks[i].MetaData.DictionaryPageOffset != nil, table.Field(i).Name)
+	}
 }
