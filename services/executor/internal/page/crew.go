@@ -11,6 +11,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/encode"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/transcode"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
 // crew works through all columns in parallel.
@@ -63,7 +64,7 @@ func (c *crew) each(ctx context.Context, readsStorage bool, task columnTask) err
 	allFinished := make(chan struct{})
 	for i := range workers {
 		group.Go(func() error {
-			err := c.work(ctx, &workers[i], leaves, task)
+			err := fault.Guard(func() error { return c.work(ctx, &workers[i], leaves, task) })
 			if finished.Add(1) == int64(len(workers)) {
 				close(allFinished)
 			}

@@ -28,12 +28,22 @@ func blame(index int, location string, err error) error {
 	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, encode.ErrFull) {
 		return err
 	}
-	blamed := fault.New(fault.ClassOf(err), "%w", &InputError{Input: index, Location: location, Err: err})
 	if errors.Is(err, fs.ErrNotExist) {
-		return blamed.WithRemedy("The table names a file that is gone. Restore it, or remove it from the table.")
+		err = fault.New(fault.ClassOf(err), "%w", missingError{}).
+			WithRemedy("The table names a file that is gone. Restore it, or remove it from the table.")
 	}
-	return blamed
+	return fault.New(fault.ClassOf(err), "%w", &InputError{Input: index, Location: location, Err: err})
 }
+
+// missingError stands in for the store's error, which would name the file a second time.
+type missingError struct{}
+
+func (missingError) Error() string { return "no such file" }
+
+func (missingError) Unwrap() error { return fs.ErrNotExist }
+
+// guarded makes a panic in one of the job's goroutines fail the job. No caller could recover it, so it would end the process.
+func guarded(work func() error) func() error { return func() error { return fault.Guard(work) } }
 
 func errUnsafe(mismatch string, args ...any) error {
 	return fault.New(fault.Unsafe, "verification failed: "+mismatch, args...).

@@ -37,7 +37,7 @@ func manyOutputs(t *testing.T) (*memoryStore, Job) {
 
 func TestABadInputIsNamedAndLeavesNoOutput(t *testing.T) {
 	for reason, damage := range map[string]func(in *Input, content []byte) []byte{
-		"does not exist":          func(*Input, []byte) []byte { return nil },
+		"no such file":            func(*Input, []byte) []byte { return nil },
 		"shorter than":            func(_ *Input, content []byte) []byte { return content[:len(content)-1] },
 		"longer than":             func(_ *Input, content []byte) []byte { return append(content, 0) },
 		"but the manifest says":   func(in *Input, content []byte) []byte { in.Rows++; return content },
@@ -67,6 +67,7 @@ func TestScanReportsAMissingFile(t *testing.T) {
 	}
 	require.Len(t, errs, 1)
 	require.ErrorIs(t, errs[0], fs.ErrNotExist)
+	require.EqualError(t, errs[0], "gone: no such file")
 }
 
 func TestEncryptedFilesAreDeclined(t *testing.T) {
@@ -202,8 +203,8 @@ func TestWhatExceedsTheBudgetIsDeclined(t *testing.T) {
 	job.Memory = minMemory
 	requireDeclined(t, store, job, "memory budget is too small for a page")
 
-	// A dictionary hides how large these rows are, so that a single step outgrows the row group's memory.
-	job.Inputs = []Input{store.addRows(t, events(), slices.Repeat([]row{{1: int64(1), 2: strings.Repeat("x", 10<<10)}}, 1000))}
+	// A dictionary hides how large these rows are, and even a few of them outgrow the row group's memory.
+	job.Inputs = []Input{store.addRows(t, events(), slices.Repeat([]row{{1: int64(1), 2: strings.Repeat("x", 200<<10)}}, 100))}
 	job.Properties = iceberg.Properties{"parquet.enable.dictionary": "false", "write.parquet.compression-codec": "uncompressed"}
 	_, err := Rewrite(context.Background(), job)
 	require.ErrorContains(t, err, "memory budget is too small for a row group")
@@ -234,5 +235,27 @@ func TestWriteRefusesRecordsThatDoNotFitTheSchema(t *testing.T) {
 		require.ErrorContains(t, err, reason)
 		require.Positive(t, store.named)
 		require.Empty(t, store.outputs())
+	}
+}
+
+func TestAPanicWhileReadingFailsOnlyTheJob(t *testing.T) {
+	store, job, _ := ordersJob(t, nil, 10, 50_000)
+	job.Memory, job.VerifyContent = minMemory, true
+	for failAt := 1; ; failAt++ {
+		store.requests = 0
+		store.afterRead = func(location string, request int) {
+			if request == failAt && strings.HasPrefix(location, "in") {
+				panic("a bug")
+			}
+		}
+		result, err := Rewrite(context.Background(), job)
+		if err != nil {
+			require.ErrorContains(t, err, "a bug")
+			require.Empty(t, store.outputs())
+			continue
+		}
+		if delete(store.files, result.Outputs[0].Location); store.requests < failAt {
+			break
+		}
 	}
 }

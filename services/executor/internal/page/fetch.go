@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/input"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
 const (
@@ -55,7 +56,7 @@ func fetch(ctx context.Context, inputs []Input, opener *input.Opener, budget bud
 		var err error
 		go func() {
 			defer close(f.ready)
-			err = f.run(ctx)
+			err = fault.Guard(func() error { return f.run(ctx) })
 		}()
 		defer f.stop(cancel)
 		for w := range f.ready {
@@ -129,13 +130,13 @@ func (f *fetcher) fetchSmall(ctx context.Context, first, count int, size int64) 
 	for i, in := range f.inputs[first : first+count] {
 		buffer := free[:in.Size+1]
 		free = free[in.Size+1:]
-		w.loading.Go(func() error {
+		w.loading.Go(guarded(func() error {
 			file, err := f.opener.Open(ctx, in.entry(), buffer)
 			if err == nil {
 				w.groups[i] = file.Groups
 			}
 			return blame(first+i, in.Location, err)
-		})
+		}))
 	}
 	f.ready <- w
 	return nil
@@ -160,7 +161,7 @@ func (f *fetcher) fetchLarge(ctx context.Context, index int) error {
 		groups := rest[:max(count, 1)]
 		w.groups, w.streamed = [][]input.Group{groups}, count == 0
 		if !w.streamed {
-			w.loading.Go(func() error { return blame(index, in.Location, file.Fetch(groups, w.buffer)) })
+			w.loading.Go(guarded(func() error { return blame(index, in.Location, file.Fetch(groups, w.buffer)) }))
 		}
 		if rest = rest[len(groups):]; len(rest) == 0 {
 			w.last, f.open = file, nil

@@ -2,11 +2,13 @@ package page
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
+	"github.com/serac-lakehouse/serac/services/executor/internal/page/format"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/input"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/record"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
@@ -33,16 +35,16 @@ func (s *scanner) verifyContent(ctx context.Context, job *Job, outputs []Output,
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
 	for i, output := range outputs {
-		group.Go(func() (err error) {
+		group.Go(guarded(func() (err error) {
 			written[i], err = s.hashFile(ctx, new(output.asInput()), memory)
 			return explainReadBack(ctx, output.Location, err)
-		})
+		}))
 	}
 	for i := range job.Inputs {
-		group.Go(func() (err error) {
+		group.Go(guarded(func() (err error) {
 			read[i], err = s.hashFile(ctx, &job.Inputs[i], memory)
 			return blame(i, job.Inputs[i].Location, err)
-		})
+		}))
 	}
 	if err := group.Wait(); err != nil {
 		return ContentHash{}, err
@@ -66,7 +68,7 @@ func explainReadBack(ctx context.Context, location string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case ctx.Err() != nil || fault.Is(err, fault.Transient):
+	case ctx.Err() != nil || fault.Is(err, fault.Transient) || errors.Is(err, format.ErrTooLarge):
 		return fmt.Errorf("read back %s: %w", location, err)
 	default:
 		return errUnsafe("%s cannot be read back: %w", location, err)

@@ -2,6 +2,13 @@ package page
 
 import "github.com/serac-lakehouse/serac/services/executor/internal/page/format"
 
+// The rows in a step bound the memory of its selections, and the harm of a wrong guess at its output.
+const (
+	mostStepRows   = 1 << 20
+	fewestStepRows = 16
+	slowdown       = 16
+)
+
 // pace learns how large a job's output is for its input, and reports progress.
 type pace struct {
 	progress func(bytes int64)
@@ -11,11 +18,12 @@ type pace struct {
 	// keptBytes and doneBytes weigh each kept row by its share of its file.
 	keptBytes, doneBytes float64
 	// growth is how much larger the last step's output was than its input's pages, and at least 1.
-	growth float64
+	growth   float64
+	stepRows int64
 }
 
 func newPace(job *Job) pace {
-	p := pace{progress: job.Progress, starts: make([]int64, 1, len(job.Inputs)+1), growth: 1}
+	p := pace{progress: job.Progress, starts: make([]int64, 1, len(job.Inputs)+1), growth: 1, stepRows: mostStepRows}
 	for i := range job.Inputs {
 		in := &job.Inputs[i]
 		p.starts = append(p.starts, p.starts[i]+in.Size)
@@ -23,6 +31,15 @@ func newPace(job *Job) pace {
 	}
 	return p
 }
+
+// restartSlower goes back to the first input with shorter steps, for rows that are far larger than their pages let on,
+// as under a dictionary. It reports false if steps can be no shorter. Progress is not reported twice.
+func (p *pace) restartSlower() bool {
+	p.stepRows, p.doneBytes, p.growth = p.stepRows/slowdown, 0, 1
+	return p.stepRows >= fewestStepRows
+}
+
+func (p *pace) hasRestarted() bool { return p.stepRows < mostStepRows }
 
 // inputFor returns how many bytes of input pages are unlikely to make more than the given output.
 func (p *pace) inputFor(output int64) float64 { return float64(output) / p.growth }

@@ -6,9 +6,6 @@ import (
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/transcode"
 )
 
-// stepRows bounds the memory of a step's selections, and the harm of a wrong guess at its output.
-const stepRows = 1 << 20
-
 // piece is a segment and the input that it is from.
 type piece struct {
 	transcode.Segment
@@ -58,9 +55,8 @@ func (q *queue) isEmpty() bool { return len(*q) == 0 }
 
 func (q *queue) first() *piece { return &(*q)[0] }
 
-// take removes about the given bytes of input. It splits a row group only if not even one fits.
-func (q *queue) take(bytes float64, codec format.Codec) (pieces []piece) {
-	rows := int64(stepRows)
+// take removes about the given bytes of input, and at most the given rows. It splits a row group only if not even one fits.
+func (q *queue) take(rows int64, bytes float64, codec format.Codec) (pieces []piece) {
 	for !q.isEmpty() {
 		next := q.first()
 		cost := next.rowCost(codec)

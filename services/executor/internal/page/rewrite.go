@@ -2,7 +2,9 @@ package page
 
 import (
 	"context"
+	"errors"
 
+	"github.com/serac-lakehouse/serac/services/executor/internal/page/encode"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/input"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/metrics"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/transcode"
@@ -13,16 +15,20 @@ import (
 // An error that lies with one input wraps an *InputError. The class is fault.Unsupported for what cannot be rewritten
 // with certainty or within the memory budget, and fault.Unsafe if the outputs do not match the inputs.
 func Rewrite(ctx context.Context, job Job) (Result, error) {
-	r, err := newRewrite(&job)
-	if err != nil {
-		return Result{}, err
-	}
-	result, err := r.run(ctx)
-	if err != nil {
+	for pace := newPace(&job); ; {
+		r, err := newRewrite(&job, &pace)
+		if err != nil {
+			return Result{}, err
+		}
+		result, err := r.run(ctx)
+		if err == nil {
+			return result, nil
+		}
 		r.outputs.courier.discard()
-		return Result{}, err
+		if !errors.Is(err, encode.ErrFull) || !pace.restartSlower() {
+			return Result{}, err
+		}
 	}
-	return result, nil
 }
 
 // rewrite goes through the inputs in steps. In a step, each column takes the same segments, independently of the
@@ -33,17 +39,20 @@ type rewrite struct {
 	opener     *input.Opener
 	outputs    *outputs
 	columns    []*transcode.Column
-	pace       pace
+	pace       *pace
 	trade      transcode.Trade
 	placements []Placement
 }
 
-func newRewrite(job *Job) (_ *rewrite, err error) {
-	r := &rewrite{job: job, pace: newPace(job)}
+func newRewrite(job *Job, pace *pace) (_ *rewrite, err error) {
+	r := &rewrite{job: job, pace: pace}
 	if r.plan, err = newPlan(job, metrics.Default); err != nil {
 		return nil, err
 	}
 	budget := r.plan.budget
+	if pace.hasRestarted() { // A smaller row group leaves more room for a wrong guess.
+		r.plan.rowGroupSize = min(r.plan.rowGroupSize, budget.rowGroup()/2)
+	}
 	if r.opener, err = input.NewOpener(job.Store, r.plan.layout, job.Properties, budget.footer()); err != nil {
 		return nil, err
 	}
@@ -83,7 +92,7 @@ func (r *rewrite) rewriteWindow(ctx context.Context, window *window) error {
 		if r.shouldStitch(queue.first()) {
 			err = r.stitch(ctx, queue.takeWhole(), window.streamed)
 		} else {
-			err = r.merge(ctx, queue.take(r.pace.inputFor(r.outputs.step()), r.plan.compression.Codec), window.streamed)
+			err = r.merge(ctx, queue.take(r.pace.stepRows, r.pace.inputFor(r.outputs.step()), r.plan.compression.Codec), window.streamed)
 		}
 		if err != nil {
 			return err

@@ -31,7 +31,8 @@ type memoryStore struct {
 	named int
 
 	requests, bytesRead, openReaders int
-	// beforeWrite can fail a write, and beforeClose can change what is stored.
+	// afterRead sees each request's number, beforeWrite can fail a write, and beforeClose can change what is stored.
+	afterRead   func(location string, request int)
 	beforeWrite func() error
 	beforeClose func(content []byte) []byte
 }
@@ -85,7 +86,7 @@ func (s *memoryStore) Open(ctx context.Context, location string) (storage.Reader
 		return nil, err
 	}
 	s.locked(func() { s.openReaders++ })
-	return &memoryReader{store: s, content: content}, nil
+	return &memoryReader{store: s, location: location, content: content}, nil
 }
 
 func (s *memoryStore) Create(_ context.Context, location string) (storage.Writer, error) {
@@ -94,13 +95,19 @@ func (s *memoryStore) Create(_ context.Context, location string) (storage.Writer
 }
 
 type memoryReader struct {
-	store   *memoryStore
-	content []byte
+	store    *memoryStore
+	location string
+	content  []byte
 }
 
 func (r *memoryReader) ReadAt(buffer []byte, offset int64) (int, error) {
 	size, err := bytes.NewReader(r.content).ReadAt(buffer, offset)
-	r.store.locked(func() { r.store.requests, r.store.bytesRead = r.store.requests+1, r.store.bytesRead+size })
+	r.store.locked(func() {
+		r.store.requests, r.store.bytesRead = r.store.requests+1, r.store.bytesRead+size
+		if r.store.afterRead != nil {
+			r.store.afterRead(r.location, r.store.requests)
+		}
+	})
 	return size, err
 }
 

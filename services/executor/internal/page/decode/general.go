@@ -28,10 +28,12 @@ type General struct {
 	chunk  Chunk
 	stream checkedStream
 	reader file.ColumnChunkReader
-	read   batchReader
+	typed  typedReader
 	// batchSize follows the size of the values.
-	batchSize     int
+	batchSize int
+	// def and rep are the levels that arrow-go gave last. Those before taken have been made into batches.
 	def, rep      []int16
+	taken         int
 	decoded, head column.Batch
 	// pending is the part of decoded that has not been returned.
 	pending       column.Batch
@@ -77,7 +79,7 @@ func NewGeneral(chunk Chunk, limits Limits) (g *General, err error) {
 	if g.reader, err = reader.RowGroup(chunk.Group).Column(chunk.Column); err != nil {
 		return g, err
 	}
-	g.read = newBatchReader(g.reader, limits.Page)
+	g.typed = newTypedReader(g.reader)
 	return g, nil
 }
 
@@ -112,30 +114,56 @@ func (g *General) Next(end int64) (batch *column.Batch, started int64, err error
 
 func (g *General) refill() (err error) {
 	defer g.explain(&err)
-	for !g.reader.HasNext() {
-		// arrow-go also stops at a page with no entries.
-		if g.stream.emptyPages == 0 || g.reader.Err() != nil {
-			return g.reader.Err()
+	if g.taken == len(g.def) {
+		if more, err := g.decode(); !more || err != nil {
+			return err
 		}
-		g.stream.emptyPages--
 	}
 	leaf, batch := g.chunk.Leaf, &g.decoded
 	batch.Reset(leaf)
-	def, rep := column.Resize(&g.def, g.batchSize), column.Resize(&g.rep, g.batchSize)
-	if batch.Entries, err = g.read(def, rep, &batch.Values); err != nil {
+	left, err := g.typed.take(&batch.Values)
+	if err != nil {
 		return err
+	}
+	def, rep := g.def[g.taken:], g.rep[g.taken:]
+	if batch.Entries = len(def); left > 0 {
+		batch.Entries = entriesWith(batch.Values.Len(), def, leaf.MaxDef)
 	}
 	ok := narrow(&batch.Def, def[:batch.Entries], leaf.MaxDef) && narrow(&batch.Rep, rep[:batch.Entries], leaf.MaxRep)
 	present := batch.Entries
 	if leaf.MaxDef > 0 {
 		present = column.Count(batch.Def, leaf.MaxDef)
 	}
-	if !ok || batch.Entries == 0 || present != batch.Values.Len() {
+	if !ok || batch.Entries == 0 || present != batch.Values.Len() || left > 0 && batch.Entries == len(def) {
 		return errors.New("its levels and values disagree")
 	}
 	g.batchSize = max(min(2*g.batchSize, column.BatchSize, batchBytes*batch.Entries/(batch.Values.Size()+1)), 1)
-	g.pending, g.entries = *batch, g.entries+int64(batch.Entries)
+	g.pending, g.taken, g.entries = *batch, g.taken+batch.Entries, g.entries+int64(batch.Entries)
 	return nil
+}
+
+// decode reads the next entries, and reports false at the end of the chunk.
+func (g *General) decode() (bool, error) {
+	for !g.reader.HasNext() {
+		// arrow-go also stops at a page with no entries.
+		if g.stream.emptyPages == 0 || g.reader.Err() != nil {
+			return false, g.reader.Err()
+		}
+		g.stream.emptyPages--
+	}
+	entries, err := g.typed.read(column.Resize(&g.def, g.batchSize), column.Resize(&g.rep, g.batchSize))
+	g.def, g.taken = g.def[:entries], 0
+	return true, err
+}
+
+// entriesWith returns how many of the first entries hold the given number of values.
+func entriesWith(values int, def []int16, highest uint8) (entries int) {
+	for ; values > 0 && entries < len(def); entries++ {
+		if highest == 0 || def[entries] == int16(highest) {
+			values--
+		}
+	}
+	return entries
 }
 
 func narrow(dst *[]uint8, levels []int16, highest uint8) bool {

@@ -3,63 +3,76 @@ package decode
 import (
 	"encoding/binary"
 
-	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
 )
 
-// batchReader reads at most len(def) entries of one page, and appends their values to out.
-type batchReader func(def, rep []int16, out *column.Values) (entries int, err error)
+// typedReader hides the type of arrow-go's reader.
+type typedReader interface {
+	// read decodes at most len(def) entries of one page, and holds their values.
+	read(def, rep []int16) (entries int, err error)
+	// take moves some of the held values to out, and returns how many are left.
+	take(out *column.Values) (left int, err error)
+}
 
-func newBatchReader(reader file.ColumnChunkReader, limit int) batchReader {
+func newTypedReader(reader file.ColumnChunkReader) typedReader {
 	switch reader := reader.(type) {
 	case *file.BooleanColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, appendFixed)
+		return readAs(reader.ReadBatchInPage, moveFixed)
 	case *file.Int32ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, appendFixed)
+		return readAs(reader.ReadBatchInPage, moveFixed)
 	case *file.Int64ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, appendFixed)
+		return readAs(reader.ReadBatchInPage, moveFixed)
 	case *file.Int96ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, appendFixed)
+		return readAs(reader.ReadBatchInPage, moveFixed)
 	case *file.Float32ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, appendFixed)
+		return readAs(reader.ReadBatchInPage, moveFixed)
 	case *file.Float64ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, appendFixed)
+		return readAs(reader.ReadBatchInPage, moveFixed)
 	case *file.ByteArrayColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, appendArrays[parquet.ByteArray](limit))
+		return readAs(reader.ReadBatchInPage, moveArrays)
 	case *file.FixedLenByteArrayColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, appendArrays[parquet.FixedLenByteArray](limit))
+		return readAs(reader.ReadBatchInPage, moveArrays)
 	default:
 		return nil
 	}
 }
 
-func readAs[T any](read func(int64, []T, []int16, []int16) (int64, int, error), add func(*column.Values, []T) error) batchReader {
-	var values []T
-	return func(def, rep []int16, out *column.Values) (int, error) {
-		clear(values) // Some decoders write into the slices that they find, which may be views of a dictionary.
-		entries, count, err := read(int64(len(def)), column.Resize(&values, len(def)), def, rep)
-		if err != nil {
-			return 0, err
-		}
-		return int(entries), add(out, values[:count])
-	}
+type readerOf[T any] struct {
+	decode       func(int64, []T, []int16, []int16) (int64, int, error)
+	move         func(*column.Values, []T) (rest []T, err error)
+	buffer, held []T
 }
 
-func appendFixed[T any](out *column.Values, values []T) (err error) {
+func readAs[T any](decode func(int64, []T, []int16, []int16) (int64, int, error), move func(*column.Values, []T) ([]T, error)) typedReader {
+	return &readerOf[T]{decode: decode, move: move}
+}
+
+func (r *readerOf[T]) read(def, rep []int16) (int, error) {
+	clear(r.buffer) // Some decoders write into the slices that they find, which may be views of a dictionary.
+	entries, count, err := r.decode(int64(len(def)), column.Resize(&r.buffer, len(def)), def, rep)
+	if err != nil {
+		return 0, err
+	}
+	r.held = r.buffer[:count]
+	return int(entries), nil
+}
+
+func (r *readerOf[T]) take(out *column.Values) (left int, err error) {
+	r.held, err = r.move(out, r.held)
+	return len(r.held), err
+}
+
+func moveFixed[T any](out *column.Values, values []T) (_ []T, err error) {
 	out.Data, err = binary.Append(out.Data, binary.LittleEndian, values)
-	return err
+	return nil, err
 }
 
-// appendArrays has a limit because a small page can name a long value of its dictionary many times.
-func appendArrays[T ~[]byte](limit int) func(*column.Values, []T) error {
-	return func(out *column.Values, values []T) error {
-		for _, value := range values {
-			if out.Append(value); len(out.Data) > limit {
-				return errTooLarge
-			}
-		}
-		return nil
+// moveArrays stops early because a small page can name a long value of its dictionary many times.
+func moveArrays[T ~[]byte](out *column.Values, values []T) ([]T, error) {
+	for ; len(values) > 0 && len(out.Data) < batchBytes; values = values[1:] {
+		out.Append(values[0])
 	}
+	return values, nil
 }

@@ -109,8 +109,9 @@ func (w *Writer) Append(scratch *Scratch, batch *column.Batch) error {
 	return nil
 }
 
+// pageIsFull never holds for an empty page, which takes a row however small the limits are.
 func (w *Writer) pageIsFull() bool {
-	return w.pendingRows >= w.PageRows || w.pending.Footprint() >= w.PageSize || w.dictionaryFull
+	return w.pendingRows > 0 && (w.pendingRows >= w.PageRows || w.pending.Footprint() >= w.PageSize || w.dictionaryFull)
 }
 
 // fit returns how many of the batch's entries to add before looking at the page's size again.

@@ -5,7 +5,12 @@
 // written back as 0 makes readers skip rows.
 package format
 
-import "github.com/serac-lakehouse/serac/services/internal/platform/fault"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
 
 const (
 	// Magic starts and ends a file.
@@ -102,8 +107,11 @@ func Unsupported(cause string, args ...any) error {
 	return fault.New(fault.Unsupported, cause, args...).WithRemedy("Rewrite the file with the engine that wrote it.")
 }
 
+// ErrTooLarge is the cause of every error that TooLarge makes.
+var ErrTooLarge = errors.New("the memory budget is too small")
+
 // TooLarge describes something that does not fit in the memory budget.
 func TooLarge(what string, args ...any) error {
-	return fault.New(fault.Unsupported, "the memory budget is too small for "+what, args...).
+	return fault.New(fault.Unsupported, "%w for %w", ErrTooLarge, fmt.Errorf(what, args...)).
 		WithRemedy("Give the executor more memory for each task.")
 }
