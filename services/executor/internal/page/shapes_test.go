@@ -266,6 +266,37 @@ func TestDecimalsOfAnyLengthAreRead(t *testing.T) {
 	}
 }
 
+// addFixedThenDelta makes a chunk of fixed-length values that goes on in DELTA_BYTE_ARRAY, which arrow-go cannot write.
+func (s *memoryStore) addFixedThenDelta(t *testing.T, table *iceberg.Schema, first, rest []row, options ...parquet.WriterProperty) Input {
+	t.Helper()
+	version2 := parquet.WithDataPageVersion(parquet.DataPageV2)
+	head := s.addRows(t, table, first, append(options, version2)...)
+	tail := s.addRows(t, schemaOf(optional(1, "f", iceberg.BinaryType{})), rest, version2,
+		parquet.WithDictionaryDefault(false), parquet.WithEncoding(parquet.Encodings.DeltaByteArray))
+	footer := s.parquet(t, Output{Location: head.Location}).MetaData()
+	chunk := footer.RowGroups[0].Columns[0].MetaData
+	delta := s.parquet(t, Output{Location: tail.Location}).MetaData().RowGroups[0].Columns[0].MetaData
+	content := bytes.NewBuffer(slices.Concat(s.files[head.Location][:4+chunk.TotalCompressedSize], s.files[tail.Location][4:][:delta.TotalCompressedSize]))
+	rows := head.Rows + tail.Rows
+	footer.NumRows, footer.RowGroups[0].NumRows, chunk.NumValues = rows, rows, rows
+	chunk.TotalCompressedSize, chunk.Encodings = int64(content.Len()-4), append(chunk.Encodings, delta.Encodings...)
+	size, err := footer.WriteTo(content, nil)
+	require.NoError(t, err)
+	return s.add(append(binary.LittleEndian.AppendUint32(content.Bytes(), uint32(size)), "PAR1"...), int(rows))
+}
+
+func TestFixedLengthValuesInDeltaEncodingAreRead(t *testing.T) {
+	store, table := newStore(), schemaOf(optional(1, "f", iceberg.FixedTypeOf(4)))
+	coded := slices.Repeat([]row{{1: "abcd"}, {1: nil}, {1: "wxyz"}}, 20)
+	deltas := []row{{1: "abcd"}, {1: "abce"}, {1: nil}, {1: "abce"}, {1: "\x00\x00\xff\x00"}}
+	requireRewritten(t, store, store.job(table, store.addFixedThenDelta(t, table, coded, deltas)), slices.Concat(coded, deltas))
+
+	uneven := store.addFixedThenDelta(t, table, coded, []row{{1: "abc"}, {1: "defgh"}})
+	requireBlamed(t, store, store.job(table, uneven), fault.Failed, "does not have its column's length")
+	plain := store.addFixedThenDelta(t, table, coded, deltas, parquet.WithDictionaryDefault(false))
+	requireDeclined(t, store, store.job(table, plain), "both plain and delta pages")
+}
+
 func TestFilesThatDoNotFitTheTableAreDeclined(t *testing.T) {
 	withDefault := optional(9, "added", long{})
 	withDefault.InitialDefault = float64(math.MaxInt64)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/format"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
 const (
@@ -76,7 +77,7 @@ func NewGeneral(chunk Chunk, limits Limits) (g *General, err error) {
 	if err != nil {
 		return g, err
 	}
-	if g.reader, err = reader.RowGroup(chunk.Group).Column(chunk.Column); err != nil {
+	if g.reader, err = openColumn(reader, chunk, properties.Allocator()); err != nil {
 		return g, err
 	}
 	g.typed = newTypedReader(g.reader)
@@ -190,7 +191,7 @@ func (g *General) explain(err *error) {
 		*err = format.TooLarge("a column's values")
 	case panicked != nil:
 		*err = format.Corrupt("a page cannot be decoded: %v", panicked)
-	case *err != nil:
+	case *err != nil && !fault.Is(*err, fault.Unsupported):
 		*err = format.Corrupt("a page cannot be decoded: %w", *err)
 	}
 }

@@ -2,6 +2,7 @@ package decode
 
 import (
 	"encoding/binary"
+	"errors"
 
 	"github.com/apache/arrow-go/v18/parquet/file"
 
@@ -72,6 +73,9 @@ func moveFixed[T any](out *column.Values, values []T) (_ []T, err error) {
 // moveArrays stops early because a small page can name a long value of its dictionary many times.
 func moveArrays[T ~[]byte](out *column.Values, values []T) ([]T, error) {
 	for ; len(values) > 0 && len(out.Data) < batchBytes; values = values[1:] {
+		if out.Width > 0 && len(values[0]) != out.Width {
+			return nil, errors.New("a value does not have its column's length")
+		}
 		out.Append(values[0])
 	}
 	return values, nil

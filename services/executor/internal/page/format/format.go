@@ -48,6 +48,8 @@ const (
 	RLE             Encoding = 3
 	BitPacked       Encoding = 4
 	RLEDictionary   Encoding = 8
+	// DeltaByteArray is arrow-go's too, but needs help with fixed-length values.
+	DeltaByteArray Encoding = 7
 	// LastEncoding is the highest one that anything here can decode.
 	LastEncoding Encoding = 10
 )
