@@ -36,29 +36,6 @@ type Manifest struct {
 	*Content
 }
 
-// Content is what a manifest holds.
-type Content struct {
-	Files []*File
-	// Removals are the partitions in which it records a file as removed, and the snapshots that did so.
-	Removals   map[Removal]bool
-	Tombstones Tally
-}
-
-// Tally counts entries as a manifest list does.
-type Tally struct {
-	Files int32
-	Rows  int64
-}
-
-// Add counts one file.
-func (t *Tally) Add(rows int64) { t.Files, t.Rows = t.Files+1, t.Rows+rows }
-
-// Removal is a snapshot's removing files from a partition.
-type Removal struct {
-	Partition  partition.Key
-	SnapshotID int64
-}
-
 // Load reads the head of a branch. A table that Serac cannot interpret is a fault.Unsupported. The cache may be nil.
 func Load(ctx context.Context, source *catalog.Table, branch string, cache *Cache) (*Inventory, error) {
 	snapshot, err := Head(source.Metadata, branch)
@@ -101,6 +78,8 @@ func (inv *Inventory) readManifests(ctx context.Context, cache *Cache) error {
 	if err != nil {
 		return err
 	}
+	decoders := newDecoders()
+	defer decoders.close()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(concurrentReads)
 	for _, entry := range listed {
@@ -108,7 +87,7 @@ func (inv *Inventory) readManifests(ctx context.Context, cache *Cache) error {
 		inv.Manifests = append(inv.Manifests, manifest)
 		if manifest.Content == nil {
 			group.Go(func() (err error) {
-				if manifest.Content, err = inv.readContent(ctx, entry); err == nil {
+				if manifest.Content, err = inv.readContent(ctx, decoders, entry); err == nil {
 					cache.put(inv.Table, entry, manifest.Content)
 				}
 				return err

@@ -2,11 +2,14 @@ package inventory_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	icetable "github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake"
@@ -67,14 +70,48 @@ func TestManifestListWithoutAFormatVersionKeepsItsDeleteManifests(t *testing.T) 
 	require.Len(t, loaded.Deletes.Positions(loaded.Data[0]), 1)
 }
 
+func TestSharedReadersGiveWhatIcebergGoReadsFromEachManifestAlone(t *testing.T) {
+	fixture := laketest.New(t)
+	events, load := fixture.CreateTable("db.events", laketest.Options{Version: 1, Partitioned: true}), newLoader(t, fixture)
+	optional := func(value *int64) any {
+		if value == nil {
+			return nil
+		}
+		return *value
+	}
+	for version := 1; version <= 3; version++ {
+		if version > 1 {
+			events.Change(func(tx *icetable.Transaction) error { return tx.UpgradeFormatVersion(version) })
+		}
+		var rows []laketest.Row
+		for files := 1; files <= 4; files++ {
+			rows = events.NewRows(files*2, strings.Split("abcd"[:files], "")...)
+			events.Append(rows...)
+		}
+		if events.Overwrite(int64(rows[0]["id"].(int))); version > 1 {
+			events.Delete(int64(rows[1]["id"].(int)))
+		}
+		var want, got []string
+		for _, entry := range events.Entries() {
+			file := entry.DataFile()
+			want = append(want, fmt.Sprintln(file.FilePath(), file.Partition()[1000], entry.SnapshotID(), entry.SequenceNum(), optional(entry.FileSequenceNum()), optional(file.FirstRowID())))
+		}
+		loaded, _ := load(nil)
+		for _, file := range slices.Concat(loaded.Data, loaded.Deletes.All) {
+			got = append(got, fmt.Sprintln(file.Location, loaded.Specs[0].Values(file.Partition)[0], file.SnapshotID, file.Sequence, file.FileSequence, optional(file.FirstRowID)))
+		}
+		require.ElementsMatch(t, want, got, "version %d", version)
+	}
+}
+
 func BenchmarkLoadOneManifestPerFile(b *testing.B) {
 	fixture := laketest.New(b)
 	events, load := fixture.CreateTable("db.events", laketest.Options{Partitioned: true}), newLoader(b, fixture)
-	for range 50 {
+	for range 60 {
 		events.AppendFiles(1, 1)
 	}
 	for b.Loop() {
 		loaded, _ := load(nil)
-		require.Len(b, loaded.Data, 50)
+		require.Len(b, loaded.Data, 60)
 	}
 }

@@ -1,0 +1,116 @@
+package inventory
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/apache/iceberg-go"
+	"github.com/twmb/avro"
+)
+
+const (
+	syncSize = 16
+	// inherited is what a decoder gives for a snapshot id or sequence number that an entry leaves to its manifest.
+	inherited = -1
+)
+
+// decoders read many manifests with few of iceberg-go's readers. Setting one up takes a millisecond, nearly all of it
+// on the Avro schema, and a stream that commits a manifest a minute leaves thousands that share one. So a reader is
+// kept, and fed the blocks of each next manifest as if they were the rest of its own.
+type decoders struct {
+	header *avro.Schema
+	// idle has a set of readers for each core.
+	idle chan map[string]*decoder
+}
+
+type decoder struct {
+	reader *iceberg.ManifestReader
+	feed   bytes.Buffer
+	sync   [syncSize]byte
+}
+
+type avroHeader struct {
+	Magic [4]byte           `avro:"magic"`
+	Meta  map[string][]byte `avro:"meta"`
+	Sync  [syncSize]byte    `avro:"sync"`
+}
+
+func newDecoders() *decoders {
+	d := &decoders{idle: make(chan map[string]*decoder, runtime.GOMAXPROCS(0)), header: avro.MustParse(`{"type": "record", "name": "header", "fields": [
+		{"name": "magic", "type": {"type": "fixed", "name": "magic", "size": 4}},
+		{"name": "meta", "type": {"type": "map", "values": "bytes"}},
+		{"name": "sync", "type": {"type": "fixed", "name": "sync", "size": 16}}]}`)}
+	for range cap(d.idle) {
+		d.idle <- map[string]*decoder{}
+	}
+	return d
+}
+
+// close must wait for the last decode.
+func (d *decoders) close() {
+	for range cap(d.idle) {
+		for _, kept := range <-d.idle {
+			_ = kept.reader.Close() // It only frees a codec.
+		}
+	}
+}
+
+// decode visits a manifest's entries with nothing inherited. Those of data files lack their column metrics.
+func (d *decoders) decode(manifest iceberg.ManifestFile, content []byte, visit func(iceberg.ManifestEntry) error) error {
+	var header avroHeader
+	blocks, err := d.header.Decode(content, &header)
+	if err != nil || string(header.Magic[:]) != "Obj\x01" {
+		return errors.New("it is not an Avro file")
+	}
+	key := fmt.Sprint(manifest.Version(), manifest.ManifestContent())
+	for _, name := range []string{"avro.schema", "avro.codec", "format-version", "content", "partition-spec"} {
+		key += "\x00" + string(header.Meta[name])
+	}
+	kept := <-d.idle
+	defer func() { d.idle <- kept }()
+	current := kept[key]
+	if current == nil {
+		current = &decoder{sync: header.Sync}
+		current.feed.Write(content[:len(content)-len(blocks)])
+		blank := iceberg.NewManifestFile(manifest.Version(), "", 0, 0, inherited).SequenceNum(inherited, inherited).Content(manifest.ManifestContent()).Build()
+		// A position delete's bounds say which files it is for.
+		if current.reader, err = newReader(blank, &current.feed, manifest.ManifestContent() == iceberg.ManifestContentDeletes); err != nil {
+			return err
+		}
+	}
+	if err := current.decodeBlocks(blocks, header.Sync, visit); err != nil {
+		delete(kept, key) // It may be in the middle of a block.
+		return errors.Join(err, current.reader.Close())
+	}
+	kept[key] = current
+	return nil
+}
+
+func (d *decoder) decodeBlocks(blocks []byte, sync [syncSize]byte, visit func(iceberg.ManifestEntry) error) error {
+	for len(blocks) > 0 {
+		entries, countWidth := binary.Varint(blocks)
+		size, sizeWidth := binary.Varint(blocks[max(0, countWidth):])
+		end := int64(countWidth+sizeWidth) + size
+		if countWidth <= 0 || sizeWidth <= 0 || entries < 0 || size < 0 || size > int64(len(blocks)) || !bytes.HasPrefix(blocks[min(end, int64(len(blocks))):], sync[:]) {
+			return errors.New("a block is cut or damaged")
+		}
+		if entries > 0 {
+			d.feed.Write(blocks[:end])
+			d.feed.Write(d.sync[:])
+		}
+		for range entries {
+			entry, err := d.reader.ReadEntry()
+			if err == nil {
+				err = visit(entry)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		blocks = blocks[end+syncSize:]
+	}
+	return nil
+}
