@@ -26,6 +26,7 @@ func openColumn(reader *file.Reader, chunk Chunk, allocator memory.Allocator) (f
 	}
 	node := schema.NewByteArrayNode("values", parquet.Repetitions.Required, format.NoID)
 	arrays := schema.NewColumn(node, int16(chunk.Leaf.MaxDef), int16(chunk.Leaf.MaxRep))
+	//nolint:staticcheck // Nothing else takes a page reader. Given the file's pool, it builds what group.Column does.
 	return file.NewColumnReader(arrays, &arrayPages{PageReader: pages, width: chunk.Leaf.Width}, allocator, reader.BufferPool()), nil
 }
 

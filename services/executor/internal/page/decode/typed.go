@@ -65,9 +65,9 @@ func (r *readerOf[T]) take(out *column.Values) (left int, err error) {
 	return len(r.held), err
 }
 
-func moveFixed[T any](out *column.Values, values []T) (_ []T, err error) {
+func moveFixed[T any](out *column.Values, values []T) (rest []T, err error) {
 	out.Data, err = binary.Append(out.Data, binary.LittleEndian, values)
-	return nil, err
+	return values[len(values):], err
 }
 
 // moveArrays stops early because a small page can name a long value of its dictionary many times.
