@@ -63,6 +63,41 @@ func TestEachChunkTakesTheCheapestPath(t *testing.T) {
 	require.Equal(t, [4]int64{2, 5, 4, 1}, pathsOf(requireRewritten(t, store, job, want)))
 }
 
+func TestPagesOfARequiredColumnAreCopiedIntoAnOptionalOne(t *testing.T) {
+	// Pages on both sides of the sizes at which a zstd frame's header changes its form.
+	for _, pageRows := range []int{31, 32, 100, 8223, 8224, 20_000} {
+		store, job, rows := ordersJob(t, iceberg.Properties{"write.parquet.page-row-limit": fmt.Sprint(pageRows)}, slices.Repeat([]int{pageRows}, 4)...)
+		job.Schema = schemaOf(optional(1, "key", long{}), optional(2, "state", text{}))
+
+		result := requireRewritten(t, store, job, rows)
+
+		require.EqualValues(t, 2, result.Copied, "%d rows a page", pageRows)
+		checkOutput(t, store, job, result.Outputs[0], rows)
+	}
+}
+
+func TestQuickCompressionIsUsedOnlyWhereItCostsNoSpaceAndNoLevelIsSet(t *testing.T) {
+	for name, value := range map[string]func(i int) int64{"counter": func(i int) int64 { return int64(4 * i) }, "clock": func(i int) int64 { return 1767225600000000 + int64(i*1000+i*i%250)*1000 }} {
+		rows := make([]row, 100_000)
+		for i := range rows {
+			rows[i] = row{1: value(i), 2: "open"}
+		}
+		sizes := map[string]int64{}
+		for _, level := range []string{"", "1", "3"} {
+			store := newStore()
+			job := store.job(orders())
+			if job.Inputs = []Input{store.addRows(t, orders(), rows)}; level != "" {
+				job.Properties["write.parquet.compression-level"] = level
+			}
+			result, err := Rewrite(context.Background(), job)
+			require.NoError(t, err)
+			sizes[level] = result.Outputs[0].Size
+		}
+		require.NotEqual(t, sizes["1"], sizes["3"], name)
+		require.InEpsilon(t, min(sizes["1"], sizes["3"]), sizes[""], 0.01, "%s: %v", name, sizes)
+	}
+}
+
 func TestSmallPagesAreCopiedOnlyIfThatCostsLittleSpace(t *testing.T) {
 	for rowsPerFile, wantCopies := range map[int]bool{10: false, 400: true} {
 		store, job, rows := ordersJob(t, iceberg.Properties{"write.parquet.page-row-limit": "1000"}, slices.Repeat([]int{rowsPerFile}, 150)...)

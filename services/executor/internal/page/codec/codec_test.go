@@ -2,14 +2,35 @@ package codec_test
 
 import (
 	"bytes"
+	"errors"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
 
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/codec"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/format"
 )
+
+func TestPrefixJoinsAStreamedFrameButNotOneWithAChecksum(t *testing.T) {
+	content := bytes.Repeat([]byte("a page that refers back to itself, "), 20_000)
+	for _, checksum := range []bool{false, true} {
+		var frame bytes.Buffer // Like Java's, it does not give its size.
+		writer, err := zstd.NewWriter(&frame, zstd.WithEncoderCRC(checksum))
+		require.NoError(t, err)
+		_, err = writer.Write(content)
+		require.NoError(t, errors.Join(err, writer.Close()))
+		if require.Equal(t, !checksum, codec.CanPrependZstd(frame.Bytes())); checksum {
+			continue
+		}
+		joined, err := codec.PrependZstd(nil, []byte("levels"), frame.Bytes())
+		require.NoError(t, err)
+		read, err := new(codec.Decompressor).Decompress(format.Zstd, nil, joined, len(content)+len("levels"))
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(append([]byte("levels"), content...), read))
+	}
+}
 
 func TestArrowGoReadsWhatEachCodecWritesAndOnlyTheRightSizeIsAccepted(t *testing.T) {
 	for _, name := range []string{"zstd", "stored", "snappy", "gzip", "brotli", "lz4", "none"} {

@@ -40,6 +40,15 @@ func NewCompressor(setting Setting) (Compressor, error) {
 	}
 }
 
+// NewQuickCompressor prepares a faster compressor whose output the same codec reads. It returns nil unless the setting
+// is zstd with no level chosen.
+func NewQuickCompressor(setting Setting) (Compressor, error) {
+	if setting != (Setting{Codec: format.Zstd}) {
+		return nil, nil
+	}
+	return newZstd(1)
+}
+
 func newZstd(level int) (Compressor, error) {
 	encoder, err := zstd.NewWriter(nil,
 		zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(level)),
@@ -57,14 +66,10 @@ func AppendZstdStored(dst, src []byte) ([]byte, error) {
 	const maxBlock = 128 << 10
 	header := zstd.Header{SingleSegment: true, HasFCS: true, FrameContentSize: uint64(len(src))}
 	dst, err := header.AppendTo(dst)
-	for last := 0; last == 0; {
+	for last := false; !last; {
 		size := min(len(src), maxBlock)
-		if size == len(src) {
-			last = 1
-		}
-		block := size<<3 | last // Bits 1 and 2 are zero for a raw block.
-		dst = append(append(dst, byte(block), byte(block>>8), byte(block>>16)), src[:size]...)
-		src = src[size:]
+		last = size == len(src)
+		dst, src = appendRawBlock(dst, src[:size], last), src[size:]
 	}
 	return dst, err
 }

@@ -10,8 +10,13 @@ import (
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/rle"
 )
 
-// maxSkips is the most pages that go uncompressed before the next is tried.
-const maxSkips = 7
+const (
+	// maxSkips is the most pages that go uncompressed before the next is tried.
+	maxSkips      = 7
+	pagesPerTrial = 64
+	// maxQuickLoss is how much larger a column may be for being compressed quickly.
+	maxQuickLoss = 0.01
+)
 
 // sealPage ends the open page, if it has entries, and then the dictionary, if that is to grow no more.
 func (w *Writer) sealPage(scratch *Scratch) error {
@@ -23,9 +28,7 @@ func (w *Writer) sealPage(scratch *Scratch) error {
 		}
 		page := w.encodePage(scratch)
 		page.isSample = wasFull && w.dictionary == nil
-		if page.skipsCompression = w.skips > 0 && w.dictionary != nil; page.skipsCompression {
-			w.skips--
-		}
+		page.effort = w.nextEffort(scratch, page)
 		scratch.submit(page)
 		w.clearPending()
 	}
@@ -33,6 +36,27 @@ func (w *Writer) sealPage(scratch *Scratch) error {
 		w.sealDictionary(scratch)
 	}
 	return w.storeQueued(scratch, maxQueued)
+}
+
+// nextEffort spares the work that has lately gained nothing on this column. zstd's default level searches twice as
+// hard as its first, and on keys and much text finds no more.
+func (w *Writer) nextEffort(scratch *Scratch, page *sealedPage) effort {
+	switch {
+	case w.dictionary != nil && w.skips > 0:
+		w.skips--
+		return framed
+	case !page.isSample || scratch.quick == nil:
+		return standard
+	}
+	w.fullPages++
+	switch {
+	case w.fullPages%pagesPerTrial == 1:
+		return trial
+	case w.quickSuffices:
+		return quick
+	default:
+		return standard
+	}
 }
 
 // dictionaryPays reports whether the open page and the dictionary are smaller than the page would be plain.
@@ -159,11 +183,15 @@ func (w *Writer) storeQueued(scratch *Scratch, most int) error {
 func (w *Writer) learn(page *sealedPage) {
 	ratio := float64(page.header.Compressed) / float64(max(page.header.Uncompressed, 1))
 	w.encoded, w.compressed = w.encoded+int64(page.header.Uncompressed), w.compressed+int64(page.header.Compressed)
-	if page.isSample {
+	// Copying is weighed against the standard level, which is what other writers would achieve.
+	if page.effort == trial {
+		w.plainRatio = float64(page.standardSize) / float64(page.header.Uncompressed)
+		w.quickSuffices = float64(page.quickSize) <= (1+maxQuickLoss)*float64(page.standardSize)
+	} else if page.isSample && page.effort == standard {
 		w.plainRatio = ratio
 	}
 	switch {
-	case page.skipsCompression || w.Compression.Codec != format.Zstd || !page.header.Encoding.UsesDictionary():
+	case page.effort == framed || w.Compression.Codec != format.Zstd || !page.header.Encoding.UsesDictionary():
 	case ratio < 0.99 || page.header.Uncompressed < 1<<10:
 		w.incompressible, w.skips = 0, 0
 	default:

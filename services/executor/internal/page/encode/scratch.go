@@ -1,6 +1,7 @@
 package encode
 
 import (
+	"errors"
 	"hash/crc32"
 
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/codec"
@@ -18,21 +19,26 @@ type Relay chan *sealedPage
 // Scratch is the working memory of one goroutine, which it lends to each Writer that it calls.
 // It must Flush one Writer before it moves to the next.
 type Scratch struct {
-	compress codec.Compressor
-	relay    Relay
+	// quick is nil when there is no choice of compressor.
+	compress, quick codec.Compressor
+	// spare takes the other result of a trial.
+	spare []byte
+	relay Relay
 	// queue has the pages that are sealed but not yet stored, in order.
 	queue, free []*sealedPage
 
-	header []byte
-	seen   []uint8
-	codes  []uint32
-	values column.Values
+	header  []byte
+	widened []byte
+	seen    []uint8
+	codes   []uint32
+	values  column.Values
 }
 
 // NewScratch prepares for writers with the given compression.
 func NewScratch(setting codec.Setting, relay Relay) (*Scratch, error) {
 	compress, err := codec.NewCompressor(setting)
-	return &Scratch{compress: compress, relay: relay}, err
+	quick, quickErr := codec.NewQuickCompressor(setting)
+	return &Scratch{compress: compress, quick: quick, relay: relay}, errors.Join(err, quickErr)
 }
 
 // Help compresses the pages of others until done is closed.
@@ -40,12 +46,24 @@ func (s *Scratch) Help(done <-chan struct{}) {
 	for {
 		select {
 		case page := <-s.relay:
-			page.compress(s.compress)
+			s.compressPage(page)
 		case <-done:
 			return
 		}
 	}
 }
+
+// effort is how a page is compressed.
+type effort int
+
+const (
+	standard effort = iota
+	// framed leaves the body as it is, since compressing is not expected to gain anything.
+	framed
+	quick
+	// trial tries both compressors and keeps the smaller result.
+	trial
+)
 
 // sealedPage is a page between encoding and storing.
 type sealedPage struct {
@@ -54,9 +72,10 @@ type sealedPage struct {
 	body, stored []byte
 	// isSample says that the page shows how well full plain pages compress.
 	isSample bool
-	// skipsCompression says that the body is only framed, since compressing is not expected to gain anything.
-	skipsCompression bool
-	compressed       chan error
+	effort   effort
+	// standardSize and quickSize are the results of a trial.
+	standardSize, quickSize int
+	compressed              chan error
 }
 
 func (s *Scratch) newPage(header format.PageHeader) *sealedPage {
@@ -65,7 +84,7 @@ func (s *Scratch) newPage(header format.PageHeader) *sealedPage {
 	}
 	page := s.free[len(s.free)-1]
 	s.free, s.queue = s.free[:len(s.free)-1], append(s.queue, page)
-	page.header, page.body, page.isSample, page.skipsCompression = header, page.body[:0], false, false
+	page.header, page.body, page.isSample, page.effort = header, page.body[:0], false, standard
 	page.stats.Reset()
 	return page
 }
@@ -73,26 +92,38 @@ func (s *Scratch) newPage(header format.PageHeader) *sealedPage {
 // submit has a page compressed, by another goroutine if one is free and the page is worth the handover.
 func (s *Scratch) submit(page *sealedPage) {
 	const smallestHandover = 16 << 10
-	switch {
-	case page.skipsCompression:
-		page.compress(codec.AppendZstdStored)
-	case len(page.body) < smallestHandover:
-		page.compress(s.compress)
-	default:
+	if page.effort != framed && len(page.body) >= smallestHandover {
 		select {
 		case s.relay <- page:
+			return
 		default:
-			page.compress(s.compress)
 		}
 	}
+	s.compressPage(page)
 }
 
-func (p *sealedPage) compress(compress codec.Compressor) {
-	var err error
-	header, levels := &p.header, p.header.RepSize+p.header.DefSize
-	p.stored, err = compress(append(p.stored[:0], p.body[:levels]...), p.body[levels:])
-	header.Uncompressed, header.Compressed, header.CRC = len(p.body), len(p.stored), crc32.ChecksumIEEE(p.stored)
-	p.compressed <- err
+func (s *Scratch) compressPage(page *sealedPage) {
+	header, levels := &page.header, page.header.RepSize+page.header.DefSize
+	into := func(buffer []byte, compress codec.Compressor) ([]byte, error) {
+		return compress(append(buffer[:0], page.body[:levels]...), page.body[levels:])
+	}
+	var err, quickErr error
+	switch page.effort {
+	case framed:
+		page.stored, err = into(page.stored, codec.AppendZstdStored)
+	case quick:
+		page.stored, err = into(page.stored, s.quick)
+	default:
+		page.stored, err = into(page.stored, s.compress)
+	}
+	if page.effort == trial {
+		s.spare, quickErr = into(s.spare, s.quick)
+		if page.standardSize, page.quickSize = len(page.stored), len(s.spare); page.quickSize < page.standardSize {
+			page.stored, s.spare = s.spare, page.stored
+		}
+	}
+	header.Uncompressed, header.Compressed, header.CRC = len(page.body), len(page.stored), crc32.ChecksumIEEE(page.stored)
+	page.compressed <- errors.Join(err, quickErr)
 }
 
 func (s *Scratch) gather(dictionary *column.Values, codes []uint32) *column.Values {

@@ -3,11 +3,14 @@
 package encode
 
 import (
+	"encoding/binary"
 	"hash/crc32"
+	"math/bits"
 
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/codec"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/format"
+	"github.com/serac-lakehouse/serac/services/executor/internal/page/rle"
 )
 
 // Settings say how one column is written.
@@ -48,6 +51,9 @@ type Writer struct {
 	plainRatio          float64
 	// incompressible counts the pages of codes in a row that compression did not shrink, and skips those that need not try.
 	incompressible, skips int
+	// fullPages counts plain ones, and quickSuffices is what the last trial among them showed.
+	fullPages     int
+	quickSuffices bool
 }
 
 // NewWriter starts the first chunk.
@@ -186,6 +192,17 @@ func (w *Writer) Copy(scratch *Scratch, header format.PageHeader, body []byte, s
 		header.CRC = crc32.ChecksumIEEE(body)
 	}
 	return w.store(scratch, &header, body, stats)
+}
+
+// CopyAsPresent is Copy for a version 1 page in zstd that has values and no levels.
+func (w *Writer) CopyAsPresent(scratch *Scratch, header format.PageHeader, body []byte, stats *column.Stats) (err error) {
+	levels := rle.AppendRun(make([]byte, 4, 16), w.Leaf.MaxDef, header.Entries, bits.Len8(w.Leaf.MaxDef))
+	binary.LittleEndian.PutUint32(levels, uint32(len(levels)-4))
+	if scratch.widened, err = codec.PrependZstd(scratch.widened[:0], levels, body); err != nil {
+		return err
+	}
+	header.Uncompressed, header.Compressed, header.HasCRC = header.Uncompressed+len(levels), len(scratch.widened), false
+	return w.Copy(scratch, header, scratch.widened, stats)
 }
 
 // Observe adds a batch to the statistics of a page that will be copied, and to the bloom filter.

@@ -33,6 +33,12 @@ type Binding struct {
 // Verbatim reports whether the source's pages hold exactly what the target's should.
 func (b *Binding) Verbatim() bool { return b.defs == nil && b.convert == nil && b.fill == nil }
 
+// OnlyAddsLevels reports whether the source is a required column whose pages lack nothing but the levels that say
+// that every value is there. Spark stores a column so when it can tell that the query gives no null.
+func (b *Binding) OnlyAddsLevels() bool {
+	return len(b.defs) == 1 && b.defs[0] == b.Target.Def && b.convert == nil && b.fill == nil
+}
+
 // fill is the entries that stand for a missing field's value, wherever its parent exists.
 type fill struct {
 	// parentDef and parentRep are the parent's levels in the source.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/serac-lakehouse/serac/services/executor/internal/page/codec"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/decode"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/format"
@@ -134,7 +135,9 @@ func (p *pass) takeData(page *decode.Page) error {
 // mayCopy leaves out booleans, which cost next to nothing to recode.
 func (p *pass) mayCopy(page *decode.Page) bool {
 	switch {
-	case !p.binding.Verbatim() || p.chunk.Codec != p.writer.Compression.Codec || page.Type != p.writer.PageType:
+	case p.chunk.Codec != p.writer.Compression.Codec || page.Type != p.writer.PageType:
+		return false
+	case !p.binding.Verbatim() && !p.canAddLevels(page):
 		return false
 	case p.chunk.Type == format.Boolean || !p.claims.EndsRow(page):
 		return false
@@ -143,6 +146,11 @@ func (p *pass) mayCopy(page *decode.Page) bool {
 	default:
 		return page.Encoding == format.Plain && p.isWorthCopying(page)
 	}
+}
+
+func (p *pass) canAddLevels(page *decode.Page) bool {
+	return p.binding.OnlyAddsLevels() && p.chunk.Leaf.MaxDef == 0 && page.Type == format.DataPage &&
+		p.chunk.Codec == format.Zstd && codec.CanPrependZstd(page.Body())
 }
 
 // copy reports false if the page turns out to need recoding.
@@ -160,6 +168,9 @@ func (p *pass) copy(page *decode.Page) (bool, error) {
 	}
 	p.at.rows += stats.Rows
 	p.count(Copied, stats.Entries)
+	if !p.binding.Verbatim() {
+		return true, p.writer.CopyAsPresent(p.Scratch, page.PageHeader, page.Body(), &stats)
+	}
 	return true, p.writer.Copy(p.Scratch, page.PageHeader, page.Body(), &stats)
 }
 
