@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
@@ -38,6 +40,25 @@ func TestAUserFindsANeglectedTableAndCuresIt(t *testing.T) {
 	require.Contains(t, serac.succeeds("run", orders.Name), "nothing to do")
 	require.Equal(t, snapshots, orders.Snapshots())
 	require.Equal(t, 2, strings.Count(serac.succeeds("runs", "list", orders.Name), "succeeded"))
+}
+
+func TestFilesThatARunHadToSkipNoLongerCountAgainstHealth(t *testing.T) {
+	serac, lake, _ := userOfNeglectedTable(t)
+	imported := lake.CreateTable("db.imported", laketest.Options{})
+	imported.AppendFiles(1, 1)
+	var files []iceberg.DataFile
+	for range 20 {
+		files = append(files, imported.WriteWithoutFieldIDs(imported.NewRows(1)...))
+	}
+	imported.Change(func(tx *table.Transaction) error { return tx.NewRowDelta(nil).AddRows(files...).Commit(t.Context()) })
+	imported.Change(func(tx *table.Transaction) error { return tx.RemoveProperties([]string{"schema.name-mapping.default"}) })
+	require.Regexp(t, `imported +warning`, serac.succeeds("tables", imported.Name))
+
+	require.Contains(t, serac.succeeds("run", imported.Name), "no name mapping")
+
+	require.Regexp(t, `(?s)healthy 100.*20 files left alone: .*no name mapping`, serac.succeeds("health", imported.Name))
+	imported.AppendFiles(1, 1)
+	require.Regexp(t, `imported +warning`, serac.succeeds("tables", imported.Name))
 }
 
 func TestJSONOutputIsTheAPIsOwnMessages(t *testing.T) {

@@ -67,11 +67,25 @@ func Refresh(previous *seracv1.Health, metadata table.Metadata, head *table.Snap
 	return judge(refreshed, metadata, head, now)
 }
 
+// Excuse replaces the findings that a step would cure with the reasons that a run of it gave for leaving files alone.
+func Excuse(health *seracv1.Health, step seracv1.Step, skips []*seracv1.Skip) {
+	curable := func(finding *seracv1.Finding) bool { return finding.GetStep() == step }
+	if slices.ContainsFunc(health.GetFindings(), curable) {
+		health.Findings = append(slices.DeleteFunc(health.GetFindings(), curable), skipFindings(skips)...)
+		score(health)
+	}
+}
+
 func judge(health *seracv1.Health, metadata table.Metadata, head *table.Snapshot, now time.Time) *seracv1.Health {
 	if head != nil {
 		health.SnapshotId = head.SnapshotID
 	}
 	health.Findings = append(health.Findings, measureHistory(health.GetSignals(), metadata, now)...)
+	score(health)
+	return health
+}
+
+func score(health *seracv1.Health) {
 	slices.SortStableFunc(health.GetFindings(), func(a, b *seracv1.Finding) int { return cmp.Compare(b.GetPenalty(), a.GetPenalty()) })
 	health.Score = 100
 	for _, finding := range health.GetFindings() {
@@ -80,7 +94,6 @@ func judge(health *seracv1.Health, metadata table.Metadata, head *table.Snapshot
 		_, finding.Severity = grade(100 - finding.GetPenalty())
 	}
 	health.Status, _ = grade(health.GetScore())
-	return health
 }
 
 func grade(score int32) (seracv1.HealthStatus, seracv1.Severity) {

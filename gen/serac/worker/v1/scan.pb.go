@@ -208,8 +208,10 @@ type ScanRequest struct {
 	Table    *v1.TableIdentity `protobuf:"bytes,3,opt,name=table,proto3" json:"table,omitempty"`
 	Policy   map[string]string `protobuf:"bytes,4,rep,name=policy,proto3" json:"policy,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// From the last result, so that any scanner can bring an unchanged table up to date without reading a manifest.
-	Fingerprint   string     `protobuf:"bytes,5,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
-	Health        *v1.Health `protobuf:"bytes,6,opt,name=health,proto3" json:"health,omitempty"`
+	Fingerprint string     `protobuf:"bytes,5,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	Health      *v1.Health `protobuf:"bytes,6,opt,name=health,proto3" json:"health,omitempty"`
+	// Set at the end of a run.
+	Leftovers     *Leftovers `protobuf:"bytes,7,opt,name=leftovers,proto3" json:"leftovers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -286,6 +288,68 @@ func (x *ScanRequest) GetHealth() *v1.Health {
 	return nil
 }
 
+func (x *ScanRequest) GetLeftovers() *Leftovers {
+	if x != nil {
+		return x.Leftovers
+	}
+	return nil
+}
+
+// What a run found that it could not improve, which metadata alone does not show.
+type Leftovers struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The snapshot that the run left the table at. They say nothing of any other.
+	SnapshotId int64 `protobuf:"varint,1,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	// The steps that succeeded with skips, each with only its skips.
+	Steps         []*v1.RunStep `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Leftovers) Reset() {
+	*x = Leftovers{}
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Leftovers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Leftovers) ProtoMessage() {}
+
+func (x *Leftovers) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Leftovers.ProtoReflect.Descriptor instead.
+func (*Leftovers) Descriptor() ([]byte, []int) {
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Leftovers) GetSnapshotId() int64 {
+	if x != nil {
+		return x.SnapshotId
+	}
+	return 0
+}
+
+func (x *Leftovers) GetSteps() []*v1.RunStep {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
 // The message on serac.health.*. It holds a problem, or is gone, or else has all the other fields.
 type ScanResult struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -306,7 +370,7 @@ type ScanResult struct {
 
 func (x *ScanResult) Reset() {
 	*x = ScanResult{}
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[5]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -318,7 +382,7 @@ func (x *ScanResult) String() string {
 func (*ScanResult) ProtoMessage() {}
 
 func (x *ScanResult) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[5]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -331,7 +395,7 @@ func (x *ScanResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScanResult.ProtoReflect.Descriptor instead.
 func (*ScanResult) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{5}
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ScanResult) GetTableId() string {
@@ -401,7 +465,7 @@ var File_serac_worker_v1_scan_proto protoreflect.FileDescriptor
 
 const file_serac_worker_v1_scan_proto_rawDesc = "" +
 	"\n" +
-	"\x1aserac/worker/v1/scan.proto\x12\x0fserac.worker.v1\x1a\x15serac/v1/health.proto\x1a\x15serac/v1/tables.proto\"\x15\n" +
+	"\x1aserac/worker/v1/scan.proto\x12\x0fserac.worker.v1\x1a\x15serac/v1/health.proto\x1a\x13serac/v1/runs.proto\x1a\x15serac/v1/tables.proto\"\x15\n" +
 	"\x13ListCatalogsRequest\"2\n" +
 	"\x14ListCatalogsResponse\x12\x1a\n" +
 	"\bcatalogs\x18\x01 \x03(\tR\bcatalogs\"A\n" +
@@ -409,17 +473,22 @@ const file_serac_worker_v1_scan_proto_rawDesc = "" +
 	"\acatalog\x18\x01 \x01(\tR\acatalog\x12\x14\n" +
 	"\x05match\x18\x02 \x01(\tR\x05match\"C\n" +
 	"\x10DiscoverResponse\x12/\n" +
-	"\x06tables\x18\x01 \x03(\v2\x17.serac.v1.TableIdentityR\x06tables\"\xbc\x02\n" +
+	"\x06tables\x18\x01 \x03(\v2\x17.serac.v1.TableIdentityR\x06tables\"\xf6\x02\n" +
 	"\vScanRequest\x12\x19\n" +
 	"\btable_id\x18\x01 \x01(\tR\atableId\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x03R\bsequence\x12-\n" +
 	"\x05table\x18\x03 \x01(\v2\x17.serac.v1.TableIdentityR\x05table\x12@\n" +
 	"\x06policy\x18\x04 \x03(\v2(.serac.worker.v1.ScanRequest.PolicyEntryR\x06policy\x12 \n" +
 	"\vfingerprint\x18\x05 \x01(\tR\vfingerprint\x12(\n" +
-	"\x06health\x18\x06 \x01(\v2\x10.serac.v1.HealthR\x06health\x1a9\n" +
+	"\x06health\x18\x06 \x01(\v2\x10.serac.v1.HealthR\x06health\x128\n" +
+	"\tleftovers\x18\a \x01(\v2\x1a.serac.worker.v1.LeftoversR\tleftovers\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa7\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"U\n" +
+	"\tLeftovers\x12\x1f\n" +
+	"\vsnapshot_id\x18\x01 \x01(\x03R\n" +
+	"snapshotId\x12'\n" +
+	"\x05steps\x18\x02 \x03(\v2\x11.serac.v1.RunStepR\x05steps\"\xa7\x02\n" +
 	"\n" +
 	"ScanResult\x12\x19\n" +
 	"\btable_id\x18\x01 \x01(\tR\atableId\x12\x1a\n" +
@@ -447,35 +516,39 @@ func file_serac_worker_v1_scan_proto_rawDescGZIP() []byte {
 	return file_serac_worker_v1_scan_proto_rawDescData
 }
 
-var file_serac_worker_v1_scan_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_serac_worker_v1_scan_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_serac_worker_v1_scan_proto_goTypes = []any{
 	(*ListCatalogsRequest)(nil),  // 0: serac.worker.v1.ListCatalogsRequest
 	(*ListCatalogsResponse)(nil), // 1: serac.worker.v1.ListCatalogsResponse
 	(*DiscoverRequest)(nil),      // 2: serac.worker.v1.DiscoverRequest
 	(*DiscoverResponse)(nil),     // 3: serac.worker.v1.DiscoverResponse
 	(*ScanRequest)(nil),          // 4: serac.worker.v1.ScanRequest
-	(*ScanResult)(nil),           // 5: serac.worker.v1.ScanResult
-	nil,                          // 6: serac.worker.v1.ScanRequest.PolicyEntry
-	(*v1.TableIdentity)(nil),     // 7: serac.v1.TableIdentity
-	(*v1.Health)(nil),            // 8: serac.v1.Health
-	(*v1.Problem)(nil),           // 9: serac.v1.Problem
+	(*Leftovers)(nil),            // 5: serac.worker.v1.Leftovers
+	(*ScanResult)(nil),           // 6: serac.worker.v1.ScanResult
+	nil,                          // 7: serac.worker.v1.ScanRequest.PolicyEntry
+	(*v1.TableIdentity)(nil),     // 8: serac.v1.TableIdentity
+	(*v1.Health)(nil),            // 9: serac.v1.Health
+	(*v1.RunStep)(nil),           // 10: serac.v1.RunStep
+	(*v1.Problem)(nil),           // 11: serac.v1.Problem
 }
 var file_serac_worker_v1_scan_proto_depIdxs = []int32{
-	7, // 0: serac.worker.v1.DiscoverResponse.tables:type_name -> serac.v1.TableIdentity
-	7, // 1: serac.worker.v1.ScanRequest.table:type_name -> serac.v1.TableIdentity
-	6, // 2: serac.worker.v1.ScanRequest.policy:type_name -> serac.worker.v1.ScanRequest.PolicyEntry
-	8, // 3: serac.worker.v1.ScanRequest.health:type_name -> serac.v1.Health
-	9, // 4: serac.worker.v1.ScanResult.problem:type_name -> serac.v1.Problem
-	8, // 5: serac.worker.v1.ScanResult.health:type_name -> serac.v1.Health
-	0, // 6: serac.worker.v1.ScannerService.ListCatalogs:input_type -> serac.worker.v1.ListCatalogsRequest
-	2, // 7: serac.worker.v1.ScannerService.Discover:input_type -> serac.worker.v1.DiscoverRequest
-	1, // 8: serac.worker.v1.ScannerService.ListCatalogs:output_type -> serac.worker.v1.ListCatalogsResponse
-	3, // 9: serac.worker.v1.ScannerService.Discover:output_type -> serac.worker.v1.DiscoverResponse
-	8, // [8:10] is the sub-list for method output_type
-	6, // [6:8] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	8,  // 0: serac.worker.v1.DiscoverResponse.tables:type_name -> serac.v1.TableIdentity
+	8,  // 1: serac.worker.v1.ScanRequest.table:type_name -> serac.v1.TableIdentity
+	7,  // 2: serac.worker.v1.ScanRequest.policy:type_name -> serac.worker.v1.ScanRequest.PolicyEntry
+	9,  // 3: serac.worker.v1.ScanRequest.health:type_name -> serac.v1.Health
+	5,  // 4: serac.worker.v1.ScanRequest.leftovers:type_name -> serac.worker.v1.Leftovers
+	10, // 5: serac.worker.v1.Leftovers.steps:type_name -> serac.v1.RunStep
+	11, // 6: serac.worker.v1.ScanResult.problem:type_name -> serac.v1.Problem
+	9,  // 7: serac.worker.v1.ScanResult.health:type_name -> serac.v1.Health
+	0,  // 8: serac.worker.v1.ScannerService.ListCatalogs:input_type -> serac.worker.v1.ListCatalogsRequest
+	2,  // 9: serac.worker.v1.ScannerService.Discover:input_type -> serac.worker.v1.DiscoverRequest
+	1,  // 10: serac.worker.v1.ScannerService.ListCatalogs:output_type -> serac.worker.v1.ListCatalogsResponse
+	3,  // 11: serac.worker.v1.ScannerService.Discover:output_type -> serac.worker.v1.DiscoverResponse
+	10, // [10:12] is the sub-list for method output_type
+	8,  // [8:10] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_serac_worker_v1_scan_proto_init() }
@@ -489,7 +562,7 @@ func file_serac_worker_v1_scan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_worker_v1_scan_proto_rawDesc), len(file_serac_worker_v1_scan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

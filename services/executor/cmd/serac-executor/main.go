@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/serac-lakehouse/serac/services/internal/platform/shell"
 	"github.com/serac-lakehouse/serac/services/executor"
+	"github.com/serac-lakehouse/serac/services/internal/platform/shell"
 )
 
 func main() {

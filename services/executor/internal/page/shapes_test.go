@@ -130,6 +130,10 @@ func TestFilesWithoutIDsNeedTheNameMapping(t *testing.T) {
 
 	job.Inputs[0].Constants = map[int]iceberg.Literal{1: iceberg.Int64Literal(42)}
 	requireRewritten(t, store, job, []row{{1: int64(42), 2: list(int64(5), int64(6))}, {1: int64(42), 2: list()}})
+
+	job.Inputs = []Input{store.addRaw(t, 1, schema.FieldList{leaf("renamed", parquet.Types.Int64, nil, noID), leaf("other", parquet.Types.Int64, nil, 9)},
+		[]rawColumn{{values: []int64{1}}, {values: []int64{2}}})}
+	requireDeclined(t, store, job, "only some of its columns")
 }
 
 func TestMissingColumnsComeFromThePartitionBeforeTheDefault(t *testing.T) {

@@ -133,7 +133,9 @@ func rangeAllows(operator Operator, value, lower, upper iceberg.Literal) bool {
 
 func isFloat(value iceberg.Literal) bool { return reflect.ValueOf(value).CanFloat() }
 
-func isNaN(value iceberg.Literal) bool { return isFloat(value) && math.IsNaN(reflect.ValueOf(value).Float()) }
+func isNaN(value iceberg.Literal) bool {
+	return isFloat(value) && math.IsNaN(reflect.ValueOf(value).Float())
+}
 
 // compare orders two values of one column, whatever widths they were stored in.
 func compare(a, b iceberg.Literal) int {

@@ -87,6 +87,11 @@ func (s *Scanner) scan(ctx context.Context, request *workerv1.ScanRequest, resul
 	if result.Health, err = s.measure(ctx, table, rules, previous, now); err != nil {
 		return err
 	}
+	if leftovers := request.GetLeftovers(); leftovers.GetSnapshotId() == result.GetHealth().GetSnapshotId() {
+		for _, step := range leftovers.GetSteps() {
+			health.Excuse(result.GetHealth(), step.GetStep(), step.GetSkips())
+		}
+	}
 	result.Uuid, result.Location = table.Metadata.TableUUID().String(), table.Metadata.Location()
 	result.FormatVersion, result.Fingerprint = int32(table.Metadata.Version()), current
 	return nil

@@ -5,8 +5,10 @@ import (
 	"strings"
 	"time"
 
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
 const (
@@ -28,6 +30,31 @@ func (t *transition) startMeasuring() error {
 	return t.advanceMeasuring()
 }
 
+// sendTableScan tells the scanner what the run had to skip, unless overrides may be why.
+func (t *transition) sendTableScan(table *store.Table) error {
+	scan, view := t.runner.Scans.ScanOf(table), t.run.View
+	if t.scans = append(t.scans, scan); len(view.Overrides) > 0 {
+		return nil
+	}
+	details, err := t.tx.Details(t.id())
+	scan.Leftovers = &workerv1.Leftovers{SnapshotId: view.HealthBefore.GetSnapshotId()}
+	for _, step := range view.Steps {
+		if last := len(step.SnapshotIds) - 1; last >= 0 {
+			scan.Leftovers.SnapshotId = step.SnapshotIds[last]
+		}
+		left := &seracv1.RunStep{Step: step.Step}
+		for _, detail := range details {
+			if detail.Step == step.Step {
+				left.Skips = append(left.Skips, detail.Skips...)
+			}
+		}
+		if left.Skips = mergeSkips(left.Skips); len(left.Skips) > 0 && step.State == seracv1.RunState_RUN_STATE_SUCCEEDED {
+			scan.Leftovers.Steps = append(scan.Leftovers.Steps, left)
+		}
+	}
+	return err
+}
+
 func (t *transition) measuringDeadline() time.Time {
 	return t.now.Add(measuringLeases * t.runner.Lease)
 }
@@ -39,7 +66,9 @@ func (t *transition) requestTableScan() error {
 	}
 	table.ScanRequested++
 	table.ScanSendTime, t.Closing.TableScan = t.now, table.ScanRequested
-	t.scans = append(t.scans, t.runner.Scans.ScanOf(table))
+	if err := t.sendTableScan(table); err != nil {
+		return err
+	}
 	return t.tx.SaveTable(table)
 }
 
@@ -54,7 +83,7 @@ func (t *transition) repeatScans() error {
 	t.sendOwnScan()
 	table, err := t.tx.Table(t.run.View.Table)
 	if table != nil && table.ScanAnswered < t.Closing.TableScan {
-		t.scans = append(t.scans, t.runner.Scans.ScanOf(table))
+		return t.sendTableScan(table)
 	}
 	return err
 }

@@ -29,6 +29,8 @@ type Stored struct {
 	Leaves []column.Leaf
 	root   *storedField
 	ids    map[int]bool
+	// mapped counts the ids that come from the name mapping.
+	mapped int
 }
 
 // NewStored interprets a file's schema. Fields without ids get them from the mapping, which may be nil.
@@ -46,6 +48,10 @@ func NewStored(elements []format.Element, mapping iceberg.NameMapping) (*Stored,
 	if len(stored.ids) == 0 {
 		return nil, errNoIDs("none of its columns has a field id or is in the table's name mapping")
 	}
+	// Java ignores the mapping for a file that has any id, and other readers do not. A rewrite would pick a side.
+	if stored.mapped > 0 && stored.mapped < len(stored.ids) {
+		return nil, format.Unsupported("only some of its columns have field ids, and engines disagree on the others")
+	}
 	return stored, nil
 }
 
@@ -54,6 +60,7 @@ func (s *Stored) identify(parent *storedField, mapping []iceberg.MappedField, ha
 		entry := findMapped(mapping, parent.childName(i))
 		if field.id == format.NoID && entry.FieldID != nil {
 			field.id, field.mapped = *entry.FieldID, true
+			s.mapped++
 		}
 		switch {
 		case field.id != format.NoID && s.ids[field.id]:
