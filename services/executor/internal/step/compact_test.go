@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/lake/intercept"
 	"github.com/serac-lakehouse/serac/services/internal/laketest"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
@@ -282,4 +283,26 @@ func TestFilesGoWhereTheTablesPropertiesSay(t *testing.T) {
 	require.Regexp(t, `/elsewhere/data/([01]{4}/){3}[01]{8}/db.db/events/region=eu/[^/]+\.parquet$`, h.DataFiles()[0].FilePath())
 	require.Regexp(t, `/elsewhere/meta/00003-.*\.gz\.metadata\.json$`, h.Load().MetadataLocation())
 	require.Contains(t, h.Manifests()[0].FilePath(), "/elsewhere/meta/")
+}
+
+func TestFullVerificationCatchesDamageThatStorageDidNotReport(t *testing.T) {
+	h := newHarness(t, laketest.Options{}, "compact.verify=full")
+	h.AppendFiles(2, 500)
+	before := h.stored()
+	h.lake.Hook = func(call intercept.Call, do func() error) error {
+		if err := do(); err != nil || call.Operation != intercept.Close {
+			return err
+		}
+		path := strings.TrimPrefix(call.Location, "file://")
+		content, err := os.ReadFile(path)
+		require.NoError(t, err)
+		content[200] ^= 1
+		return os.WriteFile(path, content, 0o600)
+	}
+	planned := h.plan(compact)
+
+	err := planned.tryWork(planned.groups[0])
+
+	require.Equal(t, fault.Unsafe, fault.ClassOf(err), err)
+	require.Equal(t, before, h.stored())
 }
