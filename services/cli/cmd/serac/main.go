@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/serac-lakehouse/serac/services/cli/internal/command"
+	_ "github.com/serac-lakehouse/serac/services/cli/internal/heapfloor"
 )
 
 func main() {

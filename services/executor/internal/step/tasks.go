@@ -19,9 +19,10 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
-// What a group asks of an executor's memory. The larger fits a row group of the usual 128 MiB.
+// What a group asks of an executor's memory. A row group may take half of it, so the larger fits one of the usual
+// 128 MiB, and the smaller the whole of a small group.
 const (
-	smallGroupBytes  = 32 << 20
+	smallGroupBytes  = 60 << 20
 	smallGroupMemory = 128 << 20
 	largeGroupMemory = 256 << 20
 )
