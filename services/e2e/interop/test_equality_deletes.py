@@ -130,7 +130,8 @@ def test_a_delete_binds_its_own_spec_and_partition(disk, move):
     assert len(table.values("id")) == 48 - 12 - 2 - 2
 
     with same_in_spark(table, "a = 1", "b = 1"):
-        maintain(table, REWRITE_ALL | {"compact.move-equality-deleted": move})
+        # Without the opt-in, the second run must not move files either, although no equality delete is left.
+        maintain(table, REWRITE_ALL | {"compact.move-equality-deleted": "true"} if move else PAIRS)
 
     assert {file.spec_id for file in table.files()} == ({2} if move else {0, 1, 2})
     assert table.delete_files() == []
