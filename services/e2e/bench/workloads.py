@@ -71,6 +71,12 @@ def position_deletes(namespace: Namespace) -> Table:
     return table
 
 
+def small_files_with_deletes(namespace: Namespace) -> Table:
+    table = small_files(namespace)
+    table.sql(f"DELETE FROM {table} WHERE {ONE_IN_TWENTY}")
+    return table
+
+
 def equality_deletes(namespace: Namespace) -> Table:
     """Deletes a tenth of the rows by key, among so many keys that match nothing that the delete files pass 1 GiB."""
     table = namespace.create("key string, id bigint")
@@ -88,11 +94,13 @@ def equality_deletes(namespace: Namespace) -> Table:
 
 
 ALL_ORDER_LINES = f"SELECT {ORDER_LINE_VALUES} FROM range({ROWS})"
+UNDELETED_ORDER_LINES = f"{ALL_ORDER_LINES} WHERE NOT {ONE_IN_TWENTY}"
 
 WORKLOADS = [
     Workload("small-files", small_files, ALL_ORDER_LINES, min_speedup=10),
     Workload("unpartitioned", unpartitioned, ALL_ORDER_LINES, min_speedup=10),
-    Workload("position-deletes", position_deletes, f"{ALL_ORDER_LINES} WHERE NOT {ONE_IN_TWENTY}", min_speedup=3),
+    Workload("position-deletes", position_deletes, UNDELETED_ORDER_LINES, min_speedup=3),
+    Workload("small-files-with-deletes", small_files_with_deletes, UNDELETED_ORDER_LINES, min_speedup=3),
     Workload(
         "equality-deletes",
         equality_deletes,
