@@ -189,3 +189,24 @@ def test_readers_that_prune_by_page_index_and_footer_find_every_row(disk):
     for name, count in nulls.items():
         query = f"SELECT count(*) FROM read_parquet(?) WHERE {name} IS NULL"
         assert duckdb.execute(query, [file.path]).fetchall() == [(count,)]
+
+
+@pytest.mark.parametrize(("pages", "deletes"), [("v1", False), ("v1", True), ("v2", True)])
+def test_zstd_frames_that_the_engine_assembles_itself_are_read_by_every_engine(disk, pages, deletes):
+    """Spark stores `id` as required, so its copied pages get levels put in front. Recoded pages are narrow frames."""
+    table = disk.create("id bigint, key bigint, amount bigint", properties={"write.parquet.page-version": pages})
+    values = "id, pmod(xxhash64(id, 1), 4000000), if(id % 7 = 0, NULL, -1 - pmod(xxhash64(id, 2), 1000000000))"
+    table.insert(values, range(60_000), files=5)
+    if deletes:
+        table.sql(f"DELETE FROM {table} WHERE id % 1000 = 5")
+    totals = "SELECT count(amount), sum(id), sum(key), sum(amount) FROM "
+    expected = tuple(table.sql(totals + str(table))[0])
+
+    with same_in_spark(table, "key < 1000"), same_in_pyiceberg(table):
+        maintain(table)
+
+    (file,) = table.files()
+    assert duckdb.execute(totals + "read_parquet(?)", [file.path]).fetchone() == expected
+    # A narrow frame needs under three bytes for these 22 bits, and zstd's own search more.
+    key_bytes = pq.read_metadata(file.path).row_group(0).column(1).total_compressed_size
+    assert (key_bytes < 3 * 60_000) == deletes

@@ -10,14 +10,6 @@ import (
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/rle"
 )
 
-const (
-	// maxSkips is the most pages that go uncompressed before the next is tried.
-	maxSkips      = 7
-	pagesPerTrial = 64
-	// maxQuickLoss is how much larger a column may be for being compressed quickly.
-	maxQuickLoss = 0.01
-)
-
 // sealPage ends the open page, if it has entries, and then the dictionary, if that is to grow no more.
 func (w *Writer) sealPage(scratch *Scratch) error {
 	if w.pending.Entries > 0 {
@@ -36,27 +28,6 @@ func (w *Writer) sealPage(scratch *Scratch) error {
 		w.sealDictionary(scratch)
 	}
 	return w.storeQueued(scratch, maxQueued)
-}
-
-// nextEffort spares the work that has lately gained nothing on this column. zstd's default level searches twice as
-// hard as its first, and on keys and much text finds no more.
-func (w *Writer) nextEffort(scratch *Scratch, page *sealedPage) effort {
-	switch {
-	case w.dictionary != nil && w.skips > 0:
-		w.skips--
-		return framed
-	case !page.isSample || scratch.quick == nil:
-		return standard
-	}
-	w.fullPages++
-	switch {
-	case w.fullPages%pagesPerTrial == 1:
-		return trial
-	case w.quickSuffices:
-		return quick
-	default:
-		return standard
-	}
 }
 
 // dictionaryPays reports whether the open page and the dictionary are smaller than the page would be plain.
@@ -97,6 +68,9 @@ func (w *Writer) encodePage(scratch *Scratch) *sealedPage {
 	page.body = appendLevels(page.body, w.pending.Def, w.Leaf.MaxDef, !isV2)
 	if isV2 {
 		page.header.RepSize, page.header.DefSize = repSize, len(page.body)-repSize
+	}
+	if page.wordsAt = len(page.body); w.dictionary != nil || w.Leaf.Width != 8 {
+		page.wordsAt = -1
 	}
 	page.body, page.header.Encoding = w.appendValues(page.body)
 
@@ -176,28 +150,6 @@ func (w *Writer) storeQueued(scratch *Scratch, most int) error {
 		}
 	}
 	return nil
-}
-
-// learn notes how well a page compressed. Packed codes of evenly spread values never do, and trying takes a fifth of
-// a typical job, so each failure in a row lets one more page go untried.
-func (w *Writer) learn(page *sealedPage) {
-	ratio := float64(page.header.Compressed) / float64(max(page.header.Uncompressed, 1))
-	w.encoded, w.compressed = w.encoded+int64(page.header.Uncompressed), w.compressed+int64(page.header.Compressed)
-	// Copying is weighed against the standard level, which is what other writers would achieve.
-	if page.effort == trial {
-		w.plainRatio = float64(page.standardSize) / float64(page.header.Uncompressed)
-		w.quickSuffices = float64(page.quickSize) <= (1+maxQuickLoss)*float64(page.standardSize)
-	} else if page.isSample && page.effort == standard {
-		w.plainRatio = ratio
-	}
-	switch {
-	case page.effort == framed || w.Compression.Codec != format.Zstd || !page.header.Encoding.UsesDictionary():
-	case ratio < 0.99 || page.header.Uncompressed < 1<<10:
-		w.incompressible, w.skips = 0, 0
-	default:
-		w.incompressible++
-		w.skips = min(w.incompressible-1, maxSkips)
-	}
 }
 
 func (w *Writer) store(scratch *Scratch, header *format.PageHeader, body []byte, stats *column.Stats) error {

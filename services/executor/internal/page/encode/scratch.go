@@ -2,7 +2,6 @@ package encode
 
 import (
 	"errors"
-	"hash/crc32"
 
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/codec"
 	"github.com/serac-lakehouse/serac/services/executor/internal/page/column"
@@ -21,6 +20,7 @@ type Relay chan *sealedPage
 type Scratch struct {
 	// quick is nil when there is no choice of compressor.
 	compress, quick codec.Compressor
+	narrow          codec.Narrow
 	// spare takes the other result of a trial.
 	spare []byte
 	relay Relay
@@ -53,18 +53,6 @@ func (s *Scratch) Help(done <-chan struct{}) {
 	}
 }
 
-// effort is how a page is compressed.
-type effort int
-
-const (
-	standard effort = iota
-	// framed leaves the body as it is, since compressing is not expected to gain anything.
-	framed
-	quick
-	// trial tries both compressors and keeps the smaller result.
-	trial
-)
-
 // sealedPage is a page between encoding and storing.
 type sealedPage struct {
 	header       format.PageHeader
@@ -73,9 +61,12 @@ type sealedPage struct {
 	// isSample says that the page shows how well full plain pages compress.
 	isSample bool
 	effort   effort
-	// standardSize and quickSize are the results of a trial.
-	standardSize, quickSize int
-	compressed              chan error
+	// wordsAt is where the body's plain 8-byte values begin, or -1 if it has others.
+	wordsAt int
+	// standardSize and sufficient are the results of a trial.
+	standardSize int
+	sufficient   effort
+	compressed   chan error
 }
 
 func (s *Scratch) newPage(header format.PageHeader) *sealedPage {
@@ -100,30 +91,6 @@ func (s *Scratch) submit(page *sealedPage) {
 		}
 	}
 	s.compressPage(page)
-}
-
-func (s *Scratch) compressPage(page *sealedPage) {
-	header, levels := &page.header, page.header.RepSize+page.header.DefSize
-	into := func(buffer []byte, compress codec.Compressor) ([]byte, error) {
-		return compress(append(buffer[:0], page.body[:levels]...), page.body[levels:])
-	}
-	var err, quickErr error
-	switch page.effort {
-	case framed:
-		page.stored, err = into(page.stored, codec.AppendZstdStored)
-	case quick:
-		page.stored, err = into(page.stored, s.quick)
-	default:
-		page.stored, err = into(page.stored, s.compress)
-	}
-	if page.effort == trial {
-		s.spare, quickErr = into(s.spare, s.quick)
-		if page.standardSize, page.quickSize = len(page.stored), len(s.spare); page.quickSize < page.standardSize {
-			page.stored, s.spare = s.spare, page.stored
-		}
-	}
-	header.Uncompressed, header.Compressed, header.CRC = len(page.body), len(page.stored), crc32.ChecksumIEEE(page.stored)
-	page.compressed <- errors.Join(err, quickErr)
 }
 
 func (s *Scratch) gather(dictionary *column.Values, codes []uint32) *column.Values {

@@ -51,9 +51,9 @@ type Writer struct {
 	plainRatio          float64
 	// incompressible counts the pages of codes in a row that compression did not shrink, and skips those that need not try.
 	incompressible, skips int
-	// fullPages counts plain ones, and quickSuffices is what the last trial among them showed.
-	fullPages     int
-	quickSuffices bool
+	// plainEffort is what the last trial showed full plain pages to need, and untilTrial counts them down to the next.
+	plainEffort effort
+	untilTrial  int
 }
 
 // NewWriter starts the first chunk.
