@@ -207,6 +207,6 @@ def test_zstd_frames_that_the_engine_assembles_itself_are_read_by_every_engine(d
 
     (file,) = table.files()
     assert duckdb.execute(totals + "read_parquet(?)", [file.path]).fetchone() == expected
-    # A narrow frame needs under three bytes for these 22 bits, and zstd's own search more.
+    # Full pages in narrow frames need under 3 bytes for these 22 bits, and zstd's own search over 3.2.
     key_bytes = pq.read_metadata(file.path).row_group(0).column(1).total_compressed_size
-    assert (key_bytes < 3 * 60_000) == deletes
+    assert (key_bytes < 3.15 * 60_000) == deletes
