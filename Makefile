@@ -14,6 +14,8 @@ SERVER_PACKAGES := seaweedfs=4.18 postgresql=18
 HARNESS := PATH="$(SERVERS)/bin:$$PATH" PYTHONPATH="$(CURDIR)/services/e2e" ICEBERG_JARS="$(JARS)" $(VENV)/bin/python
 
 export CGO_ENABLED := 0
+# Property tests draw the same cases every time. 0 draws new ones.
+export RAPID_SEED ?= 1
 
 .DEFAULT_GOAL := help
 .PHONY: help build demo test generate lint lint-go lint-proto lint-python interop interop-go interop-engines bench
