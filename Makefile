@@ -29,8 +29,9 @@ build: ## Build the CLI and the four services into bin/
 demo: build ## Build a neglected lake, maintain it, and show before and after
 	bin/serac demo
 
+# `make lint` runs go vet, which on an empty build cache takes long over the dependencies.
 test: ## Run the tests that need only Go
-	go test ./...
+	go test -vet=off ./...
 
 generate: $(BUF) ## Regenerate gen/ from proto/
 	$(BUF) generate
