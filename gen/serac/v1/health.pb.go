@@ -33,18 +33,28 @@ const (
 	Step_STEP_DELETES     Step = 4
 	Step_STEP_MANIFESTS   Step = 5
 	Step_STEP_STATS       Step = 6
+	// Deletes what has fallen due on the ledger. It ends every run on a table that has files there.
+	Step_STEP_PURGE Step = 7
+	// The rest are never part of maintenance. Each has a call that starts a run for it.
+	Step_STEP_RESTORE  Step = 8
+	Step_STEP_RECLAIM  Step = 9
+	Step_STEP_ROLLBACK Step = 10
 )
 
 // Enum value maps for Step.
 var (
 	Step_name = map[int32]string{
-		0: "STEP_UNSPECIFIED",
-		1: "STEP_EXPIRE",
-		2: "STEP_ORPHANS",
-		3: "STEP_COMPACT",
-		4: "STEP_DELETES",
-		5: "STEP_MANIFESTS",
-		6: "STEP_STATS",
+		0:  "STEP_UNSPECIFIED",
+		1:  "STEP_EXPIRE",
+		2:  "STEP_ORPHANS",
+		3:  "STEP_COMPACT",
+		4:  "STEP_DELETES",
+		5:  "STEP_MANIFESTS",
+		6:  "STEP_STATS",
+		7:  "STEP_PURGE",
+		8:  "STEP_RESTORE",
+		9:  "STEP_RECLAIM",
+		10: "STEP_ROLLBACK",
 	}
 	Step_value = map[string]int32{
 		"STEP_UNSPECIFIED": 0,
@@ -54,6 +64,10 @@ var (
 		"STEP_DELETES":     4,
 		"STEP_MANIFESTS":   5,
 		"STEP_STATS":       6,
+		"STEP_PURGE":       7,
+		"STEP_RESTORE":     8,
+		"STEP_RECLAIM":     9,
+		"STEP_ROLLBACK":    10,
 	}
 )
 
@@ -201,7 +215,9 @@ type Health struct {
 	// The partitions with the most small files, at most 20.
 	Partitions []*PartitionSignals `protobuf:"bytes,5,rep,name=partitions,proto3" json:"partitions,omitempty"`
 	// The snapshot that was measured; 0 for a table without one.
-	SnapshotId    int64 `protobuf:"varint,6,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	SnapshotId int64 `protobuf:"varint,6,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	// From sweeps and the ledger. Absent until there has been either.
+	Storage       *Storage `protobuf:"bytes,7,opt,name=storage,proto3" json:"storage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -278,6 +294,135 @@ func (x *Health) GetSnapshotId() int64 {
 	return 0
 }
 
+func (x *Health) GetStorage() *Storage {
+	if x != nil {
+		return x.Storage
+	}
+	return nil
+}
+
+// The files under a table's location that no snapshot needs.
+type Storage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When the table was last swept for orphans, by a run or a plan.
+	SweepTime *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=sweep_time,json=sweepTime,proto3" json:"sweep_time,omitempty"`
+	// The orphans that are still in place: those that the last sweep found, and those waiting on the ledger.
+	OrphanFiles int64 `protobuf:"varint,2,opt,name=orphan_files,json=orphanFiles,proto3" json:"orphan_files,omitempty"`
+	OrphanBytes int64 `protobuf:"varint,3,opt,name=orphan_bytes,json=orphanBytes,proto3" json:"orphan_bytes,omitempty"`
+	// Waiting on the ledger, for any reason.
+	WaitingFiles int64 `protobuf:"varint,4,opt,name=waiting_files,json=waitingFiles,proto3" json:"waiting_files,omitempty"`
+	WaitingBytes int64 `protobuf:"varint,5,opt,name=waiting_bytes,json=waitingBytes,proto3" json:"waiting_bytes,omitempty"`
+	TrashFiles   int64 `protobuf:"varint,6,opt,name=trash_files,json=trashFiles,proto3" json:"trash_files,omitempty"`
+	TrashBytes   int64 `protobuf:"varint,7,opt,name=trash_bytes,json=trashBytes,proto3" json:"trash_bytes,omitempty"`
+	// When the first waiting or trashed file falls due.
+	DueTime *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=due_time,json=dueTime,proto3" json:"due_time,omitempty"`
+	// All that Serac has ever deleted.
+	DeletedFiles  int64 `protobuf:"varint,9,opt,name=deleted_files,json=deletedFiles,proto3" json:"deleted_files,omitempty"`
+	DeletedBytes  int64 `protobuf:"varint,10,opt,name=deleted_bytes,json=deletedBytes,proto3" json:"deleted_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Storage) Reset() {
+	*x = Storage{}
+	mi := &file_serac_v1_health_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Storage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Storage) ProtoMessage() {}
+
+func (x *Storage) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_health_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Storage.ProtoReflect.Descriptor instead.
+func (*Storage) Descriptor() ([]byte, []int) {
+	return file_serac_v1_health_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Storage) GetSweepTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SweepTime
+	}
+	return nil
+}
+
+func (x *Storage) GetOrphanFiles() int64 {
+	if x != nil {
+		return x.OrphanFiles
+	}
+	return 0
+}
+
+func (x *Storage) GetOrphanBytes() int64 {
+	if x != nil {
+		return x.OrphanBytes
+	}
+	return 0
+}
+
+func (x *Storage) GetWaitingFiles() int64 {
+	if x != nil {
+		return x.WaitingFiles
+	}
+	return 0
+}
+
+func (x *Storage) GetWaitingBytes() int64 {
+	if x != nil {
+		return x.WaitingBytes
+	}
+	return 0
+}
+
+func (x *Storage) GetTrashFiles() int64 {
+	if x != nil {
+		return x.TrashFiles
+	}
+	return 0
+}
+
+func (x *Storage) GetTrashBytes() int64 {
+	if x != nil {
+		return x.TrashBytes
+	}
+	return 0
+}
+
+func (x *Storage) GetDueTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DueTime
+	}
+	return nil
+}
+
+func (x *Storage) GetDeletedFiles() int64 {
+	if x != nil {
+		return x.DeletedFiles
+	}
+	return 0
+}
+
+func (x *Storage) GetDeletedBytes() int64 {
+	if x != nil {
+		return x.DeletedBytes
+	}
+	return 0
+}
+
 type Signals struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	DataFiles int64                  `protobuf:"varint,1,opt,name=data_files,json=dataFiles,proto3" json:"data_files,omitempty"`
@@ -313,7 +458,7 @@ type Signals struct {
 
 func (x *Signals) Reset() {
 	*x = Signals{}
-	mi := &file_serac_v1_health_proto_msgTypes[1]
+	mi := &file_serac_v1_health_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -325,7 +470,7 @@ func (x *Signals) String() string {
 func (*Signals) ProtoMessage() {}
 
 func (x *Signals) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_health_proto_msgTypes[1]
+	mi := &file_serac_v1_health_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -338,7 +483,7 @@ func (x *Signals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signals.ProtoReflect.Descriptor instead.
 func (*Signals) Descriptor() ([]byte, []int) {
-	return file_serac_v1_health_proto_rawDescGZIP(), []int{1}
+	return file_serac_v1_health_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Signals) GetDataFiles() int64 {
@@ -501,7 +646,7 @@ type SizeSpread struct {
 
 func (x *SizeSpread) Reset() {
 	*x = SizeSpread{}
-	mi := &file_serac_v1_health_proto_msgTypes[2]
+	mi := &file_serac_v1_health_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -513,7 +658,7 @@ func (x *SizeSpread) String() string {
 func (*SizeSpread) ProtoMessage() {}
 
 func (x *SizeSpread) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_health_proto_msgTypes[2]
+	mi := &file_serac_v1_health_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -526,7 +671,7 @@ func (x *SizeSpread) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SizeSpread.ProtoReflect.Descriptor instead.
 func (*SizeSpread) Descriptor() ([]byte, []int) {
-	return file_serac_v1_health_proto_rawDescGZIP(), []int{2}
+	return file_serac_v1_health_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SizeSpread) GetMin() int64 {
@@ -573,7 +718,7 @@ type PartitionSignals struct {
 
 func (x *PartitionSignals) Reset() {
 	*x = PartitionSignals{}
-	mi := &file_serac_v1_health_proto_msgTypes[3]
+	mi := &file_serac_v1_health_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -585,7 +730,7 @@ func (x *PartitionSignals) String() string {
 func (*PartitionSignals) ProtoMessage() {}
 
 func (x *PartitionSignals) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_health_proto_msgTypes[3]
+	mi := &file_serac_v1_health_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -598,7 +743,7 @@ func (x *PartitionSignals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartitionSignals.ProtoReflect.Descriptor instead.
 func (*PartitionSignals) Descriptor() ([]byte, []int) {
-	return file_serac_v1_health_proto_rawDescGZIP(), []int{3}
+	return file_serac_v1_health_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PartitionSignals) GetPartition() string {
@@ -667,7 +812,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_serac_v1_health_proto_msgTypes[4]
+	mi := &file_serac_v1_health_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +824,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_health_proto_msgTypes[4]
+	mi := &file_serac_v1_health_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +837,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_serac_v1_health_proto_rawDescGZIP(), []int{4}
+	return file_serac_v1_health_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Finding) GetCode() string {
@@ -741,7 +886,7 @@ var File_serac_v1_health_proto protoreflect.FileDescriptor
 
 const file_serac_v1_health_proto_rawDesc = "" +
 	"\n" +
-	"\x15serac/v1/health.proto\x12\bserac.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x87\x02\n" +
+	"\x15serac/v1/health.proto\x12\bserac.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb4\x02\n" +
 	"\x06Health\x12\x14\n" +
 	"\x05score\x18\x01 \x01(\x05R\x05score\x12.\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x16.serac.v1.HealthStatusR\x06status\x12+\n" +
@@ -751,7 +896,23 @@ const file_serac_v1_health_proto_rawDesc = "" +
 	"partitions\x18\x05 \x03(\v2\x1a.serac.v1.PartitionSignalsR\n" +
 	"partitions\x12\x1f\n" +
 	"\vsnapshot_id\x18\x06 \x01(\x03R\n" +
-	"snapshotId\"\x8e\a\n" +
+	"snapshotId\x12+\n" +
+	"\astorage\x18\a \x01(\v2\x11.serac.v1.StorageR\astorage\"\x97\x03\n" +
+	"\aStorage\x129\n" +
+	"\n" +
+	"sweep_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tsweepTime\x12!\n" +
+	"\forphan_files\x18\x02 \x01(\x03R\vorphanFiles\x12!\n" +
+	"\forphan_bytes\x18\x03 \x01(\x03R\vorphanBytes\x12#\n" +
+	"\rwaiting_files\x18\x04 \x01(\x03R\fwaitingFiles\x12#\n" +
+	"\rwaiting_bytes\x18\x05 \x01(\x03R\fwaitingBytes\x12\x1f\n" +
+	"\vtrash_files\x18\x06 \x01(\x03R\n" +
+	"trashFiles\x12\x1f\n" +
+	"\vtrash_bytes\x18\a \x01(\x03R\n" +
+	"trashBytes\x125\n" +
+	"\bdue_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\adueTime\x12#\n" +
+	"\rdeleted_files\x18\t \x01(\x03R\fdeletedFiles\x12#\n" +
+	"\rdeleted_bytes\x18\n" +
+	" \x01(\x03R\fdeletedBytes\"\x8e\a\n" +
 	"\aSignals\x12\x1d\n" +
 	"\n" +
 	"data_files\x18\x01 \x01(\x03R\tdataFiles\x12\x1d\n" +
@@ -805,7 +966,7 @@ const file_serac_v1_health_proto_rawDesc = "" +
 	"\asummary\x18\x03 \x01(\tR\asummary\x12\"\n" +
 	"\x04step\x18\x04 \x01(\x0e2\x0e.serac.v1.StepR\x04step\x12\x16\n" +
 	"\x06remedy\x18\x05 \x01(\tR\x06remedy\x12\x18\n" +
-	"\apenalty\x18\x06 \x01(\x05R\apenalty*\x87\x01\n" +
+	"\apenalty\x18\x06 \x01(\x05R\apenalty*\xce\x01\n" +
 	"\x04Step\x12\x14\n" +
 	"\x10STEP_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vSTEP_EXPIRE\x10\x01\x12\x10\n" +
@@ -814,7 +975,13 @@ const file_serac_v1_health_proto_rawDesc = "" +
 	"\fSTEP_DELETES\x10\x04\x12\x12\n" +
 	"\x0eSTEP_MANIFESTS\x10\x05\x12\x0e\n" +
 	"\n" +
-	"STEP_STATS\x10\x06*\x7f\n" +
+	"STEP_STATS\x10\x06\x12\x0e\n" +
+	"\n" +
+	"STEP_PURGE\x10\a\x12\x10\n" +
+	"\fSTEP_RESTORE\x10\b\x12\x10\n" +
+	"\fSTEP_RECLAIM\x10\t\x12\x11\n" +
+	"\rSTEP_ROLLBACK\x10\n" +
+	"*\x7f\n" +
 	"\fHealthStatus\x12\x1d\n" +
 	"\x19HEALTH_STATUS_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15HEALTH_STATUS_HEALTHY\x10\x01\x12\x19\n" +
@@ -839,34 +1006,38 @@ func file_serac_v1_health_proto_rawDescGZIP() []byte {
 }
 
 var file_serac_v1_health_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_serac_v1_health_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_serac_v1_health_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_serac_v1_health_proto_goTypes = []any{
 	(Step)(0),                     // 0: serac.v1.Step
 	(HealthStatus)(0),             // 1: serac.v1.HealthStatus
 	(Severity)(0),                 // 2: serac.v1.Severity
 	(*Health)(nil),                // 3: serac.v1.Health
-	(*Signals)(nil),               // 4: serac.v1.Signals
-	(*SizeSpread)(nil),            // 5: serac.v1.SizeSpread
-	(*PartitionSignals)(nil),      // 6: serac.v1.PartitionSignals
-	(*Finding)(nil),               // 7: serac.v1.Finding
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*Storage)(nil),               // 4: serac.v1.Storage
+	(*Signals)(nil),               // 5: serac.v1.Signals
+	(*SizeSpread)(nil),            // 6: serac.v1.SizeSpread
+	(*PartitionSignals)(nil),      // 7: serac.v1.PartitionSignals
+	(*Finding)(nil),               // 8: serac.v1.Finding
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
 }
 var file_serac_v1_health_proto_depIdxs = []int32{
 	1,  // 0: serac.v1.Health.status:type_name -> serac.v1.HealthStatus
-	4,  // 1: serac.v1.Health.signals:type_name -> serac.v1.Signals
-	7,  // 2: serac.v1.Health.findings:type_name -> serac.v1.Finding
-	6,  // 3: serac.v1.Health.partitions:type_name -> serac.v1.PartitionSignals
-	5,  // 4: serac.v1.Signals.file_sizes:type_name -> serac.v1.SizeSpread
-	8,  // 5: serac.v1.Signals.oldest_snapshot_time:type_name -> google.protobuf.Timestamp
-	8,  // 6: serac.v1.Signals.newest_snapshot_time:type_name -> google.protobuf.Timestamp
-	5,  // 7: serac.v1.PartitionSignals.file_sizes:type_name -> serac.v1.SizeSpread
-	2,  // 8: serac.v1.Finding.severity:type_name -> serac.v1.Severity
-	0,  // 9: serac.v1.Finding.step:type_name -> serac.v1.Step
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	5,  // 1: serac.v1.Health.signals:type_name -> serac.v1.Signals
+	8,  // 2: serac.v1.Health.findings:type_name -> serac.v1.Finding
+	7,  // 3: serac.v1.Health.partitions:type_name -> serac.v1.PartitionSignals
+	4,  // 4: serac.v1.Health.storage:type_name -> serac.v1.Storage
+	9,  // 5: serac.v1.Storage.sweep_time:type_name -> google.protobuf.Timestamp
+	9,  // 6: serac.v1.Storage.due_time:type_name -> google.protobuf.Timestamp
+	6,  // 7: serac.v1.Signals.file_sizes:type_name -> serac.v1.SizeSpread
+	9,  // 8: serac.v1.Signals.oldest_snapshot_time:type_name -> google.protobuf.Timestamp
+	9,  // 9: serac.v1.Signals.newest_snapshot_time:type_name -> google.protobuf.Timestamp
+	6,  // 10: serac.v1.PartitionSignals.file_sizes:type_name -> serac.v1.SizeSpread
+	2,  // 11: serac.v1.Finding.severity:type_name -> serac.v1.Severity
+	0,  // 12: serac.v1.Finding.step:type_name -> serac.v1.Step
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_serac_v1_health_proto_init() }
@@ -880,7 +1051,7 @@ func file_serac_v1_health_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_v1_health_proto_rawDesc), len(file_serac_v1_health_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

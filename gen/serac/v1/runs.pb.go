@@ -222,6 +222,8 @@ type RunStep struct {
 	Skips []*Skip `protobuf:"bytes,8,rep,name=skips,proto3" json:"skips,omitempty"`
 	// One for each committed group whose rows were hashed, at most 1,000.
 	Verifications []*Verification `protobuf:"bytes,9,rep,name=verifications,proto3" json:"verifications,omitempty"`
+	// Of a purge: why files are left on the ledger, and how to purge them. This is no failure.
+	Remainder     *Problem `protobuf:"bytes,10,opt,name=remainder,proto3" json:"remainder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -319,6 +321,13 @@ func (x *RunStep) GetVerifications() []*Verification {
 	return nil
 }
 
+func (x *RunStep) GetRemainder() *Problem {
+	if x != nil {
+		return x.Remainder
+	}
+	return nil
+}
+
 type Plan struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What the step will do, or why there is nothing to do.
@@ -329,9 +338,18 @@ type Plan struct {
 	Skips       []*Skip   `protobuf:"bytes,4,rep,name=skips,proto3" json:"skips,omitempty"`
 	Predicted   *Effect   `protobuf:"bytes,5,opt,name=predicted,proto3" json:"predicted,omitempty"`
 	// An earlier step of a dry run would change the table first.
-	Estimate      bool `protobuf:"varint,6,opt,name=estimate,proto3" json:"estimate,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Estimate bool `protobuf:"varint,6,opt,name=estimate,proto3" json:"estimate,omitempty"`
+	// The snapshots that expire, or that a rollback undoes: the newest first, at most 1,000.
+	Snapshots []*Snapshot `protobuf:"bytes,7,rep,name=snapshots,proto3" json:"snapshots,omitempty"`
+	// The branches and tags that have outlived their maximum age.
+	Refs []string `protobuf:"bytes,8,rep,name=refs,proto3" json:"refs,omitempty"`
+	// What only older snapshots need, by the reason that they stay.
+	Pins     []*Pin     `protobuf:"bytes,9,rep,name=pins,proto3" json:"pins,omitempty"`
+	Warnings []*Problem `protobuf:"bytes,10,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// The branch's head that a rollback was planned from.
+	HeadSnapshotId int64 `protobuf:"varint,11,opt,name=head_snapshot_id,json=headSnapshotId,proto3" json:"head_snapshot_id,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Plan) Reset() {
@@ -406,6 +424,119 @@ func (x *Plan) GetEstimate() bool {
 	return false
 }
 
+func (x *Plan) GetSnapshots() []*Snapshot {
+	if x != nil {
+		return x.Snapshots
+	}
+	return nil
+}
+
+func (x *Plan) GetRefs() []string {
+	if x != nil {
+		return x.Refs
+	}
+	return nil
+}
+
+func (x *Plan) GetPins() []*Pin {
+	if x != nil {
+		return x.Pins
+	}
+	return nil
+}
+
+func (x *Plan) GetWarnings() []*Problem {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *Plan) GetHeadSnapshotId() int64 {
+	if x != nil {
+		return x.HeadSnapshotId
+	}
+	return 0
+}
+
+// Snapshots that stay for one reason, with the files that would go if they and all shorter pins did.
+type Pin struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Reason    string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	Snapshots int64                  `protobuf:"varint,2,opt,name=snapshots,proto3" json:"snapshots,omitempty"`
+	Files     int64                  `protobuf:"varint,3,opt,name=files,proto3" json:"files,omitempty"`
+	Bytes     int64                  `protobuf:"varint,4,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	// When the last of them may go. Absent when time alone will not free them.
+	EndTime       *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pin) Reset() {
+	*x = Pin{}
+	mi := &file_serac_v1_runs_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pin) ProtoMessage() {}
+
+func (x *Pin) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_runs_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pin.ProtoReflect.Descriptor instead.
+func (*Pin) Descriptor() ([]byte, []int) {
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Pin) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Pin) GetSnapshots() int64 {
+	if x != nil {
+		return x.Snapshots
+	}
+	return 0
+}
+
+func (x *Pin) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *Pin) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *Pin) GetEndTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndTime
+	}
+	return nil
+}
+
 type Action struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Partition     string                 `protobuf:"bytes,1,opt,name=partition,proto3" json:"partition,omitempty"`
@@ -419,7 +550,7 @@ type Action struct {
 
 func (x *Action) Reset() {
 	*x = Action{}
-	mi := &file_serac_v1_runs_proto_msgTypes[3]
+	mi := &file_serac_v1_runs_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -431,7 +562,7 @@ func (x *Action) String() string {
 func (*Action) ProtoMessage() {}
 
 func (x *Action) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[3]
+	mi := &file_serac_v1_runs_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -444,7 +575,7 @@ func (x *Action) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Action.ProtoReflect.Descriptor instead.
 func (*Action) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{3}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Action) GetPartition() string {
@@ -495,7 +626,7 @@ type Skip struct {
 
 func (x *Skip) Reset() {
 	*x = Skip{}
-	mi := &file_serac_v1_runs_proto_msgTypes[4]
+	mi := &file_serac_v1_runs_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -507,7 +638,7 @@ func (x *Skip) String() string {
 func (*Skip) ProtoMessage() {}
 
 func (x *Skip) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[4]
+	mi := &file_serac_v1_runs_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -520,7 +651,7 @@ func (x *Skip) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skip.ProtoReflect.Descriptor instead.
 func (*Skip) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{4}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Skip) GetReason() string {
@@ -560,7 +691,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_serac_v1_runs_proto_msgTypes[5]
+	mi := &file_serac_v1_runs_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -572,7 +703,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[5]
+	mi := &file_serac_v1_runs_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -585,7 +716,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{5}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Progress) GetGroups() int32 {
@@ -637,7 +768,7 @@ func (x *Progress) GetBytesDone() int64 {
 	return 0
 }
 
-// A change to a table's current snapshot. Removed files stay in storage for as long as older snapshots need them.
+// What a step changes. Files that are removed from the current snapshot stay in storage while older snapshots need them.
 type Effect struct {
 	state                protoimpl.MessageState `protogen:"open.v1"`
 	DataFilesRemoved     int64                  `protobuf:"varint,1,opt,name=data_files_removed,json=dataFilesRemoved,proto3" json:"data_files_removed,omitempty"`
@@ -651,13 +782,30 @@ type Effect struct {
 	StatisticsFilesAdded int64                  `protobuf:"varint,9,opt,name=statistics_files_added,json=statisticsFilesAdded,proto3" json:"statistics_files_added,omitempty"`
 	// Rows that were already deleted, and that data files no longer hold.
 	DeletedRowsDropped int64 `protobuf:"varint,10,opt,name=deleted_rows_dropped,json=deletedRowsDropped,proto3" json:"deleted_rows_dropped,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	SnapshotsExpired   int64 `protobuf:"varint,11,opt,name=snapshots_expired,json=snapshotsExpired,proto3" json:"snapshots_expired,omitempty"`
+	RefsRemoved        int64 `protobuf:"varint,12,opt,name=refs_removed,json=refsRemoved,proto3" json:"refs_removed,omitempty"`
+	SchemasRemoved     int64 `protobuf:"varint,13,opt,name=schemas_removed,json=schemasRemoved,proto3" json:"schemas_removed,omitempty"`
+	SpecsRemoved       int64 `protobuf:"varint,14,opt,name=specs_removed,json=specsRemoved,proto3" json:"specs_removed,omitempty"`
+	// Of expire.minimum and hold, written to the table's properties.
+	FloorsRecorded int64 `protobuf:"varint,15,opt,name=floors_recorded,json=floorsRecorded,proto3" json:"floors_recorded,omitempty"`
+	// Put on the ledger.
+	FilesFreed   int64 `protobuf:"varint,16,opt,name=files_freed,json=filesFreed,proto3" json:"files_freed,omitempty"`
+	BytesFreed   int64 `protobuf:"varint,17,opt,name=bytes_freed,json=bytesFreed,proto3" json:"bytes_freed,omitempty"`
+	FilesTrashed int64 `protobuf:"varint,18,opt,name=files_trashed,json=filesTrashed,proto3" json:"files_trashed,omitempty"`
+	BytesTrashed int64 `protobuf:"varint,19,opt,name=bytes_trashed,json=bytesTrashed,proto3" json:"bytes_trashed,omitempty"`
+	FilesDeleted int64 `protobuf:"varint,20,opt,name=files_deleted,json=filesDeleted,proto3" json:"files_deleted,omitempty"`
+	BytesDeleted int64 `protobuf:"varint,21,opt,name=bytes_deleted,json=bytesDeleted,proto3" json:"bytes_deleted,omitempty"`
+	// Taken off the ledger, because the purge could not prove that they may go.
+	FilesKept       int64 `protobuf:"varint,22,opt,name=files_kept,json=filesKept,proto3" json:"files_kept,omitempty"`
+	FilesRestored   int64 `protobuf:"varint,23,opt,name=files_restored,json=filesRestored,proto3" json:"files_restored,omitempty"`
+	SnapshotsUndone int64 `protobuf:"varint,24,opt,name=snapshots_undone,json=snapshotsUndone,proto3" json:"snapshots_undone,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_serac_v1_runs_proto_msgTypes[6]
+	mi := &file_serac_v1_runs_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -669,7 +817,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[6]
+	mi := &file_serac_v1_runs_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -682,7 +830,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{6}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Effect) GetDataFilesRemoved() int64 {
@@ -755,6 +903,104 @@ func (x *Effect) GetDeletedRowsDropped() int64 {
 	return 0
 }
 
+func (x *Effect) GetSnapshotsExpired() int64 {
+	if x != nil {
+		return x.SnapshotsExpired
+	}
+	return 0
+}
+
+func (x *Effect) GetRefsRemoved() int64 {
+	if x != nil {
+		return x.RefsRemoved
+	}
+	return 0
+}
+
+func (x *Effect) GetSchemasRemoved() int64 {
+	if x != nil {
+		return x.SchemasRemoved
+	}
+	return 0
+}
+
+func (x *Effect) GetSpecsRemoved() int64 {
+	if x != nil {
+		return x.SpecsRemoved
+	}
+	return 0
+}
+
+func (x *Effect) GetFloorsRecorded() int64 {
+	if x != nil {
+		return x.FloorsRecorded
+	}
+	return 0
+}
+
+func (x *Effect) GetFilesFreed() int64 {
+	if x != nil {
+		return x.FilesFreed
+	}
+	return 0
+}
+
+func (x *Effect) GetBytesFreed() int64 {
+	if x != nil {
+		return x.BytesFreed
+	}
+	return 0
+}
+
+func (x *Effect) GetFilesTrashed() int64 {
+	if x != nil {
+		return x.FilesTrashed
+	}
+	return 0
+}
+
+func (x *Effect) GetBytesTrashed() int64 {
+	if x != nil {
+		return x.BytesTrashed
+	}
+	return 0
+}
+
+func (x *Effect) GetFilesDeleted() int64 {
+	if x != nil {
+		return x.FilesDeleted
+	}
+	return 0
+}
+
+func (x *Effect) GetBytesDeleted() int64 {
+	if x != nil {
+		return x.BytesDeleted
+	}
+	return 0
+}
+
+func (x *Effect) GetFilesKept() int64 {
+	if x != nil {
+		return x.FilesKept
+	}
+	return 0
+}
+
+func (x *Effect) GetFilesRestored() int64 {
+	if x != nil {
+		return x.FilesRestored
+	}
+	return 0
+}
+
+func (x *Effect) GetSnapshotsUndone() int64 {
+	if x != nil {
+		return x.SnapshotsUndone
+	}
+	return 0
+}
+
 // Proof that a group's outputs hold its inputs' rows, less the deleted ones.
 type Verification struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -767,7 +1013,7 @@ type Verification struct {
 
 func (x *Verification) Reset() {
 	*x = Verification{}
-	mi := &file_serac_v1_runs_proto_msgTypes[7]
+	mi := &file_serac_v1_runs_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -779,7 +1025,7 @@ func (x *Verification) String() string {
 func (*Verification) ProtoMessage() {}
 
 func (x *Verification) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[7]
+	mi := &file_serac_v1_runs_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -792,7 +1038,7 @@ func (x *Verification) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verification.ProtoReflect.Descriptor instead.
 func (*Verification) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{7}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Verification) GetPartition() string {
@@ -825,14 +1071,16 @@ type StartRunRequest struct {
 	// Policy keys for this run alone, such as "compact.target-file-size".
 	Overrides map[string]string `protobuf:"bytes,3,rep,name=overrides,proto3" json:"overrides,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Plans each step and changes nothing.
-	DryRun        bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Stands in for the delete switch, for this run, in a host that lasts for one command. A server obeys its switch.
+	AllowDelete   bool `protobuf:"varint,5,opt,name=allow_delete,json=allowDelete,proto3" json:"allow_delete,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StartRunRequest) Reset() {
 	*x = StartRunRequest{}
-	mi := &file_serac_v1_runs_proto_msgTypes[8]
+	mi := &file_serac_v1_runs_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -844,7 +1092,7 @@ func (x *StartRunRequest) String() string {
 func (*StartRunRequest) ProtoMessage() {}
 
 func (x *StartRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[8]
+	mi := &file_serac_v1_runs_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -857,7 +1105,7 @@ func (x *StartRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRunRequest.ProtoReflect.Descriptor instead.
 func (*StartRunRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{8}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StartRunRequest) GetTable() string {
@@ -888,6 +1136,13 @@ func (x *StartRunRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *StartRunRequest) GetAllowDelete() bool {
+	if x != nil {
+		return x.AllowDelete
+	}
+	return false
+}
+
 type StartRunResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
@@ -897,7 +1152,7 @@ type StartRunResponse struct {
 
 func (x *StartRunResponse) Reset() {
 	*x = StartRunResponse{}
-	mi := &file_serac_v1_runs_proto_msgTypes[9]
+	mi := &file_serac_v1_runs_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +1164,7 @@ func (x *StartRunResponse) String() string {
 func (*StartRunResponse) ProtoMessage() {}
 
 func (x *StartRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[9]
+	mi := &file_serac_v1_runs_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +1177,7 @@ func (x *StartRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRunResponse.ProtoReflect.Descriptor instead.
 func (*StartRunResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{9}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StartRunResponse) GetRun() *Run {
@@ -941,7 +1196,7 @@ type GetRunRequest struct {
 
 func (x *GetRunRequest) Reset() {
 	*x = GetRunRequest{}
-	mi := &file_serac_v1_runs_proto_msgTypes[10]
+	mi := &file_serac_v1_runs_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -953,7 +1208,7 @@ func (x *GetRunRequest) String() string {
 func (*GetRunRequest) ProtoMessage() {}
 
 func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[10]
+	mi := &file_serac_v1_runs_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -966,7 +1221,7 @@ func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunRequest.ProtoReflect.Descriptor instead.
 func (*GetRunRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{10}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetRunRequest) GetId() string {
@@ -985,7 +1240,7 @@ type GetRunResponse struct {
 
 func (x *GetRunResponse) Reset() {
 	*x = GetRunResponse{}
-	mi := &file_serac_v1_runs_proto_msgTypes[11]
+	mi := &file_serac_v1_runs_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1252,7 @@ func (x *GetRunResponse) String() string {
 func (*GetRunResponse) ProtoMessage() {}
 
 func (x *GetRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[11]
+	mi := &file_serac_v1_runs_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1265,7 @@ func (x *GetRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunResponse.ProtoReflect.Descriptor instead.
 func (*GetRunResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{11}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetRunResponse) GetRun() *Run {
@@ -1032,7 +1287,7 @@ type ListRunsRequest struct {
 
 func (x *ListRunsRequest) Reset() {
 	*x = ListRunsRequest{}
-	mi := &file_serac_v1_runs_proto_msgTypes[12]
+	mi := &file_serac_v1_runs_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1044,7 +1299,7 @@ func (x *ListRunsRequest) String() string {
 func (*ListRunsRequest) ProtoMessage() {}
 
 func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[12]
+	mi := &file_serac_v1_runs_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1057,7 +1312,7 @@ func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsRequest.ProtoReflect.Descriptor instead.
 func (*ListRunsRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{12}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListRunsRequest) GetMatch() string {
@@ -1091,7 +1346,7 @@ type ListRunsResponse struct {
 
 func (x *ListRunsResponse) Reset() {
 	*x = ListRunsResponse{}
-	mi := &file_serac_v1_runs_proto_msgTypes[13]
+	mi := &file_serac_v1_runs_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1103,7 +1358,7 @@ func (x *ListRunsResponse) String() string {
 func (*ListRunsResponse) ProtoMessage() {}
 
 func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[13]
+	mi := &file_serac_v1_runs_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1116,7 +1371,7 @@ func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsResponse.ProtoReflect.Descriptor instead.
 func (*ListRunsResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{13}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListRunsResponse) GetRuns() []*Run {
@@ -1142,7 +1397,7 @@ type WatchRunRequest struct {
 
 func (x *WatchRunRequest) Reset() {
 	*x = WatchRunRequest{}
-	mi := &file_serac_v1_runs_proto_msgTypes[14]
+	mi := &file_serac_v1_runs_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1409,7 @@ func (x *WatchRunRequest) String() string {
 func (*WatchRunRequest) ProtoMessage() {}
 
 func (x *WatchRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[14]
+	mi := &file_serac_v1_runs_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,7 +1422,7 @@ func (x *WatchRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRunRequest.ProtoReflect.Descriptor instead.
 func (*WatchRunRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{14}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WatchRunRequest) GetId() string {
@@ -1186,7 +1441,7 @@ type WatchRunResponse struct {
 
 func (x *WatchRunResponse) Reset() {
 	*x = WatchRunResponse{}
-	mi := &file_serac_v1_runs_proto_msgTypes[15]
+	mi := &file_serac_v1_runs_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1453,7 @@ func (x *WatchRunResponse) String() string {
 func (*WatchRunResponse) ProtoMessage() {}
 
 func (x *WatchRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[15]
+	mi := &file_serac_v1_runs_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1211,7 +1466,7 @@ func (x *WatchRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRunResponse.ProtoReflect.Descriptor instead.
 func (*WatchRunResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{15}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *WatchRunResponse) GetRun() *Run {
@@ -1230,7 +1485,7 @@ type CancelRunRequest struct {
 
 func (x *CancelRunRequest) Reset() {
 	*x = CancelRunRequest{}
-	mi := &file_serac_v1_runs_proto_msgTypes[16]
+	mi := &file_serac_v1_runs_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1497,7 @@ func (x *CancelRunRequest) String() string {
 func (*CancelRunRequest) ProtoMessage() {}
 
 func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[16]
+	mi := &file_serac_v1_runs_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1510,7 @@ func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunRequest.ProtoReflect.Descriptor instead.
 func (*CancelRunRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{16}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CancelRunRequest) GetId() string {
@@ -1274,7 +1529,7 @@ type CancelRunResponse struct {
 
 func (x *CancelRunResponse) Reset() {
 	*x = CancelRunResponse{}
-	mi := &file_serac_v1_runs_proto_msgTypes[17]
+	mi := &file_serac_v1_runs_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1541,7 @@ func (x *CancelRunResponse) String() string {
 func (*CancelRunResponse) ProtoMessage() {}
 
 func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[17]
+	mi := &file_serac_v1_runs_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,10 +1554,133 @@ func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunResponse.ProtoReflect.Descriptor instead.
 func (*CancelRunResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{17}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CancelRunResponse) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+type RollbackTableRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The table's name.
+	Table      string `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	SnapshotId int64  `protobuf:"varint,2,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	// Empty means main.
+	Branch string `protobuf:"bytes,3,opt,name=branch,proto3" json:"branch,omitempty"`
+	// Unless 0, the run fails if the head is another snapshot, so that it undoes only the commits that a dry run showed.
+	HeadSnapshotId int64 `protobuf:"varint,4,opt,name=head_snapshot_id,json=headSnapshotId,proto3" json:"head_snapshot_id,omitempty"`
+	DryRun         bool  `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *RollbackTableRequest) Reset() {
+	*x = RollbackTableRequest{}
+	mi := &file_serac_v1_runs_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollbackTableRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollbackTableRequest) ProtoMessage() {}
+
+func (x *RollbackTableRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_runs_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollbackTableRequest.ProtoReflect.Descriptor instead.
+func (*RollbackTableRequest) Descriptor() ([]byte, []int) {
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *RollbackTableRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *RollbackTableRequest) GetSnapshotId() int64 {
+	if x != nil {
+		return x.SnapshotId
+	}
+	return 0
+}
+
+func (x *RollbackTableRequest) GetBranch() string {
+	if x != nil {
+		return x.Branch
+	}
+	return ""
+}
+
+func (x *RollbackTableRequest) GetHeadSnapshotId() int64 {
+	if x != nil {
+		return x.HeadSnapshotId
+	}
+	return 0
+}
+
+func (x *RollbackTableRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+type RollbackTableResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RollbackTableResponse) Reset() {
+	*x = RollbackTableResponse{}
+	mi := &file_serac_v1_runs_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollbackTableResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollbackTableResponse) ProtoMessage() {}
+
+func (x *RollbackTableResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_runs_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollbackTableResponse.ProtoReflect.Descriptor instead.
+func (*RollbackTableResponse) Descriptor() ([]byte, []int) {
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *RollbackTableResponse) GetRun() *Run {
 	if x != nil {
 		return x.Run
 	}
@@ -1330,7 +1708,7 @@ const file_serac_v1_runs_proto_rawDesc = "" +
 	"\bend_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x1a<\n" +
 	"\x0eOverridesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x89\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xba\x03\n" +
 	"\aRunStep\x12\"\n" +
 	"\x04step\x18\x01 \x01(\x0e2\x0e.serac.v1.StepR\x04step\x12(\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x12.serac.v1.RunStateR\x05state\x12\"\n" +
@@ -1340,14 +1718,28 @@ const file_serac_v1_runs_proto_rawDesc = "" +
 	"\fsnapshot_ids\x18\x06 \x03(\x03R\vsnapshotIds\x12+\n" +
 	"\aproblem\x18\a \x01(\v2\x11.serac.v1.ProblemR\aproblem\x12$\n" +
 	"\x05skips\x18\b \x03(\v2\x0e.serac.v1.SkipR\x05skips\x12<\n" +
-	"\rverifications\x18\t \x03(\v2\x16.serac.v1.VerificationR\rverifications\"\xe1\x01\n" +
+	"\rverifications\x18\t \x03(\v2\x16.serac.v1.VerificationR\rverifications\x12/\n" +
+	"\tremainder\x18\n" +
+	" \x01(\v2\x11.serac.v1.ProblemR\tremainder\"\xa3\x03\n" +
 	"\x04Plan\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\tR\asummary\x12*\n" +
 	"\aactions\x18\x02 \x03(\v2\x10.serac.v1.ActionR\aactions\x12!\n" +
 	"\faction_count\x18\x03 \x01(\x05R\vactionCount\x12$\n" +
 	"\x05skips\x18\x04 \x03(\v2\x0e.serac.v1.SkipR\x05skips\x12.\n" +
 	"\tpredicted\x18\x05 \x01(\v2\x10.serac.v1.EffectR\tpredicted\x12\x1a\n" +
-	"\bestimate\x18\x06 \x01(\bR\bestimate\"\xa3\x01\n" +
+	"\bestimate\x18\x06 \x01(\bR\bestimate\x120\n" +
+	"\tsnapshots\x18\a \x03(\v2\x12.serac.v1.SnapshotR\tsnapshots\x12\x12\n" +
+	"\x04refs\x18\b \x03(\tR\x04refs\x12!\n" +
+	"\x04pins\x18\t \x03(\v2\r.serac.v1.PinR\x04pins\x12-\n" +
+	"\bwarnings\x18\n" +
+	" \x03(\v2\x11.serac.v1.ProblemR\bwarnings\x12(\n" +
+	"\x10head_snapshot_id\x18\v \x01(\x03R\x0eheadSnapshotId\"\x9e\x01\n" +
+	"\x03Pin\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x1c\n" +
+	"\tsnapshots\x18\x02 \x01(\x03R\tsnapshots\x12\x14\n" +
+	"\x05files\x18\x03 \x01(\x03R\x05files\x12\x14\n" +
+	"\x05bytes\x18\x04 \x01(\x03R\x05bytes\x125\n" +
+	"\bend_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\"\xa3\x01\n" +
 	"\x06Action\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\tR\tpartition\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1f\n" +
@@ -1368,7 +1760,7 @@ const file_serac_v1_runs_proto_rawDesc = "" +
 	"\rgroups_failed\x18\x05 \x01(\x05R\fgroupsFailed\x12\x14\n" +
 	"\x05bytes\x18\x06 \x01(\x03R\x05bytes\x12\x1d\n" +
 	"\n" +
-	"bytes_done\x18\a \x01(\x03R\tbytesDone\"\xd6\x03\n" +
+	"bytes_done\x18\a \x01(\x03R\tbytesDone\"\xe4\a\n" +
 	"\x06Effect\x12,\n" +
 	"\x12data_files_removed\x18\x01 \x01(\x03R\x10dataFilesRemoved\x12(\n" +
 	"\x10data_files_added\x18\x02 \x01(\x03R\x0edataFilesAdded\x12,\n" +
@@ -1380,16 +1772,34 @@ const file_serac_v1_runs_proto_rawDesc = "" +
 	"\x0fmanifests_added\x18\b \x01(\x03R\x0emanifestsAdded\x124\n" +
 	"\x16statistics_files_added\x18\t \x01(\x03R\x14statisticsFilesAdded\x120\n" +
 	"\x14deleted_rows_dropped\x18\n" +
-	" \x01(\x03R\x12deletedRowsDropped\"c\n" +
+	" \x01(\x03R\x12deletedRowsDropped\x12+\n" +
+	"\x11snapshots_expired\x18\v \x01(\x03R\x10snapshotsExpired\x12!\n" +
+	"\frefs_removed\x18\f \x01(\x03R\vrefsRemoved\x12'\n" +
+	"\x0fschemas_removed\x18\r \x01(\x03R\x0eschemasRemoved\x12#\n" +
+	"\rspecs_removed\x18\x0e \x01(\x03R\fspecsRemoved\x12'\n" +
+	"\x0ffloors_recorded\x18\x0f \x01(\x03R\x0efloorsRecorded\x12\x1f\n" +
+	"\vfiles_freed\x18\x10 \x01(\x03R\n" +
+	"filesFreed\x12\x1f\n" +
+	"\vbytes_freed\x18\x11 \x01(\x03R\n" +
+	"bytesFreed\x12#\n" +
+	"\rfiles_trashed\x18\x12 \x01(\x03R\ffilesTrashed\x12#\n" +
+	"\rbytes_trashed\x18\x13 \x01(\x03R\fbytesTrashed\x12#\n" +
+	"\rfiles_deleted\x18\x14 \x01(\x03R\ffilesDeleted\x12#\n" +
+	"\rbytes_deleted\x18\x15 \x01(\x03R\fbytesDeleted\x12\x1d\n" +
+	"\n" +
+	"files_kept\x18\x16 \x01(\x03R\tfilesKept\x12%\n" +
+	"\x0efiles_restored\x18\x17 \x01(\x03R\rfilesRestored\x12)\n" +
+	"\x10snapshots_undone\x18\x18 \x01(\x03R\x0fsnapshotsUndone\"c\n" +
 	"\fVerification\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\tR\tpartition\x12\x12\n" +
 	"\x04rows\x18\x02 \x01(\x03R\x04rows\x12!\n" +
-	"\fcontent_hash\x18\x03 \x01(\tR\vcontentHash\"\xec\x01\n" +
+	"\fcontent_hash\x18\x03 \x01(\tR\vcontentHash\"\x8f\x02\n" +
 	"\x0fStartRunRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12$\n" +
 	"\x05steps\x18\x02 \x03(\x0e2\x0e.serac.v1.StepR\x05steps\x12F\n" +
 	"\toverrides\x18\x03 \x03(\v2(.serac.v1.StartRunRequest.OverridesEntryR\toverrides\x12\x17\n" +
-	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x1a<\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12!\n" +
+	"\fallow_delete\x18\x05 \x01(\bR\vallowDelete\x1a<\n" +
 	"\x0eOverridesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"3\n" +
@@ -1414,6 +1824,15 @@ const file_serac_v1_runs_proto_rawDesc = "" +
 	"\x10CancelRunRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"4\n" +
 	"\x11CancelRunResponse\x12\x1f\n" +
+	"\x03run\x18\x01 \x01(\v2\r.serac.v1.RunR\x03run\"\xa8\x01\n" +
+	"\x14RollbackTableRequest\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12\x1f\n" +
+	"\vsnapshot_id\x18\x02 \x01(\x03R\n" +
+	"snapshotId\x12\x16\n" +
+	"\x06branch\x18\x03 \x01(\tR\x06branch\x12(\n" +
+	"\x10head_snapshot_id\x18\x04 \x01(\x03R\x0eheadSnapshotId\x12\x17\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"8\n" +
+	"\x15RollbackTableResponse\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.serac.v1.RunR\x03run*\x9b\x01\n" +
 	"\bRunState\x12\x19\n" +
 	"\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x15\n" +
@@ -1421,14 +1840,15 @@ const file_serac_v1_runs_proto_rawDesc = "" +
 	"\x11RUN_STATE_RUNNING\x10\x02\x12\x17\n" +
 	"\x13RUN_STATE_SUCCEEDED\x10\x03\x12\x14\n" +
 	"\x10RUN_STATE_FAILED\x10\x04\x12\x17\n" +
-	"\x13RUN_STATE_CANCELLED\x10\x052\xda\x02\n" +
+	"\x13RUN_STATE_CANCELLED\x10\x052\xac\x03\n" +
 	"\n" +
 	"RunService\x12A\n" +
 	"\bStartRun\x12\x19.serac.v1.StartRunRequest\x1a\x1a.serac.v1.StartRunResponse\x12;\n" +
 	"\x06GetRun\x12\x17.serac.v1.GetRunRequest\x1a\x18.serac.v1.GetRunResponse\x12A\n" +
 	"\bListRuns\x12\x19.serac.v1.ListRunsRequest\x1a\x1a.serac.v1.ListRunsResponse\x12C\n" +
 	"\bWatchRun\x12\x19.serac.v1.WatchRunRequest\x1a\x1a.serac.v1.WatchRunResponse0\x01\x12D\n" +
-	"\tCancelRun\x12\x1a.serac.v1.CancelRunRequest\x1a\x1b.serac.v1.CancelRunResponseB7Z5github.com/serac-lakehouse/serac/gen/serac/v1;seracv1b\x06proto3"
+	"\tCancelRun\x12\x1a.serac.v1.CancelRunRequest\x1a\x1b.serac.v1.CancelRunResponse\x12P\n" +
+	"\rRollbackTable\x12\x1e.serac.v1.RollbackTableRequest\x1a\x1f.serac.v1.RollbackTableResponseB7Z5github.com/serac-lakehouse/serac/gen/serac/v1;seracv1b\x06proto3"
 
 var (
 	file_serac_v1_runs_proto_rawDescOnce sync.Once
@@ -1443,76 +1863,88 @@ func file_serac_v1_runs_proto_rawDescGZIP() []byte {
 }
 
 var file_serac_v1_runs_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_serac_v1_runs_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_serac_v1_runs_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_serac_v1_runs_proto_goTypes = []any{
 	(RunState)(0),                 // 0: serac.v1.RunState
 	(*Run)(nil),                   // 1: serac.v1.Run
 	(*RunStep)(nil),               // 2: serac.v1.RunStep
 	(*Plan)(nil),                  // 3: serac.v1.Plan
-	(*Action)(nil),                // 4: serac.v1.Action
-	(*Skip)(nil),                  // 5: serac.v1.Skip
-	(*Progress)(nil),              // 6: serac.v1.Progress
-	(*Effect)(nil),                // 7: serac.v1.Effect
-	(*Verification)(nil),          // 8: serac.v1.Verification
-	(*StartRunRequest)(nil),       // 9: serac.v1.StartRunRequest
-	(*StartRunResponse)(nil),      // 10: serac.v1.StartRunResponse
-	(*GetRunRequest)(nil),         // 11: serac.v1.GetRunRequest
-	(*GetRunResponse)(nil),        // 12: serac.v1.GetRunResponse
-	(*ListRunsRequest)(nil),       // 13: serac.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),      // 14: serac.v1.ListRunsResponse
-	(*WatchRunRequest)(nil),       // 15: serac.v1.WatchRunRequest
-	(*WatchRunResponse)(nil),      // 16: serac.v1.WatchRunResponse
-	(*CancelRunRequest)(nil),      // 17: serac.v1.CancelRunRequest
-	(*CancelRunResponse)(nil),     // 18: serac.v1.CancelRunResponse
-	nil,                           // 19: serac.v1.Run.OverridesEntry
-	nil,                           // 20: serac.v1.StartRunRequest.OverridesEntry
-	(*Health)(nil),                // 21: serac.v1.Health
-	(*Problem)(nil),               // 22: serac.v1.Problem
-	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
-	(Step)(0),                     // 24: serac.v1.Step
+	(*Pin)(nil),                   // 4: serac.v1.Pin
+	(*Action)(nil),                // 5: serac.v1.Action
+	(*Skip)(nil),                  // 6: serac.v1.Skip
+	(*Progress)(nil),              // 7: serac.v1.Progress
+	(*Effect)(nil),                // 8: serac.v1.Effect
+	(*Verification)(nil),          // 9: serac.v1.Verification
+	(*StartRunRequest)(nil),       // 10: serac.v1.StartRunRequest
+	(*StartRunResponse)(nil),      // 11: serac.v1.StartRunResponse
+	(*GetRunRequest)(nil),         // 12: serac.v1.GetRunRequest
+	(*GetRunResponse)(nil),        // 13: serac.v1.GetRunResponse
+	(*ListRunsRequest)(nil),       // 14: serac.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),      // 15: serac.v1.ListRunsResponse
+	(*WatchRunRequest)(nil),       // 16: serac.v1.WatchRunRequest
+	(*WatchRunResponse)(nil),      // 17: serac.v1.WatchRunResponse
+	(*CancelRunRequest)(nil),      // 18: serac.v1.CancelRunRequest
+	(*CancelRunResponse)(nil),     // 19: serac.v1.CancelRunResponse
+	(*RollbackTableRequest)(nil),  // 20: serac.v1.RollbackTableRequest
+	(*RollbackTableResponse)(nil), // 21: serac.v1.RollbackTableResponse
+	nil,                           // 22: serac.v1.Run.OverridesEntry
+	nil,                           // 23: serac.v1.StartRunRequest.OverridesEntry
+	(*Health)(nil),                // 24: serac.v1.Health
+	(*Problem)(nil),               // 25: serac.v1.Problem
+	(*timestamppb.Timestamp)(nil), // 26: google.protobuf.Timestamp
+	(Step)(0),                     // 27: serac.v1.Step
+	(*Snapshot)(nil),              // 28: serac.v1.Snapshot
 }
 var file_serac_v1_runs_proto_depIdxs = []int32{
 	0,  // 0: serac.v1.Run.state:type_name -> serac.v1.RunState
-	19, // 1: serac.v1.Run.overrides:type_name -> serac.v1.Run.OverridesEntry
+	22, // 1: serac.v1.Run.overrides:type_name -> serac.v1.Run.OverridesEntry
 	2,  // 2: serac.v1.Run.steps:type_name -> serac.v1.RunStep
-	21, // 3: serac.v1.Run.health_before:type_name -> serac.v1.Health
-	21, // 4: serac.v1.Run.health_after:type_name -> serac.v1.Health
-	22, // 5: serac.v1.Run.problem:type_name -> serac.v1.Problem
-	23, // 6: serac.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	23, // 7: serac.v1.Run.end_time:type_name -> google.protobuf.Timestamp
-	24, // 8: serac.v1.RunStep.step:type_name -> serac.v1.Step
+	24, // 3: serac.v1.Run.health_before:type_name -> serac.v1.Health
+	24, // 4: serac.v1.Run.health_after:type_name -> serac.v1.Health
+	25, // 5: serac.v1.Run.problem:type_name -> serac.v1.Problem
+	26, // 6: serac.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	26, // 7: serac.v1.Run.end_time:type_name -> google.protobuf.Timestamp
+	27, // 8: serac.v1.RunStep.step:type_name -> serac.v1.Step
 	0,  // 9: serac.v1.RunStep.state:type_name -> serac.v1.RunState
 	3,  // 10: serac.v1.RunStep.plan:type_name -> serac.v1.Plan
-	6,  // 11: serac.v1.RunStep.progress:type_name -> serac.v1.Progress
-	7,  // 12: serac.v1.RunStep.effect:type_name -> serac.v1.Effect
-	22, // 13: serac.v1.RunStep.problem:type_name -> serac.v1.Problem
-	5,  // 14: serac.v1.RunStep.skips:type_name -> serac.v1.Skip
-	8,  // 15: serac.v1.RunStep.verifications:type_name -> serac.v1.Verification
-	4,  // 16: serac.v1.Plan.actions:type_name -> serac.v1.Action
-	5,  // 17: serac.v1.Plan.skips:type_name -> serac.v1.Skip
-	7,  // 18: serac.v1.Plan.predicted:type_name -> serac.v1.Effect
-	24, // 19: serac.v1.StartRunRequest.steps:type_name -> serac.v1.Step
-	20, // 20: serac.v1.StartRunRequest.overrides:type_name -> serac.v1.StartRunRequest.OverridesEntry
-	1,  // 21: serac.v1.StartRunResponse.run:type_name -> serac.v1.Run
-	1,  // 22: serac.v1.GetRunResponse.run:type_name -> serac.v1.Run
-	1,  // 23: serac.v1.ListRunsResponse.runs:type_name -> serac.v1.Run
-	1,  // 24: serac.v1.WatchRunResponse.run:type_name -> serac.v1.Run
-	1,  // 25: serac.v1.CancelRunResponse.run:type_name -> serac.v1.Run
-	9,  // 26: serac.v1.RunService.StartRun:input_type -> serac.v1.StartRunRequest
-	11, // 27: serac.v1.RunService.GetRun:input_type -> serac.v1.GetRunRequest
-	13, // 28: serac.v1.RunService.ListRuns:input_type -> serac.v1.ListRunsRequest
-	15, // 29: serac.v1.RunService.WatchRun:input_type -> serac.v1.WatchRunRequest
-	17, // 30: serac.v1.RunService.CancelRun:input_type -> serac.v1.CancelRunRequest
-	10, // 31: serac.v1.RunService.StartRun:output_type -> serac.v1.StartRunResponse
-	12, // 32: serac.v1.RunService.GetRun:output_type -> serac.v1.GetRunResponse
-	14, // 33: serac.v1.RunService.ListRuns:output_type -> serac.v1.ListRunsResponse
-	16, // 34: serac.v1.RunService.WatchRun:output_type -> serac.v1.WatchRunResponse
-	18, // 35: serac.v1.RunService.CancelRun:output_type -> serac.v1.CancelRunResponse
-	31, // [31:36] is the sub-list for method output_type
-	26, // [26:31] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	7,  // 11: serac.v1.RunStep.progress:type_name -> serac.v1.Progress
+	8,  // 12: serac.v1.RunStep.effect:type_name -> serac.v1.Effect
+	25, // 13: serac.v1.RunStep.problem:type_name -> serac.v1.Problem
+	6,  // 14: serac.v1.RunStep.skips:type_name -> serac.v1.Skip
+	9,  // 15: serac.v1.RunStep.verifications:type_name -> serac.v1.Verification
+	25, // 16: serac.v1.RunStep.remainder:type_name -> serac.v1.Problem
+	5,  // 17: serac.v1.Plan.actions:type_name -> serac.v1.Action
+	6,  // 18: serac.v1.Plan.skips:type_name -> serac.v1.Skip
+	8,  // 19: serac.v1.Plan.predicted:type_name -> serac.v1.Effect
+	28, // 20: serac.v1.Plan.snapshots:type_name -> serac.v1.Snapshot
+	4,  // 21: serac.v1.Plan.pins:type_name -> serac.v1.Pin
+	25, // 22: serac.v1.Plan.warnings:type_name -> serac.v1.Problem
+	26, // 23: serac.v1.Pin.end_time:type_name -> google.protobuf.Timestamp
+	27, // 24: serac.v1.StartRunRequest.steps:type_name -> serac.v1.Step
+	23, // 25: serac.v1.StartRunRequest.overrides:type_name -> serac.v1.StartRunRequest.OverridesEntry
+	1,  // 26: serac.v1.StartRunResponse.run:type_name -> serac.v1.Run
+	1,  // 27: serac.v1.GetRunResponse.run:type_name -> serac.v1.Run
+	1,  // 28: serac.v1.ListRunsResponse.runs:type_name -> serac.v1.Run
+	1,  // 29: serac.v1.WatchRunResponse.run:type_name -> serac.v1.Run
+	1,  // 30: serac.v1.CancelRunResponse.run:type_name -> serac.v1.Run
+	1,  // 31: serac.v1.RollbackTableResponse.run:type_name -> serac.v1.Run
+	10, // 32: serac.v1.RunService.StartRun:input_type -> serac.v1.StartRunRequest
+	12, // 33: serac.v1.RunService.GetRun:input_type -> serac.v1.GetRunRequest
+	14, // 34: serac.v1.RunService.ListRuns:input_type -> serac.v1.ListRunsRequest
+	16, // 35: serac.v1.RunService.WatchRun:input_type -> serac.v1.WatchRunRequest
+	18, // 36: serac.v1.RunService.CancelRun:input_type -> serac.v1.CancelRunRequest
+	20, // 37: serac.v1.RunService.RollbackTable:input_type -> serac.v1.RollbackTableRequest
+	11, // 38: serac.v1.RunService.StartRun:output_type -> serac.v1.StartRunResponse
+	13, // 39: serac.v1.RunService.GetRun:output_type -> serac.v1.GetRunResponse
+	15, // 40: serac.v1.RunService.ListRuns:output_type -> serac.v1.ListRunsResponse
+	17, // 41: serac.v1.RunService.WatchRun:output_type -> serac.v1.WatchRunResponse
+	19, // 42: serac.v1.RunService.CancelRun:output_type -> serac.v1.CancelRunResponse
+	21, // 43: serac.v1.RunService.RollbackTable:output_type -> serac.v1.RollbackTableResponse
+	38, // [38:44] is the sub-list for method output_type
+	32, // [32:38] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_serac_v1_runs_proto_init() }
@@ -1528,7 +1960,7 @@ func file_serac_v1_runs_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_v1_runs_proto_rawDesc), len(file_serac_v1_runs_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

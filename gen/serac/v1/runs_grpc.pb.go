@@ -19,11 +19,12 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	RunService_StartRun_FullMethodName  = "/serac.v1.RunService/StartRun"
-	RunService_GetRun_FullMethodName    = "/serac.v1.RunService/GetRun"
-	RunService_ListRuns_FullMethodName  = "/serac.v1.RunService/ListRuns"
-	RunService_WatchRun_FullMethodName  = "/serac.v1.RunService/WatchRun"
-	RunService_CancelRun_FullMethodName = "/serac.v1.RunService/CancelRun"
+	RunService_StartRun_FullMethodName      = "/serac.v1.RunService/StartRun"
+	RunService_GetRun_FullMethodName        = "/serac.v1.RunService/GetRun"
+	RunService_ListRuns_FullMethodName      = "/serac.v1.RunService/ListRuns"
+	RunService_WatchRun_FullMethodName      = "/serac.v1.RunService/WatchRun"
+	RunService_CancelRun_FullMethodName     = "/serac.v1.RunService/CancelRun"
+	RunService_RollbackTable_FullMethodName = "/serac.v1.RunService/RollbackTable"
 )
 
 // RunServiceClient is the client API for RunService service.
@@ -41,6 +42,8 @@ type RunServiceClient interface {
 	WatchRun(ctx context.Context, in *WatchRunRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchRunResponse], error)
 	// Stops a run. What it has committed stays, and a commit that is under way finishes first.
 	CancelRun(ctx context.Context, in *CancelRunRequest, opts ...grpc.CallOption) (*CancelRunResponse, error)
+	// Starts a run that makes another snapshot a branch's head. Its plan lists the commits that this undoes.
+	RollbackTable(ctx context.Context, in *RollbackTableRequest, opts ...grpc.CallOption) (*RollbackTableResponse, error)
 }
 
 type runServiceClient struct {
@@ -110,6 +113,16 @@ func (c *runServiceClient) CancelRun(ctx context.Context, in *CancelRunRequest, 
 	return out, nil
 }
 
+func (c *runServiceClient) RollbackTable(ctx context.Context, in *RollbackTableRequest, opts ...grpc.CallOption) (*RollbackTableResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RollbackTableResponse)
+	err := c.cc.Invoke(ctx, RunService_RollbackTable_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // RunServiceServer is the server API for RunService service.
 // All implementations must embed UnimplementedRunServiceServer
 // for forward compatibility.
@@ -125,6 +138,8 @@ type RunServiceServer interface {
 	WatchRun(*WatchRunRequest, grpc.ServerStreamingServer[WatchRunResponse]) error
 	// Stops a run. What it has committed stays, and a commit that is under way finishes first.
 	CancelRun(context.Context, *CancelRunRequest) (*CancelRunResponse, error)
+	// Starts a run that makes another snapshot a branch's head. Its plan lists the commits that this undoes.
+	RollbackTable(context.Context, *RollbackTableRequest) (*RollbackTableResponse, error)
 	mustEmbedUnimplementedRunServiceServer()
 }
 
@@ -149,6 +164,9 @@ func (UnimplementedRunServiceServer) WatchRun(*WatchRunRequest, grpc.ServerStrea
 }
 func (UnimplementedRunServiceServer) CancelRun(context.Context, *CancelRunRequest) (*CancelRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CancelRun not implemented")
+}
+func (UnimplementedRunServiceServer) RollbackTable(context.Context, *RollbackTableRequest) (*RollbackTableResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RollbackTable not implemented")
 }
 func (UnimplementedRunServiceServer) mustEmbedUnimplementedRunServiceServer() {}
 func (UnimplementedRunServiceServer) testEmbeddedByValue()                    {}
@@ -254,6 +272,24 @@ func _RunService_CancelRun_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RunService_RollbackTable_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RollbackTableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).RollbackTable(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_RollbackTable_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).RollbackTable(ctx, req.(*RollbackTableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // RunService_ServiceDesc is the grpc.ServiceDesc for RunService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -276,6 +312,10 @@ var RunService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CancelRun",
 			Handler:    _RunService_CancelRun_Handler,
+		},
+		{
+			MethodName: "RollbackTable",
+			Handler:    _RunService_RollbackTable_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -703,6 +703,328 @@ func (x *ResumeTablesResponse) GetTables() []string {
 	return nil
 }
 
+type Snapshot struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Id         int64                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	CommitTime *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=commit_time,json=commitTime,proto3" json:"commit_time,omitempty"`
+	// Such as "append".
+	Operation string `protobuf:"bytes,3,opt,name=operation,proto3" json:"operation,omitempty"`
+	// From its summary, where that gives them.
+	RowsAdded     int64  `protobuf:"varint,4,opt,name=rows_added,json=rowsAdded,proto3" json:"rows_added,omitempty"`
+	RowsRemoved   int64  `protobuf:"varint,5,opt,name=rows_removed,json=rowsRemoved,proto3" json:"rows_removed,omitempty"`
+	Engine        string `protobuf:"bytes,6,opt,name=engine,proto3" json:"engine,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Snapshot) Reset() {
+	*x = Snapshot{}
+	mi := &file_serac_v1_tables_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Snapshot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Snapshot) ProtoMessage() {}
+
+func (x *Snapshot) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
+func (*Snapshot) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Snapshot) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Snapshot) GetCommitTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CommitTime
+	}
+	return nil
+}
+
+func (x *Snapshot) GetOperation() string {
+	if x != nil {
+		return x.Operation
+	}
+	return ""
+}
+
+func (x *Snapshot) GetRowsAdded() int64 {
+	if x != nil {
+		return x.RowsAdded
+	}
+	return 0
+}
+
+func (x *Snapshot) GetRowsRemoved() int64 {
+	if x != nil {
+		return x.RowsRemoved
+	}
+	return 0
+}
+
+func (x *Snapshot) GetEngine() string {
+	if x != nil {
+		return x.Engine
+	}
+	return ""
+}
+
+type CheckTableRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Also reads each file's footer, and compares its row count with the manifest's.
+	Deep          bool `protobuf:"varint,2,opt,name=deep,proto3" json:"deep,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckTableRequest) Reset() {
+	*x = CheckTableRequest{}
+	mi := &file_serac_v1_tables_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckTableRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckTableRequest) ProtoMessage() {}
+
+func (x *CheckTableRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckTableRequest.ProtoReflect.Descriptor instead.
+func (*CheckTableRequest) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *CheckTableRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *CheckTableRequest) GetDeep() bool {
+	if x != nil {
+		return x.Deep
+	}
+	return false
+}
+
+type CheckTableResponse struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Table     string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	Snapshots int64                  `protobuf:"varint,2,opt,name=snapshots,proto3" json:"snapshots,omitempty"`
+	// Distinct files, manifests and manifest lists included.
+	Files int64 `protobuf:"varint,3,opt,name=files,proto3" json:"files,omitempty"`
+	Bytes int64 `protobuf:"varint,4,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	// At most 1,000, those of the current snapshot first.
+	Damage           []*Damage `protobuf:"bytes,5,rep,name=damage,proto3" json:"damage,omitempty"`
+	DamagedFiles     int64     `protobuf:"varint,6,opt,name=damaged_files,json=damagedFiles,proto3" json:"damaged_files,omitempty"`
+	DamagedSnapshots int64     `protobuf:"varint,7,opt,name=damaged_snapshots,json=damagedSnapshots,proto3" json:"damaged_snapshots,omitempty"`
+	// Absent for a table without one.
+	Current *Snapshot `protobuf:"bytes,8,opt,name=current,proto3" json:"current,omitempty"`
+	// The newest of the current snapshot and its ancestors that has all its files, if any has.
+	NewestIntact *Snapshot `protobuf:"bytes,9,opt,name=newest_intact,json=newestIntact,proto3" json:"newest_intact,omitempty"`
+	// Files in a format whose footer a deep check cannot read.
+	FootersUnread int64 `protobuf:"varint,10,opt,name=footers_unread,json=footersUnread,proto3" json:"footers_unread,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckTableResponse) Reset() {
+	*x = CheckTableResponse{}
+	mi := &file_serac_v1_tables_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckTableResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckTableResponse) ProtoMessage() {}
+
+func (x *CheckTableResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckTableResponse.ProtoReflect.Descriptor instead.
+func (*CheckTableResponse) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *CheckTableResponse) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *CheckTableResponse) GetSnapshots() int64 {
+	if x != nil {
+		return x.Snapshots
+	}
+	return 0
+}
+
+func (x *CheckTableResponse) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *CheckTableResponse) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *CheckTableResponse) GetDamage() []*Damage {
+	if x != nil {
+		return x.Damage
+	}
+	return nil
+}
+
+func (x *CheckTableResponse) GetDamagedFiles() int64 {
+	if x != nil {
+		return x.DamagedFiles
+	}
+	return 0
+}
+
+func (x *CheckTableResponse) GetDamagedSnapshots() int64 {
+	if x != nil {
+		return x.DamagedSnapshots
+	}
+	return 0
+}
+
+func (x *CheckTableResponse) GetCurrent() *Snapshot {
+	if x != nil {
+		return x.Current
+	}
+	return nil
+}
+
+func (x *CheckTableResponse) GetNewestIntact() *Snapshot {
+	if x != nil {
+		return x.NewestIntact
+	}
+	return nil
+}
+
+func (x *CheckTableResponse) GetFootersUnread() int64 {
+	if x != nil {
+		return x.FootersUnread
+	}
+	return 0
+}
+
+type Damage struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Location string                 `protobuf:"bytes,1,opt,name=location,proto3" json:"location,omitempty"`
+	// Such as "missing".
+	Fault string `protobuf:"bytes,2,opt,name=fault,proto3" json:"fault,omitempty"`
+	// The newest snapshot that names the file.
+	SnapshotId    int64 `protobuf:"varint,3,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Damage) Reset() {
+	*x = Damage{}
+	mi := &file_serac_v1_tables_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Damage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Damage) ProtoMessage() {}
+
+func (x *Damage) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Damage.ProtoReflect.Descriptor instead.
+func (*Damage) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Damage) GetLocation() string {
+	if x != nil {
+		return x.Location
+	}
+	return ""
+}
+
+func (x *Damage) GetFault() string {
+	if x != nil {
+		return x.Fault
+	}
+	return ""
+}
+
+func (x *Damage) GetSnapshotId() int64 {
+	if x != nil {
+		return x.SnapshotId
+	}
+	return 0
+}
+
 var File_serac_v1_tables_proto protoreflect.FileDescriptor
 
 const file_serac_v1_tables_proto_rawDesc = "" +
@@ -750,13 +1072,44 @@ const file_serac_v1_tables_proto_rawDesc = "" +
 	"\x13ResumeTablesRequest\x12\x14\n" +
 	"\x05match\x18\x01 \x01(\tR\x05match\".\n" +
 	"\x14ResumeTablesResponse\x12\x16\n" +
-	"\x06tables\x18\x01 \x03(\tR\x06tables2\xbb\x02\n" +
+	"\x06tables\x18\x01 \x03(\tR\x06tables\"\xcf\x01\n" +
+	"\bSnapshot\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x12;\n" +
+	"\vcommit_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"commitTime\x12\x1c\n" +
+	"\toperation\x18\x03 \x01(\tR\toperation\x12\x1d\n" +
+	"\n" +
+	"rows_added\x18\x04 \x01(\x03R\trowsAdded\x12!\n" +
+	"\frows_removed\x18\x05 \x01(\x03R\vrowsRemoved\x12\x16\n" +
+	"\x06engine\x18\x06 \x01(\tR\x06engine\";\n" +
+	"\x11CheckTableRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04deep\x18\x02 \x01(\bR\x04deep\"\xfe\x02\n" +
+	"\x12CheckTableResponse\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12\x1c\n" +
+	"\tsnapshots\x18\x02 \x01(\x03R\tsnapshots\x12\x14\n" +
+	"\x05files\x18\x03 \x01(\x03R\x05files\x12\x14\n" +
+	"\x05bytes\x18\x04 \x01(\x03R\x05bytes\x12(\n" +
+	"\x06damage\x18\x05 \x03(\v2\x10.serac.v1.DamageR\x06damage\x12#\n" +
+	"\rdamaged_files\x18\x06 \x01(\x03R\fdamagedFiles\x12+\n" +
+	"\x11damaged_snapshots\x18\a \x01(\x03R\x10damagedSnapshots\x12,\n" +
+	"\acurrent\x18\b \x01(\v2\x12.serac.v1.SnapshotR\acurrent\x127\n" +
+	"\rnewest_intact\x18\t \x01(\v2\x12.serac.v1.SnapshotR\fnewestIntact\x12%\n" +
+	"\x0efooters_unread\x18\n" +
+	" \x01(\x03R\rfootersUnread\"[\n" +
+	"\x06Damage\x12\x1a\n" +
+	"\blocation\x18\x01 \x01(\tR\blocation\x12\x14\n" +
+	"\x05fault\x18\x02 \x01(\tR\x05fault\x12\x1f\n" +
+	"\vsnapshot_id\x18\x03 \x01(\x03R\n" +
+	"snapshotId2\x84\x03\n" +
 	"\fTableService\x12G\n" +
 	"\n" +
 	"ListTables\x12\x1b.serac.v1.ListTablesRequest\x1a\x1c.serac.v1.ListTablesResponse\x12A\n" +
 	"\bGetTable\x12\x19.serac.v1.GetTableRequest\x1a\x1a.serac.v1.GetTableResponse\x12P\n" +
 	"\rRefreshTables\x12\x1e.serac.v1.RefreshTablesRequest\x1a\x1f.serac.v1.RefreshTablesResponse\x12M\n" +
-	"\fResumeTables\x12\x1d.serac.v1.ResumeTablesRequest\x1a\x1e.serac.v1.ResumeTablesResponseB7Z5github.com/serac-lakehouse/serac/gen/serac/v1;seracv1b\x06proto3"
+	"\fResumeTables\x12\x1d.serac.v1.ResumeTablesRequest\x1a\x1e.serac.v1.ResumeTablesResponse\x12G\n" +
+	"\n" +
+	"CheckTable\x12\x1b.serac.v1.CheckTableRequest\x1a\x1c.serac.v1.CheckTableResponseB7Z5github.com/serac-lakehouse/serac/gen/serac/v1;seracv1b\x06proto3"
 
 var (
 	file_serac_v1_tables_proto_rawDescOnce sync.Once
@@ -770,7 +1123,7 @@ func file_serac_v1_tables_proto_rawDescGZIP() []byte {
 	return file_serac_v1_tables_proto_rawDescData
 }
 
-var file_serac_v1_tables_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_serac_v1_tables_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_serac_v1_tables_proto_goTypes = []any{
 	(*TableIdentity)(nil),         // 0: serac.v1.TableIdentity
 	(*Problem)(nil),               // 1: serac.v1.Problem
@@ -784,13 +1137,17 @@ var file_serac_v1_tables_proto_goTypes = []any{
 	(*RefreshTablesResponse)(nil), // 9: serac.v1.RefreshTablesResponse
 	(*ResumeTablesRequest)(nil),   // 10: serac.v1.ResumeTablesRequest
 	(*ResumeTablesResponse)(nil),  // 11: serac.v1.ResumeTablesResponse
-	(*Health)(nil),                // 12: serac.v1.Health
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Snapshot)(nil),              // 12: serac.v1.Snapshot
+	(*CheckTableRequest)(nil),     // 13: serac.v1.CheckTableRequest
+	(*CheckTableResponse)(nil),    // 14: serac.v1.CheckTableResponse
+	(*Damage)(nil),                // 15: serac.v1.Damage
+	(*Health)(nil),                // 16: serac.v1.Health
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 }
 var file_serac_v1_tables_proto_depIdxs = []int32{
 	0,  // 0: serac.v1.Table.identity:type_name -> serac.v1.TableIdentity
-	12, // 1: serac.v1.Table.health:type_name -> serac.v1.Health
-	13, // 2: serac.v1.Table.scan_time:type_name -> google.protobuf.Timestamp
+	16, // 1: serac.v1.Table.health:type_name -> serac.v1.Health
+	17, // 2: serac.v1.Table.scan_time:type_name -> google.protobuf.Timestamp
 	1,  // 3: serac.v1.Table.problem:type_name -> serac.v1.Problem
 	1,  // 4: serac.v1.Table.set_aside:type_name -> serac.v1.Problem
 	1,  // 5: serac.v1.CatalogProblem.problem:type_name -> serac.v1.Problem
@@ -798,19 +1155,25 @@ var file_serac_v1_tables_proto_depIdxs = []int32{
 	3,  // 7: serac.v1.ListTablesResponse.catalog_problems:type_name -> serac.v1.CatalogProblem
 	2,  // 8: serac.v1.GetTableResponse.table:type_name -> serac.v1.Table
 	3,  // 9: serac.v1.RefreshTablesResponse.catalog_problems:type_name -> serac.v1.CatalogProblem
-	4,  // 10: serac.v1.TableService.ListTables:input_type -> serac.v1.ListTablesRequest
-	6,  // 11: serac.v1.TableService.GetTable:input_type -> serac.v1.GetTableRequest
-	8,  // 12: serac.v1.TableService.RefreshTables:input_type -> serac.v1.RefreshTablesRequest
-	10, // 13: serac.v1.TableService.ResumeTables:input_type -> serac.v1.ResumeTablesRequest
-	5,  // 14: serac.v1.TableService.ListTables:output_type -> serac.v1.ListTablesResponse
-	7,  // 15: serac.v1.TableService.GetTable:output_type -> serac.v1.GetTableResponse
-	9,  // 16: serac.v1.TableService.RefreshTables:output_type -> serac.v1.RefreshTablesResponse
-	11, // 17: serac.v1.TableService.ResumeTables:output_type -> serac.v1.ResumeTablesResponse
-	14, // [14:18] is the sub-list for method output_type
-	10, // [10:14] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	17, // 10: serac.v1.Snapshot.commit_time:type_name -> google.protobuf.Timestamp
+	15, // 11: serac.v1.CheckTableResponse.damage:type_name -> serac.v1.Damage
+	12, // 12: serac.v1.CheckTableResponse.current:type_name -> serac.v1.Snapshot
+	12, // 13: serac.v1.CheckTableResponse.newest_intact:type_name -> serac.v1.Snapshot
+	4,  // 14: serac.v1.TableService.ListTables:input_type -> serac.v1.ListTablesRequest
+	6,  // 15: serac.v1.TableService.GetTable:input_type -> serac.v1.GetTableRequest
+	8,  // 16: serac.v1.TableService.RefreshTables:input_type -> serac.v1.RefreshTablesRequest
+	10, // 17: serac.v1.TableService.ResumeTables:input_type -> serac.v1.ResumeTablesRequest
+	13, // 18: serac.v1.TableService.CheckTable:input_type -> serac.v1.CheckTableRequest
+	5,  // 19: serac.v1.TableService.ListTables:output_type -> serac.v1.ListTablesResponse
+	7,  // 20: serac.v1.TableService.GetTable:output_type -> serac.v1.GetTableResponse
+	9,  // 21: serac.v1.TableService.RefreshTables:output_type -> serac.v1.RefreshTablesResponse
+	11, // 22: serac.v1.TableService.ResumeTables:output_type -> serac.v1.ResumeTablesResponse
+	14, // 23: serac.v1.TableService.CheckTable:output_type -> serac.v1.CheckTableResponse
+	19, // [19:24] is the sub-list for method output_type
+	14, // [14:19] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_serac_v1_tables_proto_init() }
@@ -825,7 +1188,7 @@ func file_serac_v1_tables_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_v1_tables_proto_rawDesc), len(file_serac_v1_tables_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

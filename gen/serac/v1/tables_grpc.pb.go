@@ -23,6 +23,7 @@ const (
 	TableService_GetTable_FullMethodName      = "/serac.v1.TableService/GetTable"
 	TableService_RefreshTables_FullMethodName = "/serac.v1.TableService/RefreshTables"
 	TableService_ResumeTables_FullMethodName  = "/serac.v1.TableService/ResumeTables"
+	TableService_CheckTable_FullMethodName    = "/serac.v1.TableService/CheckTable"
 )
 
 // TableServiceClient is the client API for TableService service.
@@ -41,6 +42,8 @@ type TableServiceClient interface {
 	RefreshTables(ctx context.Context, in *RefreshTablesRequest, opts ...grpc.CallOption) (*RefreshTablesResponse, error)
 	// Releases the matching tables that were set aside.
 	ResumeTables(ctx context.Context, in *ResumeTablesRequest, opts ...grpc.CallOption) (*ResumeTablesResponse, error)
+	// Checks that every file that a snapshot names exists, with the size that its manifest gives.
+	CheckTable(ctx context.Context, in *CheckTableRequest, opts ...grpc.CallOption) (*CheckTableResponse, error)
 }
 
 type tableServiceClient struct {
@@ -91,6 +94,16 @@ func (c *tableServiceClient) ResumeTables(ctx context.Context, in *ResumeTablesR
 	return out, nil
 }
 
+func (c *tableServiceClient) CheckTable(ctx context.Context, in *CheckTableRequest, opts ...grpc.CallOption) (*CheckTableResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckTableResponse)
+	err := c.cc.Invoke(ctx, TableService_CheckTable_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // TableServiceServer is the server API for TableService service.
 // All implementations must embed UnimplementedTableServiceServer
 // for forward compatibility.
@@ -107,6 +120,8 @@ type TableServiceServer interface {
 	RefreshTables(context.Context, *RefreshTablesRequest) (*RefreshTablesResponse, error)
 	// Releases the matching tables that were set aside.
 	ResumeTables(context.Context, *ResumeTablesRequest) (*ResumeTablesResponse, error)
+	// Checks that every file that a snapshot names exists, with the size that its manifest gives.
+	CheckTable(context.Context, *CheckTableRequest) (*CheckTableResponse, error)
 	mustEmbedUnimplementedTableServiceServer()
 }
 
@@ -128,6 +143,9 @@ func (UnimplementedTableServiceServer) RefreshTables(context.Context, *RefreshTa
 }
 func (UnimplementedTableServiceServer) ResumeTables(context.Context, *ResumeTablesRequest) (*ResumeTablesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ResumeTables not implemented")
+}
+func (UnimplementedTableServiceServer) CheckTable(context.Context, *CheckTableRequest) (*CheckTableResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckTable not implemented")
 }
 func (UnimplementedTableServiceServer) mustEmbedUnimplementedTableServiceServer() {}
 func (UnimplementedTableServiceServer) testEmbeddedByValue()                      {}
@@ -222,6 +240,24 @@ func _TableService_ResumeTables_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _TableService_CheckTable_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckTableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TableServiceServer).CheckTable(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TableService_CheckTable_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TableServiceServer).CheckTable(ctx, req.(*CheckTableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // TableService_ServiceDesc is the grpc.ServiceDesc for TableService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -244,6 +280,10 @@ var TableService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ResumeTables",
 			Handler:    _TableService_ResumeTables_Handler,
+		},
+		{
+			MethodName: "CheckTable",
+			Handler:    _TableService_CheckTable_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

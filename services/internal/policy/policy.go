@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
@@ -28,7 +29,12 @@ const (
 type Policy struct {
 	Mode Mode
 	// Branch is the branch to measure and maintain.
-	Branch    string
+	Branch string
+	// Hold stops all expiry and deletion.
+	Hold      bool
+	Expire    Expire
+	Orphans   Orphans
+	Delete    Delete
 	Compact   Compact
 	Deletes   Deletes
 	Manifests Manifests
@@ -84,6 +90,11 @@ func Default() Policy {
 	return Policy{
 		Mode:   ModeRecommend,
 		Branch: "main",
+		Expire: Expire{
+			Enabled: true, OlderThan: Unset, KeepStaged: 7 * Day, KeepWriters: 14 * Day, KeepReaders: 14 * Day, CleanMetadata: true,
+		},
+		Orphans: Orphans{Enabled: true, OlderThan: 7 * Day, Trash: 7 * Day, MaxShare: 0.25},
+		Delete:  Delete{Delay: time.Hour, DroppedWait: 7 * Day},
 		Compact: Compact{
 			MinInputFiles:        5,
 			MaxFilesToRewrite:    math.MaxInt,
@@ -102,6 +113,27 @@ func (p *Policy) setters() map[string]setter {
 	return map[string]setter{
 		"mode":   oneOf(&p.Mode, ModeOff, ModeRecommend),
 		"branch": text(&p.Branch),
+		"hold":   flag(&p.Hold),
+
+		"expire.enabled":        flag(&p.Expire.Enabled),
+		"expire.older-than":     duration(&p.Expire.OlderThan, 0),
+		"expire.retain-last":    count(&p.Expire.RetainLast),
+		"expire.minimum":        duration(&p.Expire.Minimum, 0),
+		"expire.keep-staged":    duration(&p.Expire.KeepStaged, 0),
+		"expire.keep-writers":   duration(&p.Expire.KeepWriters, 0),
+		"expire.keep-readers":   duration(&p.Expire.KeepReaders, 0),
+		"expire.clean-metadata": flag(&p.Expire.CleanMetadata),
+
+		"orphans.enabled":     flag(&p.Orphans.Enabled),
+		"orphans.older-than":  duration(&p.Orphans.OlderThan, MinOrphanAge),
+		"orphans.trash":       duration(&p.Orphans.Trash, 0),
+		"orphans.max-share":   ratio(&p.Orphans.MaxShare),
+		"orphans.write-paths": flag(&p.Orphans.WritePaths),
+
+		"delete.delay":         duration(&p.Delete.Delay, 0),
+		"delete.rate":          count(&p.Delete.Rate),
+		"delete.ignore-tables": text(&p.Delete.IgnoreTables),
+		"delete.dropped-wait":  duration(&p.Delete.DroppedWait, 0),
 
 		"compact.target-file-size":             size(&p.Compact.TargetFileSize),
 		"compact.min-file-size":                size(&p.Compact.MinFileSize),

@@ -1066,6 +1066,138 @@ func (x *StatisticsFile) GetSize() int64 {
 	return 0
 }
 
+// What an expiry removes from a table's metadata, and what it records there. It is also the evidence of its lot.
+type Expiry struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	SnapshotIds []int64                `protobuf:"varint,1,rep,packed,name=snapshot_ids,json=snapshotIds,proto3" json:"snapshot_ids,omitempty"`
+	Refs        []string               `protobuf:"bytes,2,rep,name=refs,proto3" json:"refs,omitempty"`
+	SchemaIds   []int32                `protobuf:"varint,3,rep,packed,name=schema_ids,json=schemaIds,proto3" json:"schema_ids,omitempty"`
+	SpecIds     []int32                `protobuf:"varint,4,rep,packed,name=spec_ids,json=specIds,proto3" json:"spec_ids,omitempty"`
+	Properties  map[string]string      `protobuf:"bytes,5,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The metadata file that it was planned from.
+	MetadataLocation string `protobuf:"bytes,6,opt,name=metadata_location,json=metadataLocation,proto3" json:"metadata_location,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Expiry) Reset() {
+	*x = Expiry{}
+	mi := &file_serac_worker_v1_payload_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Expiry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Expiry) ProtoMessage() {}
+
+func (x *Expiry) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_worker_v1_payload_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Expiry.ProtoReflect.Descriptor instead.
+func (*Expiry) Descriptor() ([]byte, []int) {
+	return file_serac_worker_v1_payload_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Expiry) GetSnapshotIds() []int64 {
+	if x != nil {
+		return x.SnapshotIds
+	}
+	return nil
+}
+
+func (x *Expiry) GetRefs() []string {
+	if x != nil {
+		return x.Refs
+	}
+	return nil
+}
+
+func (x *Expiry) GetSchemaIds() []int32 {
+	if x != nil {
+		return x.SchemaIds
+	}
+	return nil
+}
+
+func (x *Expiry) GetSpecIds() []int32 {
+	if x != nil {
+		return x.SpecIds
+	}
+	return nil
+}
+
+func (x *Expiry) GetProperties() map[string]string {
+	if x != nil {
+		return x.Properties
+	}
+	return nil
+}
+
+func (x *Expiry) GetMetadataLocation() string {
+	if x != nil {
+		return x.MetadataLocation
+	}
+	return ""
+}
+
+// The evidence of a sweep's lot or a dropped table's: its files were last written before this time,
+// in milliseconds since 1970.
+type AgeLimit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	WrittenBefore int64                  `protobuf:"varint,1,opt,name=written_before,json=writtenBefore,proto3" json:"written_before,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgeLimit) Reset() {
+	*x = AgeLimit{}
+	mi := &file_serac_worker_v1_payload_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgeLimit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgeLimit) ProtoMessage() {}
+
+func (x *AgeLimit) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_worker_v1_payload_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgeLimit.ProtoReflect.Descriptor instead.
+func (*AgeLimit) Descriptor() ([]byte, []int) {
+	return file_serac_worker_v1_payload_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *AgeLimit) GetWrittenBefore() int64 {
+	if x != nil {
+		return x.WrittenBefore
+	}
+	return 0
+}
+
 var File_serac_worker_v1_payload_proto protoreflect.FileDescriptor
 
 const file_serac_worker_v1_payload_proto_rawDesc = "" +
@@ -1198,7 +1330,22 @@ const file_serac_worker_v1_payload_proto_rawDesc = "" +
 	"\vsnapshot_id\x18\x01 \x01(\x03R\n" +
 	"snapshotId\x12\x1a\n" +
 	"\blocation\x18\x02 \x01(\tR\blocation\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x03R\x04sizeB?Z=github.com/serac-lakehouse/serac/gen/serac/worker/v1;workerv1b\x06proto3"
+	"\x04size\x18\x03 \x01(\x03R\x04size\"\xae\x02\n" +
+	"\x06Expiry\x12!\n" +
+	"\fsnapshot_ids\x18\x01 \x03(\x03R\vsnapshotIds\x12\x12\n" +
+	"\x04refs\x18\x02 \x03(\tR\x04refs\x12\x1d\n" +
+	"\n" +
+	"schema_ids\x18\x03 \x03(\x05R\tschemaIds\x12\x19\n" +
+	"\bspec_ids\x18\x04 \x03(\x05R\aspecIds\x12G\n" +
+	"\n" +
+	"properties\x18\x05 \x03(\v2'.serac.worker.v1.Expiry.PropertiesEntryR\n" +
+	"properties\x12+\n" +
+	"\x11metadata_location\x18\x06 \x01(\tR\x10metadataLocation\x1a=\n" +
+	"\x0fPropertiesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"1\n" +
+	"\bAgeLimit\x12%\n" +
+	"\x0ewritten_before\x18\x01 \x01(\x03R\rwrittenBeforeB?Z=github.com/serac-lakehouse/serac/gen/serac/worker/v1;workerv1b\x06proto3"
 
 var (
 	file_serac_worker_v1_payload_proto_rawDescOnce sync.Once
@@ -1212,7 +1359,7 @@ func file_serac_worker_v1_payload_proto_rawDescGZIP() []byte {
 	return file_serac_worker_v1_payload_proto_rawDescData
 }
 
-var file_serac_worker_v1_payload_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_serac_worker_v1_payload_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_serac_worker_v1_payload_proto_goTypes = []any{
 	(*PlanHeader)(nil),       // 0: serac.worker.v1.PlanHeader
 	(*File)(nil),             // 1: serac.worker.v1.File
@@ -1226,21 +1373,24 @@ var file_serac_worker_v1_payload_proto_goTypes = []any{
 	(*NewManifest)(nil),      // 9: serac.worker.v1.NewManifest
 	(*PartitionSummary)(nil), // 10: serac.worker.v1.PartitionSummary
 	(*StatisticsFile)(nil),   // 11: serac.worker.v1.StatisticsFile
-	nil,                      // 12: serac.worker.v1.FileMetrics.ColumnSizesEntry
-	nil,                      // 13: serac.worker.v1.FileMetrics.ValueCountsEntry
-	nil,                      // 14: serac.worker.v1.FileMetrics.NullCountsEntry
-	nil,                      // 15: serac.worker.v1.FileMetrics.NanCountsEntry
-	nil,                      // 16: serac.worker.v1.FileMetrics.LowerBoundsEntry
-	nil,                      // 17: serac.worker.v1.FileMetrics.UpperBoundsEntry
+	(*Expiry)(nil),           // 12: serac.worker.v1.Expiry
+	(*AgeLimit)(nil),         // 13: serac.worker.v1.AgeLimit
+	nil,                      // 14: serac.worker.v1.FileMetrics.ColumnSizesEntry
+	nil,                      // 15: serac.worker.v1.FileMetrics.ValueCountsEntry
+	nil,                      // 16: serac.worker.v1.FileMetrics.NullCountsEntry
+	nil,                      // 17: serac.worker.v1.FileMetrics.NanCountsEntry
+	nil,                      // 18: serac.worker.v1.FileMetrics.LowerBoundsEntry
+	nil,                      // 19: serac.worker.v1.FileMetrics.UpperBoundsEntry
+	nil,                      // 20: serac.worker.v1.Expiry.PropertiesEntry
 }
 var file_serac_worker_v1_payload_proto_depIdxs = []int32{
 	2,  // 0: serac.worker.v1.File.metrics:type_name -> serac.worker.v1.FileMetrics
-	12, // 1: serac.worker.v1.FileMetrics.column_sizes:type_name -> serac.worker.v1.FileMetrics.ColumnSizesEntry
-	13, // 2: serac.worker.v1.FileMetrics.value_counts:type_name -> serac.worker.v1.FileMetrics.ValueCountsEntry
-	14, // 3: serac.worker.v1.FileMetrics.null_counts:type_name -> serac.worker.v1.FileMetrics.NullCountsEntry
-	15, // 4: serac.worker.v1.FileMetrics.nan_counts:type_name -> serac.worker.v1.FileMetrics.NanCountsEntry
-	16, // 5: serac.worker.v1.FileMetrics.lower_bounds:type_name -> serac.worker.v1.FileMetrics.LowerBoundsEntry
-	17, // 6: serac.worker.v1.FileMetrics.upper_bounds:type_name -> serac.worker.v1.FileMetrics.UpperBoundsEntry
+	14, // 1: serac.worker.v1.FileMetrics.column_sizes:type_name -> serac.worker.v1.FileMetrics.ColumnSizesEntry
+	15, // 2: serac.worker.v1.FileMetrics.value_counts:type_name -> serac.worker.v1.FileMetrics.ValueCountsEntry
+	16, // 3: serac.worker.v1.FileMetrics.null_counts:type_name -> serac.worker.v1.FileMetrics.NullCountsEntry
+	17, // 4: serac.worker.v1.FileMetrics.nan_counts:type_name -> serac.worker.v1.FileMetrics.NanCountsEntry
+	18, // 5: serac.worker.v1.FileMetrics.lower_bounds:type_name -> serac.worker.v1.FileMetrics.LowerBoundsEntry
+	19, // 6: serac.worker.v1.FileMetrics.upper_bounds:type_name -> serac.worker.v1.FileMetrics.UpperBoundsEntry
 	1,  // 7: serac.worker.v1.FileGroup.data:type_name -> serac.worker.v1.File
 	1,  // 8: serac.worker.v1.FileGroup.deletes:type_name -> serac.worker.v1.File
 	1,  // 9: serac.worker.v1.GroupResult.added:type_name -> serac.worker.v1.File
@@ -1251,11 +1401,12 @@ var file_serac_worker_v1_payload_proto_depIdxs = []int32{
 	11, // 14: serac.worker.v1.GroupResult.statistics:type_name -> serac.worker.v1.StatisticsFile
 	6,  // 15: serac.worker.v1.RewrittenFile.placements:type_name -> serac.worker.v1.Placement
 	10, // 16: serac.worker.v1.NewManifest.partitions:type_name -> serac.worker.v1.PartitionSummary
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	20, // 17: serac.worker.v1.Expiry.properties:type_name -> serac.worker.v1.Expiry.PropertiesEntry
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_serac_worker_v1_payload_proto_init() }
@@ -1272,7 +1423,7 @@ func file_serac_worker_v1_payload_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_worker_v1_payload_proto_rawDesc), len(file_serac_worker_v1_payload_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

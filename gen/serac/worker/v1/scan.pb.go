@@ -22,6 +22,206 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type CheckFilesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Table         *v1.TableIdentity      `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	Deep          bool                   `protobuf:"varint,2,opt,name=deep,proto3" json:"deep,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckFilesRequest) Reset() {
+	*x = CheckFilesRequest{}
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckFilesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckFilesRequest) ProtoMessage() {}
+
+func (x *CheckFilesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckFilesRequest.ProtoReflect.Descriptor instead.
+func (*CheckFilesRequest) Descriptor() ([]byte, []int) {
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *CheckFilesRequest) GetTable() *v1.TableIdentity {
+	if x != nil {
+		return x.Table
+	}
+	return nil
+}
+
+func (x *CheckFilesRequest) GetDeep() bool {
+	if x != nil {
+		return x.Deep
+	}
+	return false
+}
+
+type CheckFilesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Result        *v1.CheckTableResponse `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckFilesResponse) Reset() {
+	*x = CheckFilesResponse{}
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckFilesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckFilesResponse) ProtoMessage() {}
+
+func (x *CheckFilesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckFilesResponse.ProtoReflect.Descriptor instead.
+func (*CheckFilesResponse) Descriptor() ([]byte, []int) {
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *CheckFilesResponse) GetResult() *v1.CheckTableResponse {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+type MeasureLocationRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Catalog       string                 `protobuf:"bytes,1,opt,name=catalog,proto3" json:"catalog,omitempty"`
+	Location      string                 `protobuf:"bytes,2,opt,name=location,proto3" json:"location,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MeasureLocationRequest) Reset() {
+	*x = MeasureLocationRequest{}
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MeasureLocationRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MeasureLocationRequest) ProtoMessage() {}
+
+func (x *MeasureLocationRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MeasureLocationRequest.ProtoReflect.Descriptor instead.
+func (*MeasureLocationRequest) Descriptor() ([]byte, []int) {
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *MeasureLocationRequest) GetCatalog() string {
+	if x != nil {
+		return x.Catalog
+	}
+	return ""
+}
+
+func (x *MeasureLocationRequest) GetLocation() string {
+	if x != nil {
+		return x.Location
+	}
+	return ""
+}
+
+type MeasureLocationResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Files         int64                  `protobuf:"varint,1,opt,name=files,proto3" json:"files,omitempty"`
+	Bytes         int64                  `protobuf:"varint,2,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MeasureLocationResponse) Reset() {
+	*x = MeasureLocationResponse{}
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MeasureLocationResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MeasureLocationResponse) ProtoMessage() {}
+
+func (x *MeasureLocationResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MeasureLocationResponse.ProtoReflect.Descriptor instead.
+func (*MeasureLocationResponse) Descriptor() ([]byte, []int) {
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *MeasureLocationResponse) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *MeasureLocationResponse) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
 type ListCatalogsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -30,7 +230,7 @@ type ListCatalogsRequest struct {
 
 func (x *ListCatalogsRequest) Reset() {
 	*x = ListCatalogsRequest{}
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[0]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -42,7 +242,7 @@ func (x *ListCatalogsRequest) String() string {
 func (*ListCatalogsRequest) ProtoMessage() {}
 
 func (x *ListCatalogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[0]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -55,7 +255,7 @@ func (x *ListCatalogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCatalogsRequest.ProtoReflect.Descriptor instead.
 func (*ListCatalogsRequest) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{0}
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{4}
 }
 
 type ListCatalogsResponse struct {
@@ -67,7 +267,7 @@ type ListCatalogsResponse struct {
 
 func (x *ListCatalogsResponse) Reset() {
 	*x = ListCatalogsResponse{}
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[1]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -79,7 +279,7 @@ func (x *ListCatalogsResponse) String() string {
 func (*ListCatalogsResponse) ProtoMessage() {}
 
 func (x *ListCatalogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[1]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -92,7 +292,7 @@ func (x *ListCatalogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCatalogsResponse.ProtoReflect.Descriptor instead.
 func (*ListCatalogsResponse) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{1}
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListCatalogsResponse) GetCatalogs() []string {
@@ -112,7 +312,7 @@ type DiscoverRequest struct {
 
 func (x *DiscoverRequest) Reset() {
 	*x = DiscoverRequest{}
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[2]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -124,7 +324,7 @@ func (x *DiscoverRequest) String() string {
 func (*DiscoverRequest) ProtoMessage() {}
 
 func (x *DiscoverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[2]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -137,7 +337,7 @@ func (x *DiscoverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiscoverRequest.ProtoReflect.Descriptor instead.
 func (*DiscoverRequest) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{2}
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DiscoverRequest) GetCatalog() string {
@@ -164,7 +364,7 @@ type DiscoverResponse struct {
 
 func (x *DiscoverResponse) Reset() {
 	*x = DiscoverResponse{}
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[3]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -176,7 +376,7 @@ func (x *DiscoverResponse) String() string {
 func (*DiscoverResponse) ProtoMessage() {}
 
 func (x *DiscoverResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[3]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -189,7 +389,7 @@ func (x *DiscoverResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiscoverResponse.ProtoReflect.Descriptor instead.
 func (*DiscoverResponse) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{3}
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *DiscoverResponse) GetTables() []*v1.TableIdentity {
@@ -218,7 +418,7 @@ type ScanRequest struct {
 
 func (x *ScanRequest) Reset() {
 	*x = ScanRequest{}
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[4]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -230,7 +430,7 @@ func (x *ScanRequest) String() string {
 func (*ScanRequest) ProtoMessage() {}
 
 func (x *ScanRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[4]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -243,7 +443,7 @@ func (x *ScanRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScanRequest.ProtoReflect.Descriptor instead.
 func (*ScanRequest) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{4}
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ScanRequest) GetTableId() string {
@@ -308,7 +508,7 @@ type Leftovers struct {
 
 func (x *Leftovers) Reset() {
 	*x = Leftovers{}
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[5]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -320,7 +520,7 @@ func (x *Leftovers) String() string {
 func (*Leftovers) ProtoMessage() {}
 
 func (x *Leftovers) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[5]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -333,7 +533,7 @@ func (x *Leftovers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leftovers.ProtoReflect.Descriptor instead.
 func (*Leftovers) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{5}
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Leftovers) GetSnapshotId() int64 {
@@ -370,7 +570,7 @@ type ScanResult struct {
 
 func (x *ScanResult) Reset() {
 	*x = ScanResult{}
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[6]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -382,7 +582,7 @@ func (x *ScanResult) String() string {
 func (*ScanResult) ProtoMessage() {}
 
 func (x *ScanResult) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_scan_proto_msgTypes[6]
+	mi := &file_serac_worker_v1_scan_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -395,7 +595,7 @@ func (x *ScanResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScanResult.ProtoReflect.Descriptor instead.
 func (*ScanResult) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{6}
+	return file_serac_worker_v1_scan_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ScanResult) GetTableId() string {
@@ -465,7 +665,18 @@ var File_serac_worker_v1_scan_proto protoreflect.FileDescriptor
 
 const file_serac_worker_v1_scan_proto_rawDesc = "" +
 	"\n" +
-	"\x1aserac/worker/v1/scan.proto\x12\x0fserac.worker.v1\x1a\x15serac/v1/health.proto\x1a\x13serac/v1/runs.proto\x1a\x15serac/v1/tables.proto\"\x15\n" +
+	"\x1aserac/worker/v1/scan.proto\x12\x0fserac.worker.v1\x1a\x15serac/v1/health.proto\x1a\x13serac/v1/runs.proto\x1a\x15serac/v1/tables.proto\"V\n" +
+	"\x11CheckFilesRequest\x12-\n" +
+	"\x05table\x18\x01 \x01(\v2\x17.serac.v1.TableIdentityR\x05table\x12\x12\n" +
+	"\x04deep\x18\x02 \x01(\bR\x04deep\"J\n" +
+	"\x12CheckFilesResponse\x124\n" +
+	"\x06result\x18\x01 \x01(\v2\x1c.serac.v1.CheckTableResponseR\x06result\"N\n" +
+	"\x16MeasureLocationRequest\x12\x18\n" +
+	"\acatalog\x18\x01 \x01(\tR\acatalog\x12\x1a\n" +
+	"\blocation\x18\x02 \x01(\tR\blocation\"E\n" +
+	"\x17MeasureLocationResponse\x12\x14\n" +
+	"\x05files\x18\x01 \x01(\x03R\x05files\x12\x14\n" +
+	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"\x15\n" +
 	"\x13ListCatalogsRequest\"2\n" +
 	"\x14ListCatalogsResponse\x12\x1a\n" +
 	"\bcatalogs\x18\x01 \x03(\tR\bcatalogs\"A\n" +
@@ -499,10 +710,13 @@ const file_serac_worker_v1_scan_proto_rawDesc = "" +
 	"\blocation\x18\x06 \x01(\tR\blocation\x12%\n" +
 	"\x0eformat_version\x18\a \x01(\x05R\rformatVersion\x12 \n" +
 	"\vfingerprint\x18\b \x01(\tR\vfingerprint\x12(\n" +
-	"\x06health\x18\t \x01(\v2\x10.serac.v1.HealthR\x06health2\xc0\x01\n" +
+	"\x06health\x18\t \x01(\v2\x10.serac.v1.HealthR\x06health2\xfd\x02\n" +
 	"\x0eScannerService\x12[\n" +
 	"\fListCatalogs\x12$.serac.worker.v1.ListCatalogsRequest\x1a%.serac.worker.v1.ListCatalogsResponse\x12Q\n" +
-	"\bDiscover\x12 .serac.worker.v1.DiscoverRequest\x1a!.serac.worker.v1.DiscoverResponse0\x01B?Z=github.com/serac-lakehouse/serac/gen/serac/worker/v1;workerv1b\x06proto3"
+	"\bDiscover\x12 .serac.worker.v1.DiscoverRequest\x1a!.serac.worker.v1.DiscoverResponse0\x01\x12U\n" +
+	"\n" +
+	"CheckFiles\x12\".serac.worker.v1.CheckFilesRequest\x1a#.serac.worker.v1.CheckFilesResponse\x12d\n" +
+	"\x0fMeasureLocation\x12'.serac.worker.v1.MeasureLocationRequest\x1a(.serac.worker.v1.MeasureLocationResponseB?Z=github.com/serac-lakehouse/serac/gen/serac/worker/v1;workerv1b\x06proto3"
 
 var (
 	file_serac_worker_v1_scan_proto_rawDescOnce sync.Once
@@ -516,39 +730,50 @@ func file_serac_worker_v1_scan_proto_rawDescGZIP() []byte {
 	return file_serac_worker_v1_scan_proto_rawDescData
 }
 
-var file_serac_worker_v1_scan_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_serac_worker_v1_scan_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_serac_worker_v1_scan_proto_goTypes = []any{
-	(*ListCatalogsRequest)(nil),  // 0: serac.worker.v1.ListCatalogsRequest
-	(*ListCatalogsResponse)(nil), // 1: serac.worker.v1.ListCatalogsResponse
-	(*DiscoverRequest)(nil),      // 2: serac.worker.v1.DiscoverRequest
-	(*DiscoverResponse)(nil),     // 3: serac.worker.v1.DiscoverResponse
-	(*ScanRequest)(nil),          // 4: serac.worker.v1.ScanRequest
-	(*Leftovers)(nil),            // 5: serac.worker.v1.Leftovers
-	(*ScanResult)(nil),           // 6: serac.worker.v1.ScanResult
-	nil,                          // 7: serac.worker.v1.ScanRequest.PolicyEntry
-	(*v1.TableIdentity)(nil),     // 8: serac.v1.TableIdentity
-	(*v1.Health)(nil),            // 9: serac.v1.Health
-	(*v1.RunStep)(nil),           // 10: serac.v1.RunStep
-	(*v1.Problem)(nil),           // 11: serac.v1.Problem
+	(*CheckFilesRequest)(nil),       // 0: serac.worker.v1.CheckFilesRequest
+	(*CheckFilesResponse)(nil),      // 1: serac.worker.v1.CheckFilesResponse
+	(*MeasureLocationRequest)(nil),  // 2: serac.worker.v1.MeasureLocationRequest
+	(*MeasureLocationResponse)(nil), // 3: serac.worker.v1.MeasureLocationResponse
+	(*ListCatalogsRequest)(nil),     // 4: serac.worker.v1.ListCatalogsRequest
+	(*ListCatalogsResponse)(nil),    // 5: serac.worker.v1.ListCatalogsResponse
+	(*DiscoverRequest)(nil),         // 6: serac.worker.v1.DiscoverRequest
+	(*DiscoverResponse)(nil),        // 7: serac.worker.v1.DiscoverResponse
+	(*ScanRequest)(nil),             // 8: serac.worker.v1.ScanRequest
+	(*Leftovers)(nil),               // 9: serac.worker.v1.Leftovers
+	(*ScanResult)(nil),              // 10: serac.worker.v1.ScanResult
+	nil,                             // 11: serac.worker.v1.ScanRequest.PolicyEntry
+	(*v1.TableIdentity)(nil),        // 12: serac.v1.TableIdentity
+	(*v1.CheckTableResponse)(nil),   // 13: serac.v1.CheckTableResponse
+	(*v1.Health)(nil),               // 14: serac.v1.Health
+	(*v1.RunStep)(nil),              // 15: serac.v1.RunStep
+	(*v1.Problem)(nil),              // 16: serac.v1.Problem
 }
 var file_serac_worker_v1_scan_proto_depIdxs = []int32{
-	8,  // 0: serac.worker.v1.DiscoverResponse.tables:type_name -> serac.v1.TableIdentity
-	8,  // 1: serac.worker.v1.ScanRequest.table:type_name -> serac.v1.TableIdentity
-	7,  // 2: serac.worker.v1.ScanRequest.policy:type_name -> serac.worker.v1.ScanRequest.PolicyEntry
-	9,  // 3: serac.worker.v1.ScanRequest.health:type_name -> serac.v1.Health
-	5,  // 4: serac.worker.v1.ScanRequest.leftovers:type_name -> serac.worker.v1.Leftovers
-	10, // 5: serac.worker.v1.Leftovers.steps:type_name -> serac.v1.RunStep
-	11, // 6: serac.worker.v1.ScanResult.problem:type_name -> serac.v1.Problem
-	9,  // 7: serac.worker.v1.ScanResult.health:type_name -> serac.v1.Health
-	0,  // 8: serac.worker.v1.ScannerService.ListCatalogs:input_type -> serac.worker.v1.ListCatalogsRequest
-	2,  // 9: serac.worker.v1.ScannerService.Discover:input_type -> serac.worker.v1.DiscoverRequest
-	1,  // 10: serac.worker.v1.ScannerService.ListCatalogs:output_type -> serac.worker.v1.ListCatalogsResponse
-	3,  // 11: serac.worker.v1.ScannerService.Discover:output_type -> serac.worker.v1.DiscoverResponse
-	10, // [10:12] is the sub-list for method output_type
-	8,  // [8:10] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	12, // 0: serac.worker.v1.CheckFilesRequest.table:type_name -> serac.v1.TableIdentity
+	13, // 1: serac.worker.v1.CheckFilesResponse.result:type_name -> serac.v1.CheckTableResponse
+	12, // 2: serac.worker.v1.DiscoverResponse.tables:type_name -> serac.v1.TableIdentity
+	12, // 3: serac.worker.v1.ScanRequest.table:type_name -> serac.v1.TableIdentity
+	11, // 4: serac.worker.v1.ScanRequest.policy:type_name -> serac.worker.v1.ScanRequest.PolicyEntry
+	14, // 5: serac.worker.v1.ScanRequest.health:type_name -> serac.v1.Health
+	9,  // 6: serac.worker.v1.ScanRequest.leftovers:type_name -> serac.worker.v1.Leftovers
+	15, // 7: serac.worker.v1.Leftovers.steps:type_name -> serac.v1.RunStep
+	16, // 8: serac.worker.v1.ScanResult.problem:type_name -> serac.v1.Problem
+	14, // 9: serac.worker.v1.ScanResult.health:type_name -> serac.v1.Health
+	4,  // 10: serac.worker.v1.ScannerService.ListCatalogs:input_type -> serac.worker.v1.ListCatalogsRequest
+	6,  // 11: serac.worker.v1.ScannerService.Discover:input_type -> serac.worker.v1.DiscoverRequest
+	0,  // 12: serac.worker.v1.ScannerService.CheckFiles:input_type -> serac.worker.v1.CheckFilesRequest
+	2,  // 13: serac.worker.v1.ScannerService.MeasureLocation:input_type -> serac.worker.v1.MeasureLocationRequest
+	5,  // 14: serac.worker.v1.ScannerService.ListCatalogs:output_type -> serac.worker.v1.ListCatalogsResponse
+	7,  // 15: serac.worker.v1.ScannerService.Discover:output_type -> serac.worker.v1.DiscoverResponse
+	1,  // 16: serac.worker.v1.ScannerService.CheckFiles:output_type -> serac.worker.v1.CheckFilesResponse
+	3,  // 17: serac.worker.v1.ScannerService.MeasureLocation:output_type -> serac.worker.v1.MeasureLocationResponse
+	14, // [14:18] is the sub-list for method output_type
+	10, // [10:14] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_serac_worker_v1_scan_proto_init() }
@@ -562,7 +787,7 @@ func file_serac_worker_v1_scan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_worker_v1_scan_proto_rawDesc), len(file_serac_worker_v1_scan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,8 +19,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	ScannerService_ListCatalogs_FullMethodName = "/serac.worker.v1.ScannerService/ListCatalogs"
-	ScannerService_Discover_FullMethodName     = "/serac.worker.v1.ScannerService/Discover"
+	ScannerService_ListCatalogs_FullMethodName    = "/serac.worker.v1.ScannerService/ListCatalogs"
+	ScannerService_Discover_FullMethodName        = "/serac.worker.v1.ScannerService/Discover"
+	ScannerService_CheckFiles_FullMethodName      = "/serac.worker.v1.ScannerService/CheckFiles"
+	ScannerService_MeasureLocation_FullMethodName = "/serac.worker.v1.ScannerService/MeasureLocation"
 )
 
 // ScannerServiceClient is the client API for ScannerService service.
@@ -33,6 +35,9 @@ type ScannerServiceClient interface {
 	ListCatalogs(ctx context.Context, in *ListCatalogsRequest, opts ...grpc.CallOption) (*ListCatalogsResponse, error)
 	// Streams a catalog's matching tables. Only a stream that ends without an error proves that there are no others.
 	Discover(ctx context.Context, in *DiscoverRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DiscoverResponse], error)
+	CheckFiles(ctx context.Context, in *CheckFilesRequest, opts ...grpc.CallOption) (*CheckFilesResponse, error)
+	// Counts the files under a location, with a catalog's own credentials.
+	MeasureLocation(ctx context.Context, in *MeasureLocationRequest, opts ...grpc.CallOption) (*MeasureLocationResponse, error)
 }
 
 type scannerServiceClient struct {
@@ -72,6 +77,26 @@ func (c *scannerServiceClient) Discover(ctx context.Context, in *DiscoverRequest
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ScannerService_DiscoverClient = grpc.ServerStreamingClient[DiscoverResponse]
 
+func (c *scannerServiceClient) CheckFiles(ctx context.Context, in *CheckFilesRequest, opts ...grpc.CallOption) (*CheckFilesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckFilesResponse)
+	err := c.cc.Invoke(ctx, ScannerService_CheckFiles_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *scannerServiceClient) MeasureLocation(ctx context.Context, in *MeasureLocationRequest, opts ...grpc.CallOption) (*MeasureLocationResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MeasureLocationResponse)
+	err := c.cc.Invoke(ctx, ScannerService_MeasureLocation_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ScannerServiceServer is the server API for ScannerService service.
 // All implementations must embed UnimplementedScannerServiceServer
 // for forward compatibility.
@@ -82,6 +107,9 @@ type ScannerServiceServer interface {
 	ListCatalogs(context.Context, *ListCatalogsRequest) (*ListCatalogsResponse, error)
 	// Streams a catalog's matching tables. Only a stream that ends without an error proves that there are no others.
 	Discover(*DiscoverRequest, grpc.ServerStreamingServer[DiscoverResponse]) error
+	CheckFiles(context.Context, *CheckFilesRequest) (*CheckFilesResponse, error)
+	// Counts the files under a location, with a catalog's own credentials.
+	MeasureLocation(context.Context, *MeasureLocationRequest) (*MeasureLocationResponse, error)
 	mustEmbedUnimplementedScannerServiceServer()
 }
 
@@ -97,6 +125,12 @@ func (UnimplementedScannerServiceServer) ListCatalogs(context.Context, *ListCata
 }
 func (UnimplementedScannerServiceServer) Discover(*DiscoverRequest, grpc.ServerStreamingServer[DiscoverResponse]) error {
 	return status.Error(codes.Unimplemented, "method Discover not implemented")
+}
+func (UnimplementedScannerServiceServer) CheckFiles(context.Context, *CheckFilesRequest) (*CheckFilesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckFiles not implemented")
+}
+func (UnimplementedScannerServiceServer) MeasureLocation(context.Context, *MeasureLocationRequest) (*MeasureLocationResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method MeasureLocation not implemented")
 }
 func (UnimplementedScannerServiceServer) mustEmbedUnimplementedScannerServiceServer() {}
 func (UnimplementedScannerServiceServer) testEmbeddedByValue()                        {}
@@ -148,6 +182,42 @@ func _ScannerService_Discover_Handler(srv interface{}, stream grpc.ServerStream)
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ScannerService_DiscoverServer = grpc.ServerStreamingServer[DiscoverResponse]
 
+func _ScannerService_CheckFiles_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckFilesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ScannerServiceServer).CheckFiles(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ScannerService_CheckFiles_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ScannerServiceServer).CheckFiles(ctx, req.(*CheckFilesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ScannerService_MeasureLocation_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MeasureLocationRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ScannerServiceServer).MeasureLocation(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ScannerService_MeasureLocation_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ScannerServiceServer).MeasureLocation(ctx, req.(*MeasureLocationRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ScannerService_ServiceDesc is the grpc.ServiceDesc for ScannerService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -158,6 +228,14 @@ var ScannerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListCatalogs",
 			Handler:    _ScannerService_ListCatalogs_Handler,
+		},
+		{
+			MethodName: "CheckFiles",
+			Handler:    _ScannerService_CheckFiles_Handler,
+		},
+		{
+			MethodName: "MeasureLocation",
+			Handler:    _ScannerService_MeasureLocation_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -11,6 +11,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -33,6 +34,8 @@ const (
 	TaskKind_TASK_KIND_WORK TaskKind = 2
 	// Has every group of the units to commit, with their results: the same ones on each attempt.
 	TaskKind_TASK_KIND_COMMIT TaskKind = 3
+	// The only task of a purge or restore step. It has no groups, and takes its files from the GateService.
+	TaskKind_TASK_KIND_PURGE TaskKind = 4
 )
 
 // Enum value maps for TaskKind.
@@ -42,12 +45,14 @@ var (
 		1: "TASK_KIND_PLAN",
 		2: "TASK_KIND_WORK",
 		3: "TASK_KIND_COMMIT",
+		4: "TASK_KIND_PURGE",
 	}
 	TaskKind_value = map[string]int32{
 		"TASK_KIND_UNSPECIFIED": 0,
 		"TASK_KIND_PLAN":        1,
 		"TASK_KIND_WORK":        2,
 		"TASK_KIND_COMMIT":      3,
+		"TASK_KIND_PURGE":       4,
 	}
 )
 
@@ -255,7 +260,7 @@ type Task struct {
 	Lease         *Lease                 `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"`
 	LeaseDuration *durationpb.Duration   `protobuf:"bytes,2,opt,name=lease_duration,json=leaseDuration,proto3" json:"lease_duration,omitempty"`
 	RunId         string                 `protobuf:"bytes,3,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
-	// The UUID is empty only for a run's first plan, whose report pins it.
+	// The UUID is empty only for a run's first plan, whose report pins it. A purge task always has one.
 	Table *v1.TableIdentity `protobuf:"bytes,4,opt,name=table,proto3" json:"table,omitempty"`
 	Step  v1.Step           `protobuf:"varint,5,opt,name=step,proto3,enum=serac.v1.Step" json:"step,omitempty"`
 	Kind  TaskKind          `protobuf:"varint,6,opt,name=kind,proto3,enum=serac.worker.v1.TaskKind" json:"kind,omitempty"`
@@ -266,6 +271,14 @@ type Task struct {
 	// Asks a plan task to report the table's health too.
 	MeasureHealth bool `protobuf:"varint,9,opt,name=measure_health,json=measureHealth,proto3" json:"measure_health,omitempty"`
 	DryRun        bool `protobuf:"varint,10,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The policy's keys that the run overrides. Only these may shorten a retention that the table sets.
+	OverriddenKeys []string `protobuf:"bytes,11,rep,name=overridden_keys,json=overriddenKeys,proto3" json:"overridden_keys,omitempty"`
+	// The step was asked for by name, so being unable to take it is a refusal and not a skip.
+	StepNamed bool `protobuf:"varint,12,opt,name=step_named,json=stepNamed,proto3" json:"step_named,omitempty"`
+	// Set for a rollback step.
+	Rollback *v1.RollbackTableRequest `protobuf:"bytes,13,opt,name=rollback,proto3" json:"rollback,omitempty"`
+	// Set in a run on a table that has left its catalog.
+	Departure     *Departure `protobuf:"bytes,14,opt,name=departure,proto3" json:"departure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -370,6 +383,88 @@ func (x *Task) GetDryRun() bool {
 	return false
 }
 
+func (x *Task) GetOverriddenKeys() []string {
+	if x != nil {
+		return x.OverriddenKeys
+	}
+	return nil
+}
+
+func (x *Task) GetStepNamed() bool {
+	if x != nil {
+		return x.StepNamed
+	}
+	return false
+}
+
+func (x *Task) GetRollback() *v1.RollbackTableRequest {
+	if x != nil {
+		return x.Rollback
+	}
+	return nil
+}
+
+func (x *Task) GetDeparture() *Departure {
+	if x != nil {
+		return x.Departure
+	}
+	return nil
+}
+
+// What is known of a table that has left its catalog.
+type Departure struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Location string                 `protobuf:"bytes,1,opt,name=location,proto3" json:"location,omitempty"`
+	// When it was first missed.
+	DropTime      *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=drop_time,json=dropTime,proto3" json:"drop_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Departure) Reset() {
+	*x = Departure{}
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Departure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Departure) ProtoMessage() {}
+
+func (x *Departure) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Departure.ProtoReflect.Descriptor instead.
+func (*Departure) Descriptor() ([]byte, []int) {
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Departure) GetLocation() string {
+	if x != nil {
+		return x.Location
+	}
+	return ""
+}
+
+func (x *Departure) GetDropTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DropTime
+	}
+	return nil
+}
+
 type Group struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Groups of one plan that share a unit land together or not at all.
@@ -385,7 +480,7 @@ type Group struct {
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[3]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -397,7 +492,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[3]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -410,7 +505,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{3}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Group) GetUnit() int32 {
@@ -460,6 +555,7 @@ type Report struct {
 	//	*Report_Plan
 	//	*Report_Work
 	//	*Report_Commit
+	//	*Report_Purge
 	Result        isReport_Result `protobuf_oneof:"result"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -467,7 +563,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[4]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -479,7 +575,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[4]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -492,7 +588,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{4}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Report) GetLease() *Lease {
@@ -550,6 +646,15 @@ func (x *Report) GetCommit() *CommitReport {
 	return nil
 }
 
+func (x *Report) GetPurge() *PurgeReport {
+	if x != nil {
+		if x, ok := x.Result.(*Report_Purge); ok {
+			return x.Purge
+		}
+	}
+	return nil
+}
+
 type isReport_Result interface {
 	isReport_Result()
 }
@@ -566,11 +671,17 @@ type Report_Commit struct {
 	Commit *CommitReport `protobuf:"bytes,6,opt,name=commit,proto3,oneof"`
 }
 
+type Report_Purge struct {
+	Purge *PurgeReport `protobuf:"bytes,7,opt,name=purge,proto3,oneof"`
+}
+
 func (*Report_Plan) isReport_Result() {}
 
 func (*Report_Work) isReport_Result() {}
 
 func (*Report_Commit) isReport_Result() {}
+
+func (*Report_Purge) isReport_Result() {}
 
 type PlanReport struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -582,14 +693,23 @@ type PlanReport struct {
 	MaxCommits int32      `protobuf:"varint,4,opt,name=max_commits,json=maxCommits,proto3" json:"max_commits,omitempty"`
 	Health     *v1.Health `protobuf:"bytes,5,opt,name=health,proto3" json:"health,omitempty"`
 	// The units land in one commit, and only if every one was written.
-	Atomic        bool `protobuf:"varint,6,opt,name=atomic,proto3" json:"atomic,omitempty"`
+	Atomic bool `protobuf:"varint,6,opt,name=atomic,proto3" json:"atomic,omitempty"`
+	// The groups need no work tasks, and go straight to their commit.
+	NoWork bool `protobuf:"varint,7,opt,name=no_work,json=noWork,proto3" json:"no_work,omitempty"`
+	// Fails the step and withdraws its lot. The run goes on.
+	Refusal *v1.Problem `protobuf:"bytes,8,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// Goes with the lot that the attempt proposed. A lot is released when the plan's groups have landed,
+	// or at once if there are none.
+	Evidence []byte `protobuf:"bytes,9,opt,name=evidence,proto3" json:"evidence,omitempty"`
+	// Set by a sweep that could tell the table's orphans, even if it was refused.
+	Sweep         *Sweep `protobuf:"bytes,10,opt,name=sweep,proto3" json:"sweep,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PlanReport) Reset() {
 	*x = PlanReport{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[5]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -601,7 +721,7 @@ func (x *PlanReport) String() string {
 func (*PlanReport) ProtoMessage() {}
 
 func (x *PlanReport) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[5]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -614,7 +734,7 @@ func (x *PlanReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanReport.ProtoReflect.Descriptor instead.
 func (*PlanReport) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{5}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PlanReport) GetTableUuid() string {
@@ -659,6 +779,133 @@ func (x *PlanReport) GetAtomic() bool {
 	return false
 }
 
+func (x *PlanReport) GetNoWork() bool {
+	if x != nil {
+		return x.NoWork
+	}
+	return false
+}
+
+func (x *PlanReport) GetRefusal() *v1.Problem {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+func (x *PlanReport) GetEvidence() []byte {
+	if x != nil {
+		return x.Evidence
+	}
+	return nil
+}
+
+func (x *PlanReport) GetSweep() *Sweep {
+	if x != nil {
+		return x.Sweep
+	}
+	return nil
+}
+
+// The orphans that were not on the ledger.
+type Sweep struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Files         int64                  `protobuf:"varint,1,opt,name=files,proto3" json:"files,omitempty"`
+	Bytes         int64                  `protobuf:"varint,2,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sweep) Reset() {
+	*x = Sweep{}
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sweep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sweep) ProtoMessage() {}
+
+func (x *Sweep) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sweep.ProtoReflect.Descriptor instead.
+func (*Sweep) Descriptor() ([]byte, []int) {
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Sweep) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *Sweep) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+// What the task did is on the ledger already.
+type PurgeReport struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why it stopped with files left, where that is no failure.
+	Halt          *v1.Problem `protobuf:"bytes,1,opt,name=halt,proto3" json:"halt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PurgeReport) Reset() {
+	*x = PurgeReport{}
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PurgeReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PurgeReport) ProtoMessage() {}
+
+func (x *PurgeReport) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PurgeReport.ProtoReflect.Descriptor instead.
+func (*PurgeReport) Descriptor() ([]byte, []int) {
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PurgeReport) GetHalt() *v1.Problem {
+	if x != nil {
+		return x.Halt
+	}
+	return nil
+}
+
 type WorkReport struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Result        []byte                 `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
@@ -670,7 +917,7 @@ type WorkReport struct {
 
 func (x *WorkReport) Reset() {
 	*x = WorkReport{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[6]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +929,7 @@ func (x *WorkReport) String() string {
 func (*WorkReport) ProtoMessage() {}
 
 func (x *WorkReport) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[6]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +942,7 @@ func (x *WorkReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkReport.ProtoReflect.Descriptor instead.
 func (*WorkReport) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{6}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *WorkReport) GetResult() []byte {
@@ -734,7 +981,7 @@ type CommitReport struct {
 
 func (x *CommitReport) Reset() {
 	*x = CommitReport{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[7]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -746,7 +993,7 @@ func (x *CommitReport) String() string {
 func (*CommitReport) ProtoMessage() {}
 
 func (x *CommitReport) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[7]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -759,7 +1006,7 @@ func (x *CommitReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitReport.ProtoReflect.Descriptor instead.
 func (*CommitReport) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{7}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CommitReport) GetStaleUnits() []int32 {
@@ -800,7 +1047,7 @@ type ClaimTaskRequest struct {
 
 func (x *ClaimTaskRequest) Reset() {
 	*x = ClaimTaskRequest{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[8]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -812,7 +1059,7 @@ func (x *ClaimTaskRequest) String() string {
 func (*ClaimTaskRequest) ProtoMessage() {}
 
 func (x *ClaimTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[8]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -825,7 +1072,7 @@ func (x *ClaimTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimTaskRequest.ProtoReflect.Descriptor instead.
 func (*ClaimTaskRequest) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{8}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ClaimTaskRequest) GetTaskId() string {
@@ -855,7 +1102,7 @@ type ClaimTaskResponse struct {
 
 func (x *ClaimTaskResponse) Reset() {
 	*x = ClaimTaskResponse{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[9]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -867,7 +1114,7 @@ func (x *ClaimTaskResponse) String() string {
 func (*ClaimTaskResponse) ProtoMessage() {}
 
 func (x *ClaimTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[9]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -880,7 +1127,7 @@ func (x *ClaimTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimTaskResponse.ProtoReflect.Descriptor instead.
 func (*ClaimTaskResponse) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{9}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ClaimTaskResponse) GetPart() isClaimTaskResponse_Part {
@@ -935,7 +1182,7 @@ type RenewLeaseRequest struct {
 
 func (x *RenewLeaseRequest) Reset() {
 	*x = RenewLeaseRequest{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[10]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +1194,7 @@ func (x *RenewLeaseRequest) String() string {
 func (*RenewLeaseRequest) ProtoMessage() {}
 
 func (x *RenewLeaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[10]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,7 +1207,7 @@ func (x *RenewLeaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewLeaseRequest.ProtoReflect.Descriptor instead.
 func (*RenewLeaseRequest) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{10}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RenewLeaseRequest) GetLease() *Lease {
@@ -985,7 +1232,7 @@ type RenewLeaseResponse struct {
 
 func (x *RenewLeaseResponse) Reset() {
 	*x = RenewLeaseResponse{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[11]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1244,7 @@ func (x *RenewLeaseResponse) String() string {
 func (*RenewLeaseResponse) ProtoMessage() {}
 
 func (x *RenewLeaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[11]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1257,7 @@ func (x *RenewLeaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewLeaseResponse.ProtoReflect.Descriptor instead.
 func (*RenewLeaseResponse) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{11}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{14}
 }
 
 type ReportTaskRequest struct {
@@ -1026,7 +1273,7 @@ type ReportTaskRequest struct {
 
 func (x *ReportTaskRequest) Reset() {
 	*x = ReportTaskRequest{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[12]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1038,7 +1285,7 @@ func (x *ReportTaskRequest) String() string {
 func (*ReportTaskRequest) ProtoMessage() {}
 
 func (x *ReportTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[12]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1051,7 +1298,7 @@ func (x *ReportTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportTaskRequest.ProtoReflect.Descriptor instead.
 func (*ReportTaskRequest) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{12}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReportTaskRequest) GetPart() isReportTaskRequest_Part {
@@ -1103,7 +1350,7 @@ type ReportTaskResponse struct {
 
 func (x *ReportTaskResponse) Reset() {
 	*x = ReportTaskResponse{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[13]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1115,7 +1362,7 @@ func (x *ReportTaskResponse) String() string {
 func (*ReportTaskResponse) ProtoMessage() {}
 
 func (x *ReportTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[13]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1128,20 +1375,20 @@ func (x *ReportTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportTaskResponse.ProtoReflect.Descriptor instead.
 func (*ReportTaskResponse) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{13}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{16}
 }
 
 var File_serac_worker_v1_tasks_proto protoreflect.FileDescriptor
 
 const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\n" +
-	"\x1bserac/worker/v1/tasks.proto\x12\x0fserac.worker.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x15serac/v1/health.proto\x1a\x13serac/v1/runs.proto\x1a\x15serac/v1/tables.proto\"G\n" +
+	"\x1bserac/worker/v1/tasks.proto\x12\x0fserac.worker.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15serac/v1/health.proto\x1a\x13serac/v1/runs.proto\x1a\x15serac/v1/tables.proto\"G\n" +
 	"\tTaskReady\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12!\n" +
 	"\fmemory_bytes\x18\x02 \x01(\x03R\vmemoryBytes\"6\n" +
 	"\x05Lease\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x14\n" +
-	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\"\xdd\x03\n" +
+	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\"\x9b\x05\n" +
 	"\x04Task\x12,\n" +
 	"\x05lease\x18\x01 \x01(\v2\x16.serac.worker.v1.LeaseR\x05lease\x12@\n" +
 	"\x0elease_duration\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\rleaseDuration\x12\x15\n" +
@@ -1153,24 +1400,33 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\x06header\x18\b \x01(\fR\x06header\x12%\n" +
 	"\x0emeasure_health\x18\t \x01(\bR\rmeasureHealth\x12\x17\n" +
 	"\adry_run\x18\n" +
-	" \x01(\bR\x06dryRun\x1a9\n" +
+	" \x01(\bR\x06dryRun\x12'\n" +
+	"\x0foverridden_keys\x18\v \x03(\tR\x0eoverriddenKeys\x12\x1d\n" +
+	"\n" +
+	"step_named\x18\f \x01(\bR\tstepNamed\x12:\n" +
+	"\brollback\x18\r \x01(\v2\x1e.serac.v1.RollbackTableRequestR\brollback\x128\n" +
+	"\tdeparture\x18\x0e \x01(\v2\x1a.serac.worker.v1.DepartureR\tdeparture\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9a\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"`\n" +
+	"\tDeparture\x12\x1a\n" +
+	"\blocation\x18\x01 \x01(\tR\blocation\x127\n" +
+	"\tdrop_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdropTime\"\x9a\x01\n" +
 	"\x05Group\x12\x12\n" +
 	"\x04unit\x18\x01 \x01(\x05R\x04unit\x12!\n" +
 	"\fmemory_bytes\x18\x02 \x01(\x03R\vmemoryBytes\x12(\n" +
 	"\x06action\x18\x03 \x01(\v2\x10.serac.v1.ActionR\x06action\x12\x18\n" +
 	"\apayload\x18\x04 \x01(\fR\apayload\x12\x16\n" +
-	"\x06result\x18\x05 \x01(\fR\x06result\"\xc0\x02\n" +
+	"\x06result\x18\x05 \x01(\fR\x06result\"\xf6\x02\n" +
 	"\x06Report\x12,\n" +
 	"\x05lease\x18\x01 \x01(\v2\x16.serac.worker.v1.LeaseR\x05lease\x122\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x18.serac.worker.v1.OutcomeR\aoutcome\x12+\n" +
 	"\aproblem\x18\x03 \x01(\v2\x11.serac.v1.ProblemR\aproblem\x121\n" +
 	"\x04plan\x18\x04 \x01(\v2\x1b.serac.worker.v1.PlanReportH\x00R\x04plan\x121\n" +
 	"\x04work\x18\x05 \x01(\v2\x1b.serac.worker.v1.WorkReportH\x00R\x04work\x127\n" +
-	"\x06commit\x18\x06 \x01(\v2\x1d.serac.worker.v1.CommitReportH\x00R\x06commitB\b\n" +
-	"\x06result\"\xca\x01\n" +
+	"\x06commit\x18\x06 \x01(\v2\x1d.serac.worker.v1.CommitReportH\x00R\x06commit\x124\n" +
+	"\x05purge\x18\a \x01(\v2\x1c.serac.worker.v1.PurgeReportH\x00R\x05purgeB\b\n" +
+	"\x06result\"\xda\x02\n" +
 	"\n" +
 	"PlanReport\x12\x1d\n" +
 	"\n" +
@@ -1180,7 +1436,17 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\vmax_commits\x18\x04 \x01(\x05R\n" +
 	"maxCommits\x12(\n" +
 	"\x06health\x18\x05 \x01(\v2\x10.serac.v1.HealthR\x06health\x12\x16\n" +
-	"\x06atomic\x18\x06 \x01(\bR\x06atomic\"\x86\x01\n" +
+	"\x06atomic\x18\x06 \x01(\bR\x06atomic\x12\x17\n" +
+	"\ano_work\x18\a \x01(\bR\x06noWork\x12+\n" +
+	"\arefusal\x18\b \x01(\v2\x11.serac.v1.ProblemR\arefusal\x12\x1a\n" +
+	"\bevidence\x18\t \x01(\fR\bevidence\x12,\n" +
+	"\x05sweep\x18\n" +
+	" \x01(\v2\x16.serac.worker.v1.SweepR\x05sweep\"3\n" +
+	"\x05Sweep\x12\x14\n" +
+	"\x05files\x18\x01 \x01(\x03R\x05files\x12\x14\n" +
+	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"4\n" +
+	"\vPurgeReport\x12%\n" +
+	"\x04halt\x18\x01 \x01(\v2\x11.serac.v1.ProblemR\x04halt\"\x86\x01\n" +
 	"\n" +
 	"WorkReport\x12\x16\n" +
 	"\x06result\x18\x01 \x01(\fR\x06result\x12$\n" +
@@ -1210,12 +1476,13 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\x06report\x18\x01 \x01(\v2\x17.serac.worker.v1.ReportH\x00R\x06report\x12.\n" +
 	"\x05group\x18\x02 \x01(\v2\x16.serac.worker.v1.GroupH\x00R\x05groupB\x06\n" +
 	"\x04part\"\x14\n" +
-	"\x12ReportTaskResponse*c\n" +
+	"\x12ReportTaskResponse*x\n" +
 	"\bTaskKind\x12\x19\n" +
 	"\x15TASK_KIND_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eTASK_KIND_PLAN\x10\x01\x12\x12\n" +
 	"\x0eTASK_KIND_WORK\x10\x02\x12\x14\n" +
-	"\x10TASK_KIND_COMMIT\x10\x03*\x9f\x01\n" +
+	"\x10TASK_KIND_COMMIT\x10\x03\x12\x13\n" +
+	"\x0fTASK_KIND_PURGE\x10\x04*\x9f\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fOUTCOME_DONE\x10\x01\x12\x11\n" +
@@ -1244,71 +1511,83 @@ func file_serac_worker_v1_tasks_proto_rawDescGZIP() []byte {
 }
 
 var file_serac_worker_v1_tasks_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_serac_worker_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_serac_worker_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_serac_worker_v1_tasks_proto_goTypes = []any{
-	(TaskKind)(0),               // 0: serac.worker.v1.TaskKind
-	(Outcome)(0),                // 1: serac.worker.v1.Outcome
-	(*TaskReady)(nil),           // 2: serac.worker.v1.TaskReady
-	(*Lease)(nil),               // 3: serac.worker.v1.Lease
-	(*Task)(nil),                // 4: serac.worker.v1.Task
-	(*Group)(nil),               // 5: serac.worker.v1.Group
-	(*Report)(nil),              // 6: serac.worker.v1.Report
-	(*PlanReport)(nil),          // 7: serac.worker.v1.PlanReport
-	(*WorkReport)(nil),          // 8: serac.worker.v1.WorkReport
-	(*CommitReport)(nil),        // 9: serac.worker.v1.CommitReport
-	(*ClaimTaskRequest)(nil),    // 10: serac.worker.v1.ClaimTaskRequest
-	(*ClaimTaskResponse)(nil),   // 11: serac.worker.v1.ClaimTaskResponse
-	(*RenewLeaseRequest)(nil),   // 12: serac.worker.v1.RenewLeaseRequest
-	(*RenewLeaseResponse)(nil),  // 13: serac.worker.v1.RenewLeaseResponse
-	(*ReportTaskRequest)(nil),   // 14: serac.worker.v1.ReportTaskRequest
-	(*ReportTaskResponse)(nil),  // 15: serac.worker.v1.ReportTaskResponse
-	nil,                         // 16: serac.worker.v1.Task.PolicyEntry
-	(*durationpb.Duration)(nil), // 17: google.protobuf.Duration
-	(*v1.TableIdentity)(nil),    // 18: serac.v1.TableIdentity
-	(v1.Step)(0),                // 19: serac.v1.Step
-	(*v1.Action)(nil),           // 20: serac.v1.Action
-	(*v1.Problem)(nil),          // 21: serac.v1.Problem
-	(*v1.Plan)(nil),             // 22: serac.v1.Plan
-	(*v1.Health)(nil),           // 23: serac.v1.Health
-	(*v1.Skip)(nil),             // 24: serac.v1.Skip
-	(*v1.Verification)(nil),     // 25: serac.v1.Verification
-	(*v1.Effect)(nil),           // 26: serac.v1.Effect
+	(TaskKind)(0),                   // 0: serac.worker.v1.TaskKind
+	(Outcome)(0),                    // 1: serac.worker.v1.Outcome
+	(*TaskReady)(nil),               // 2: serac.worker.v1.TaskReady
+	(*Lease)(nil),                   // 3: serac.worker.v1.Lease
+	(*Task)(nil),                    // 4: serac.worker.v1.Task
+	(*Departure)(nil),               // 5: serac.worker.v1.Departure
+	(*Group)(nil),                   // 6: serac.worker.v1.Group
+	(*Report)(nil),                  // 7: serac.worker.v1.Report
+	(*PlanReport)(nil),              // 8: serac.worker.v1.PlanReport
+	(*Sweep)(nil),                   // 9: serac.worker.v1.Sweep
+	(*PurgeReport)(nil),             // 10: serac.worker.v1.PurgeReport
+	(*WorkReport)(nil),              // 11: serac.worker.v1.WorkReport
+	(*CommitReport)(nil),            // 12: serac.worker.v1.CommitReport
+	(*ClaimTaskRequest)(nil),        // 13: serac.worker.v1.ClaimTaskRequest
+	(*ClaimTaskResponse)(nil),       // 14: serac.worker.v1.ClaimTaskResponse
+	(*RenewLeaseRequest)(nil),       // 15: serac.worker.v1.RenewLeaseRequest
+	(*RenewLeaseResponse)(nil),      // 16: serac.worker.v1.RenewLeaseResponse
+	(*ReportTaskRequest)(nil),       // 17: serac.worker.v1.ReportTaskRequest
+	(*ReportTaskResponse)(nil),      // 18: serac.worker.v1.ReportTaskResponse
+	nil,                             // 19: serac.worker.v1.Task.PolicyEntry
+	(*durationpb.Duration)(nil),     // 20: google.protobuf.Duration
+	(*v1.TableIdentity)(nil),        // 21: serac.v1.TableIdentity
+	(v1.Step)(0),                    // 22: serac.v1.Step
+	(*v1.RollbackTableRequest)(nil), // 23: serac.v1.RollbackTableRequest
+	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
+	(*v1.Action)(nil),               // 25: serac.v1.Action
+	(*v1.Problem)(nil),              // 26: serac.v1.Problem
+	(*v1.Plan)(nil),                 // 27: serac.v1.Plan
+	(*v1.Health)(nil),               // 28: serac.v1.Health
+	(*v1.Skip)(nil),                 // 29: serac.v1.Skip
+	(*v1.Verification)(nil),         // 30: serac.v1.Verification
+	(*v1.Effect)(nil),               // 31: serac.v1.Effect
 }
 var file_serac_worker_v1_tasks_proto_depIdxs = []int32{
 	3,  // 0: serac.worker.v1.Task.lease:type_name -> serac.worker.v1.Lease
-	17, // 1: serac.worker.v1.Task.lease_duration:type_name -> google.protobuf.Duration
-	18, // 2: serac.worker.v1.Task.table:type_name -> serac.v1.TableIdentity
-	19, // 3: serac.worker.v1.Task.step:type_name -> serac.v1.Step
+	20, // 1: serac.worker.v1.Task.lease_duration:type_name -> google.protobuf.Duration
+	21, // 2: serac.worker.v1.Task.table:type_name -> serac.v1.TableIdentity
+	22, // 3: serac.worker.v1.Task.step:type_name -> serac.v1.Step
 	0,  // 4: serac.worker.v1.Task.kind:type_name -> serac.worker.v1.TaskKind
-	16, // 5: serac.worker.v1.Task.policy:type_name -> serac.worker.v1.Task.PolicyEntry
-	20, // 6: serac.worker.v1.Group.action:type_name -> serac.v1.Action
-	3,  // 7: serac.worker.v1.Report.lease:type_name -> serac.worker.v1.Lease
-	1,  // 8: serac.worker.v1.Report.outcome:type_name -> serac.worker.v1.Outcome
-	21, // 9: serac.worker.v1.Report.problem:type_name -> serac.v1.Problem
-	7,  // 10: serac.worker.v1.Report.plan:type_name -> serac.worker.v1.PlanReport
-	8,  // 11: serac.worker.v1.Report.work:type_name -> serac.worker.v1.WorkReport
-	9,  // 12: serac.worker.v1.Report.commit:type_name -> serac.worker.v1.CommitReport
-	22, // 13: serac.worker.v1.PlanReport.plan:type_name -> serac.v1.Plan
-	23, // 14: serac.worker.v1.PlanReport.health:type_name -> serac.v1.Health
-	24, // 15: serac.worker.v1.WorkReport.skips:type_name -> serac.v1.Skip
-	25, // 16: serac.worker.v1.WorkReport.verification:type_name -> serac.v1.Verification
-	26, // 17: serac.worker.v1.CommitReport.effect:type_name -> serac.v1.Effect
-	4,  // 18: serac.worker.v1.ClaimTaskResponse.task:type_name -> serac.worker.v1.Task
-	5,  // 19: serac.worker.v1.ClaimTaskResponse.group:type_name -> serac.worker.v1.Group
-	3,  // 20: serac.worker.v1.RenewLeaseRequest.lease:type_name -> serac.worker.v1.Lease
-	6,  // 21: serac.worker.v1.ReportTaskRequest.report:type_name -> serac.worker.v1.Report
-	5,  // 22: serac.worker.v1.ReportTaskRequest.group:type_name -> serac.worker.v1.Group
-	10, // 23: serac.worker.v1.TaskService.ClaimTask:input_type -> serac.worker.v1.ClaimTaskRequest
-	12, // 24: serac.worker.v1.TaskService.RenewLease:input_type -> serac.worker.v1.RenewLeaseRequest
-	14, // 25: serac.worker.v1.TaskService.ReportTask:input_type -> serac.worker.v1.ReportTaskRequest
-	11, // 26: serac.worker.v1.TaskService.ClaimTask:output_type -> serac.worker.v1.ClaimTaskResponse
-	13, // 27: serac.worker.v1.TaskService.RenewLease:output_type -> serac.worker.v1.RenewLeaseResponse
-	15, // 28: serac.worker.v1.TaskService.ReportTask:output_type -> serac.worker.v1.ReportTaskResponse
-	26, // [26:29] is the sub-list for method output_type
-	23, // [23:26] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	19, // 5: serac.worker.v1.Task.policy:type_name -> serac.worker.v1.Task.PolicyEntry
+	23, // 6: serac.worker.v1.Task.rollback:type_name -> serac.v1.RollbackTableRequest
+	5,  // 7: serac.worker.v1.Task.departure:type_name -> serac.worker.v1.Departure
+	24, // 8: serac.worker.v1.Departure.drop_time:type_name -> google.protobuf.Timestamp
+	25, // 9: serac.worker.v1.Group.action:type_name -> serac.v1.Action
+	3,  // 10: serac.worker.v1.Report.lease:type_name -> serac.worker.v1.Lease
+	1,  // 11: serac.worker.v1.Report.outcome:type_name -> serac.worker.v1.Outcome
+	26, // 12: serac.worker.v1.Report.problem:type_name -> serac.v1.Problem
+	8,  // 13: serac.worker.v1.Report.plan:type_name -> serac.worker.v1.PlanReport
+	11, // 14: serac.worker.v1.Report.work:type_name -> serac.worker.v1.WorkReport
+	12, // 15: serac.worker.v1.Report.commit:type_name -> serac.worker.v1.CommitReport
+	10, // 16: serac.worker.v1.Report.purge:type_name -> serac.worker.v1.PurgeReport
+	27, // 17: serac.worker.v1.PlanReport.plan:type_name -> serac.v1.Plan
+	28, // 18: serac.worker.v1.PlanReport.health:type_name -> serac.v1.Health
+	26, // 19: serac.worker.v1.PlanReport.refusal:type_name -> serac.v1.Problem
+	9,  // 20: serac.worker.v1.PlanReport.sweep:type_name -> serac.worker.v1.Sweep
+	26, // 21: serac.worker.v1.PurgeReport.halt:type_name -> serac.v1.Problem
+	29, // 22: serac.worker.v1.WorkReport.skips:type_name -> serac.v1.Skip
+	30, // 23: serac.worker.v1.WorkReport.verification:type_name -> serac.v1.Verification
+	31, // 24: serac.worker.v1.CommitReport.effect:type_name -> serac.v1.Effect
+	4,  // 25: serac.worker.v1.ClaimTaskResponse.task:type_name -> serac.worker.v1.Task
+	6,  // 26: serac.worker.v1.ClaimTaskResponse.group:type_name -> serac.worker.v1.Group
+	3,  // 27: serac.worker.v1.RenewLeaseRequest.lease:type_name -> serac.worker.v1.Lease
+	7,  // 28: serac.worker.v1.ReportTaskRequest.report:type_name -> serac.worker.v1.Report
+	6,  // 29: serac.worker.v1.ReportTaskRequest.group:type_name -> serac.worker.v1.Group
+	13, // 30: serac.worker.v1.TaskService.ClaimTask:input_type -> serac.worker.v1.ClaimTaskRequest
+	15, // 31: serac.worker.v1.TaskService.RenewLease:input_type -> serac.worker.v1.RenewLeaseRequest
+	17, // 32: serac.worker.v1.TaskService.ReportTask:input_type -> serac.worker.v1.ReportTaskRequest
+	14, // 33: serac.worker.v1.TaskService.ClaimTask:output_type -> serac.worker.v1.ClaimTaskResponse
+	16, // 34: serac.worker.v1.TaskService.RenewLease:output_type -> serac.worker.v1.RenewLeaseResponse
+	18, // 35: serac.worker.v1.TaskService.ReportTask:output_type -> serac.worker.v1.ReportTaskResponse
+	33, // [33:36] is the sub-list for method output_type
+	30, // [30:33] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_serac_worker_v1_tasks_proto_init() }
@@ -1316,16 +1595,17 @@ func file_serac_worker_v1_tasks_proto_init() {
 	if File_serac_worker_v1_tasks_proto != nil {
 		return
 	}
-	file_serac_worker_v1_tasks_proto_msgTypes[4].OneofWrappers = []any{
+	file_serac_worker_v1_tasks_proto_msgTypes[5].OneofWrappers = []any{
 		(*Report_Plan)(nil),
 		(*Report_Work)(nil),
 		(*Report_Commit)(nil),
+		(*Report_Purge)(nil),
 	}
-	file_serac_worker_v1_tasks_proto_msgTypes[9].OneofWrappers = []any{
+	file_serac_worker_v1_tasks_proto_msgTypes[12].OneofWrappers = []any{
 		(*ClaimTaskResponse_Task)(nil),
 		(*ClaimTaskResponse_Group)(nil),
 	}
-	file_serac_worker_v1_tasks_proto_msgTypes[12].OneofWrappers = []any{
+	file_serac_worker_v1_tasks_proto_msgTypes[15].OneofWrappers = []any{
 		(*ReportTaskRequest_Report)(nil),
 		(*ReportTaskRequest_Group)(nil),
 	}
@@ -1335,7 +1615,7 @@ func file_serac_worker_v1_tasks_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_worker_v1_tasks_proto_rawDesc), len(file_serac_worker_v1_tasks_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   15,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -98,17 +97,10 @@ func parseAddress(value string) (string, error) {
 	return value, nil
 }
 
-var leadingDays = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d`)
-
 // parseDuration reads Go's durations, and days as well. A bare number is refused, as its unit would be a guess.
 func parseDuration(value string) (time.Duration, error) {
-	rest := strings.ToLower(strings.ReplaceAll(value, " ", ""))
-	if days := leadingDays.FindStringSubmatch(rest); days != nil {
-		count, _ := strconv.ParseFloat(days[1], 64) // The pattern admits only numbers.
-		rest = fmt.Sprintf("%fh%s", count*24, rest[len(days[0]):])
-	}
-	duration, err := time.ParseDuration(rest)
-	if err != nil || duration <= 0 {
+	duration, err := policy.ParseDuration(value)
+	if err != nil || duration == 0 {
 		return 0, fmt.Errorf("%q is not a duration above zero, such as 30s, 10m, 12h or 7d", value)
 	}
 	return duration, nil
