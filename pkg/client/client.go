@@ -16,6 +16,8 @@ import (
 type Client struct {
 	Tables    seracv1.TableServiceClient
 	Runs      seracv1.RunServiceClient
+	Ledger    seracv1.LedgerServiceClient
+	Admin     seracv1.AdminServiceClient
 	Telemetry seracv1.TelemetryServiceClient
 
 	dialled *grpc.ClientConn
@@ -45,6 +47,8 @@ func New(conn grpc.ClientConnInterface) *Client {
 	return &Client{
 		Tables:    seracv1.NewTableServiceClient(conn),
 		Runs:      seracv1.NewRunServiceClient(conn),
+		Ledger:    seracv1.NewLedgerServiceClient(conn),
+		Admin:     seracv1.NewAdminServiceClient(conn),
 		Telemetry: seracv1.NewTelemetryServiceClient(conn),
 	}
 }

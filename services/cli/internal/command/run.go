@@ -17,18 +17,20 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	var flags requestFlags
-	var yes, detach bool
+	var yes, detach, allowDelete bool
 	cmd := &cobra.Command{
 		Use:   "run [MATCH]",
 		Short: "Do the maintenance that tables need",
 		Example: `  serac run lake.sales.orders
-  serac run 'lake.*.events' --only compact --set compact.target-file-size=256MiB`,
+  serac run 'lake.*.events' --only compact --set compact.target-file-size=256MiB
+  serac run lake.sales --only expire,orphans,purge --allow-delete`,
 		Args: asUsed,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request, err := flags.request()
 			if err != nil {
 				return err
 			}
+			request.AllowDelete = allowDelete
 			asked := job{match: matchOf(args), request: request, detach: detach, confirm: matchOf(args) == "" && !yes}
 			if asked.confirm && !render.IsTerminal(os.Stdin) {
 				return fault.New(fault.Usage, "without a MATCH, run would maintain every table").WithRemedy("Name what to maintain, or add --yes.")
@@ -42,6 +44,7 @@ func (a *app) runCommand() *cobra.Command {
 		},
 	}
 	flags.addTo(cmd)
+	addAllowDelete(cmd, &allowDelete)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "without a MATCH, maintain every table and do not ask")
 	cmd.Flags().BoolVar(&detach, "detach", false, "start the runs on the server and return")
 	return cmd
