@@ -26,6 +26,8 @@ func TestMain(m *testing.M) {
 
 // memoryStore keeps files in memory, counts requests, and can fail or damage them.
 type memoryStore struct {
+	storage.Store // The engine only reads and creates.
+
 	mutex sync.Mutex
 	files map[string][]byte
 	named int

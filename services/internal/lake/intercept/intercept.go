@@ -3,6 +3,8 @@ package intercept
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -19,9 +21,13 @@ const (
 	Create = "create"
 	Write  = "write"
 	Close  = "close"
+	Stat   = "stat"
+	List   = "list"
+	Delete = "delete"
+	Copy   = "copy"
 )
 
-// Call is one request. Catalog requests have no location.
+// Call is one request. Catalog requests have no location. That of a Delete is its first, and that of a Copy its source.
 type Call struct {
 	Operation, Location string
 }
@@ -98,6 +104,40 @@ func (s store) Create(ctx context.Context, location string) (storage.Writer, err
 		return nil, err
 	}
 	return writer{Writer: inner, lake: s.lake, location: location}, nil
+}
+
+func (s store) Stat(ctx context.Context, location string) (info storage.Info, err error) {
+	err = s.lake.call(Stat, location, func() (err error) {
+		info, err = s.inner.Stat(ctx, location)
+		return err
+	})
+	return info, err
+}
+
+func (s store) List(ctx context.Context, directory string, visit func(storage.Entry) error) error {
+	return s.lake.call(List, directory, func() error { return s.inner.List(ctx, directory, visit) })
+}
+
+// Delete reports an error of the hook's own for every location, as a lost answer would be.
+func (s store) Delete(ctx context.Context, locations []string) []error {
+	if len(locations) == 0 {
+		return nil
+	}
+	var outcomes []error
+	var failure error
+	err := s.lake.call(Delete, locations[0], func() error {
+		outcomes = s.inner.Delete(ctx, locations)
+		failure = errors.Join(outcomes...)
+		return failure
+	})
+	if err != nil && !errors.Is(err, failure) {
+		return slices.Repeat([]error{err}, len(locations))
+	}
+	return outcomes
+}
+
+func (s store) Copy(ctx context.Context, from, to string) error {
+	return s.lake.call(Copy, from, func() error { return s.inner.Copy(ctx, from, to) })
 }
 
 type reader struct {

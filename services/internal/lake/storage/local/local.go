@@ -4,6 +4,7 @@ package local
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -56,10 +57,34 @@ func (Store) Create(ctx context.Context, location string) (storage.Writer, error
 	return &writer{file: file}, nil
 }
 
-func resolve(ctx context.Context, location string) (string, error) {
-	if err := ctx.Err(); err != nil {
-		return "", err
+// Stat implements storage.Store. Like a read, it follows a symbolic link.
+func (Store) Stat(ctx context.Context, location string) (storage.Info, error) {
+	path, err := resolve(ctx, location)
+	if err != nil {
+		return storage.Info{}, err
 	}
+	return describe(path, os.Stat)
+}
+
+// describe takes only a regular file for a file, as object storage has no other kind.
+func describe(path string, stat func(string) (fs.FileInfo, error)) (storage.Info, error) {
+	info, err := stat(path)
+	switch {
+	case errors.Is(err, syscall.ENOTDIR), err == nil && !info.Mode().IsRegular():
+		return storage.Info{}, fmt.Errorf("%s is not a regular file: %w", path, fs.ErrNotExist)
+	case err != nil:
+		return storage.Info{}, err
+	default:
+		return storage.NewInfo(info.Size(), info.ModTime()), nil
+	}
+}
+
+func resolve(ctx context.Context, location string) (string, error) {
+	return pathOf(location), ctx.Err()
+}
+
+// pathOf returns the end of the location that is its path.
+func pathOf(location string) string {
 	path, isURL := strings.CutPrefix(location, "file:")
 	if rest, hasAuthority := strings.CutPrefix(path, "//"); isURL && hasAuthority {
 		// PyIceberg reads file://warehouse/x as the relative path warehouse/x.
@@ -68,7 +93,7 @@ func resolve(ctx context.Context, location string) (string, error) {
 			path = "/" + absolute
 		}
 	}
-	return path, nil
+	return path
 }
 
 // makeDirectory is os.MkdirAll that also makes each new entry survive a power cut.

@@ -3,6 +3,7 @@ package route
 
 import (
 	"context"
+	"reflect"
 	"strings"
 	"sync"
 
@@ -88,4 +89,55 @@ func (r router) Create(ctx context.Context, location string) (storage.Writer, er
 		return nil, err
 	}
 	return backend.Create(ctx, location)
+}
+
+func (r router) Stat(ctx context.Context, location string) (storage.Info, error) {
+	backend, err := r.backend(ctx, location)
+	if err != nil {
+		return storage.Info{}, err
+	}
+	return backend.Stat(ctx, location)
+}
+
+func (r router) List(ctx context.Context, directory string, visit func(storage.Entry) error) error {
+	backend, err := r.backend(ctx, directory)
+	if err != nil {
+		return err
+	}
+	return backend.List(ctx, directory, visit)
+}
+
+func (r router) Delete(ctx context.Context, locations []string) []error {
+	outcomes, shares := make([]error, len(locations)), map[storage.Store][]int{}
+	for i, location := range locations {
+		var backend storage.Store
+		if backend, outcomes[i] = r.backend(ctx, location); outcomes[i] == nil {
+			shares[backend] = append(shares[backend], i)
+		}
+	}
+	for backend, indexes := range shares {
+		share := make([]string, len(indexes))
+		for i, index := range indexes {
+			share[i] = locations[index]
+		}
+		for i, err := range backend.Delete(ctx, share) {
+			outcomes[indexes[i]] = err
+		}
+	}
+	return storage.Failures(outcomes)
+}
+
+func (r router) Copy(ctx context.Context, from, to string) error {
+	source, err := r.backend(ctx, from)
+	if err != nil {
+		return err
+	}
+	target, err := r.backend(ctx, to)
+	if err != nil {
+		return err
+	}
+	if reflect.TypeOf(source) != reflect.TypeOf(target) {
+		return fault.New(fault.Failed, "copy %s to %s: they are on different stores", from, to)
+	}
+	return source.Copy(ctx, from, to)
 }

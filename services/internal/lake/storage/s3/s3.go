@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
@@ -87,13 +89,18 @@ type object struct {
 	bucket, key string
 }
 
-func parse(location string) (object, error) {
+func split(location string) object {
 	_, path, _ := strings.Cut(location, "://")
 	bucket, key, _ := strings.Cut(path, "/")
-	if bucket == "" || key == "" {
+	return object{location: location, bucket: bucket, key: key}
+}
+
+func parse(location string) (object, error) {
+	parsed := split(location)
+	if parsed.bucket == "" || parsed.key == "" {
 		return object{}, fmt.Errorf("%q is not of the form s3://bucket/key", location)
 	}
-	return object{location: location, bucket: bucket, key: key}, nil
+	return parsed, nil
 }
 
 // ReadAll implements storage.Store.
@@ -112,6 +119,24 @@ func (s *Store) ReadAll(ctx context.Context, location string) ([]byte, error) {
 		return nil, fault.New(fault.Transient, "read %s: %w", location, err)
 	}
 	return content, nil
+}
+
+// Stat implements storage.Store.
+func (s *Store) Stat(ctx context.Context, location string) (storage.Info, error) {
+	source, err := parse(location)
+	if err != nil {
+		return storage.Info{}, err
+	}
+	head, err := s.head(ctx, source)
+	if err != nil {
+		return storage.Info{}, err
+	}
+	return storage.NewInfo(aws.ToInt64(head.ContentLength), aws.ToTime(head.LastModified)), nil
+}
+
+func (s *Store) head(ctx context.Context, source object) (*s3.HeadObjectOutput, error) {
+	head, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &source.bucket, Key: &source.key})
+	return head, explain("read", source, err)
 }
 
 // Open implements storage.Store.
@@ -164,16 +189,31 @@ func statusOf(err error) int {
 	return 0
 }
 
+func codeOf(err error) string {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		return refusal.ErrorCode()
+	}
+	return ""
+}
+
+func mayPass(err error) bool {
+	return statusOf(err) == http.StatusTooManyRequests ||
+		slices.Contains([]string{"InternalError", "ServiceUnavailable", "ConditionalRequestConflict"}, codeOf(err)) ||
+		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
+}
+
 func explain(action string, target object, err error) error {
 	switch status := statusOf(err); {
 	case err == nil:
 		return nil
 	case status == http.StatusNotFound && action == "read":
 		return fmt.Errorf("read %s: %w", target.location, fs.ErrNotExist)
-	case status == http.StatusForbidden:
+	case action == "list" && (status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented):
+		return fault.New(fault.Unsupported, "list %s: this store does not list its objects (HTTP %d)", target.location, status)
+	case status == http.StatusForbidden, codeOf(err) == "AccessDenied":
 		return fault.New(fault.Failed, "%s %s: %w", action, target.location, err).
 			WithRemedy("Check the catalog's s3.* credentials, and that they may %s objects in %s.", action, target.bucket)
-	case status == http.StatusTooManyRequests, retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool():
+	case mayPass(err):
 		return fault.New(fault.Transient, "%s %s: %w", action, target.location, err).
 			WithRemedy("Check that the object store is up, and the catalog's s3.endpoint and s3.region.")
 	default:
