@@ -3,6 +3,7 @@ package catalog
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 )
 
 // carryChanges applies the difference between before and after to original, where before is how iceberg-go writes
@@ -41,7 +42,22 @@ func carryMembers(original, before, after map[string]json.RawMessage) (json.RawM
 			original[key] = carried
 		}
 	}
-	return json.Marshal(original)
+	return marshalMembers(original)
+}
+
+// marshalMembers puts the table's UUID first, where ReadUUID looks for it.
+func marshalMembers(members map[string]json.RawMessage) (json.RawMessage, error) {
+	const first = "table-uuid"
+	id, hasID := members[first]
+	if !hasID || len(members) == 1 {
+		return json.Marshal(members)
+	}
+	delete(members, first)
+	rest, err := json.Marshal(members)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat([]byte(`{"`+first+`":`), id, []byte(","), rest[1:]), nil
 }
 
 func carryElements(original, before, after []json.RawMessage) (json.RawMessage, error) {

@@ -4,10 +4,13 @@ package catalog
 import (
 	"context"
 	"iter"
+	"maps"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
 // Name is a table's name within its catalog.
@@ -23,7 +26,58 @@ type Table struct {
 	MetadataLocation string
 	// Store reaches the table's files with the catalog's credentials.
 	Store storage.Store
+	// Direct says that Serac read the metadata file itself, and will swap the catalog's pointer itself.
+	// So no snapshot is left out, and a commit can be tied to this very file.
+	Direct bool
+	// Versioned says that the catalog has branches of its own, as Nessie does, which the metadata does not show.
+	Versioned bool
+	served    table.Metadata
 }
+
+// Complete returns the table with every snapshot of its metadata file. A catalog may give only those that refs reach.
+func (t *Table) Complete(ctx context.Context) (*Table, error) {
+	if t.Direct {
+		return t, nil
+	}
+	if t.MetadataLocation == "" {
+		return nil, fault.New(fault.Unsupported, "the catalog does not say where the table's metadata file is")
+	}
+	file, err := ReadMetadata(ctx, t.Store, t.Name, t.MetadataLocation)
+	if err != nil {
+		return nil, err
+	}
+	// The other way round, the file would be the one that leaves something out.
+	for _, snapshot := range t.Metadata.Snapshots() {
+		if file.Metadata.SnapshotByID(snapshot.SnapshotID) == nil {
+			return nil, fault.New(fault.Unsupported, "the catalog has snapshot %d, and its metadata file %s does not", snapshot.SnapshotID, t.MetadataLocation)
+		}
+	}
+	if file.Metadata.TableUUID() != t.Metadata.TableUUID() {
+		return nil, fault.New(fault.Unsupported, "the catalog's metadata file %s is another table's", t.MetadataLocation)
+	}
+	complete := *t
+	complete.Metadata, complete.served = file.Metadata, t.Metadata
+	return &complete, nil
+}
+
+// Properties returns the table's properties. Where the catalog and the file differ, the catalog's hold.
+func (t *Table) Properties() iceberg.Properties {
+	properties := t.Metadata.Properties()
+	if t.served != nil {
+		maps.Copy(properties, t.served.Properties())
+	}
+	return properties
+}
+
+// Unchanged is a requirement that a Direct table's metadata file is still this one. Iceberg's own requirements cannot
+// say that no ref has been added.
+type Unchanged struct{ MetadataLocation string }
+
+// Validate implements table.Requirement. MetadataFile.WriteNext does the work.
+func (Unchanged) Validate(table.Metadata) error { return nil }
+
+// GetType implements table.Requirement.
+func (Unchanged) GetType() string { return "assert-metadata-location" }
 
 // Catalog lists, loads and commits to tables. A missing table is a fault.NotFound, and an outage a fault.Transient.
 type Catalog interface {
@@ -35,5 +89,7 @@ type Catalog interface {
 	// Commit sends one request, once, and never creates a table. An error that wraps table.ErrCommitFailed says that
 	// a requirement failed, but no error proves that the commit did not land: a proxy may have sent it twice.
 	Commit(ctx context.Context, name Name, requirements []table.Requirement, updates []table.Update) error
+	// Store reaches files with the catalog's own credentials, for those of a table that it no longer has.
+	Store() storage.Store
 	Close() error
 }

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
-	"strconv"
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
@@ -27,8 +25,8 @@ type MetadataFile struct {
 // ReadMetadata loads a table from a metadata file.
 func ReadMetadata(ctx context.Context, store storage.Store, name Name, location string) (*MetadataFile, error) {
 	document, err := store.ReadAll(ctx, location)
-	if err == nil && (strings.HasSuffix(location, ".gz.metadata.json") || strings.HasSuffix(location, ".gz")) {
-		document, err = gunzip(document)
+	if err == nil {
+		document, err = decompress(location, document)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the table's metadata: %w", err)
@@ -37,12 +35,15 @@ func ReadMetadata(ctx context.Context, store storage.Store, name Name, location 
 	if err != nil {
 		return nil, fmt.Errorf("parse the table's metadata %s: %w", location, err)
 	}
-	return &MetadataFile{Table: Table{Name: name, Metadata: metadata, MetadataLocation: location, Store: store}, document: document}, nil
+	return &MetadataFile{Table: Table{Name: name, Metadata: metadata, MetadataLocation: location, Store: store, Direct: true}, document: document}, nil
 }
 
 // WriteNext checks the requirements, writes the metadata file that follows from the updates, and returns its location.
 func (f *MetadataFile) WriteNext(ctx context.Context, requirements []table.Requirement, updates []table.Update) (string, error) {
 	for _, requirement := range requirements {
+		if unchanged, isPin := requirement.(Unchanged); isPin && unchanged.MetadataLocation != f.MetadataLocation {
+			return "", fmt.Errorf("%w: another commit came first", table.ErrCommitFailed)
+		}
 		if err := requirement.Validate(f.Metadata); err != nil {
 			return "", fmt.Errorf("%w: %w", table.ErrCommitFailed, err)
 		}
@@ -67,19 +68,15 @@ func (f *MetadataFile) WriteNext(ctx context.Context, requirements []table.Requi
 			return "", err
 		}
 	}
-	location := f.NewMetadataLocation(fmt.Sprintf("%05d-%s%s", f.version()+1, uuid.NewString(), suffix))
+	location := f.NewMetadataLocation(fmt.Sprintf("%05d-%s%s", max(0, Version(f.MetadataLocation))+1, uuid.NewString(), suffix))
 	return location, storage.WriteAll(ctx, f.Store, location, document)
 }
 
-// version reads the number in "00012-uuid.metadata.json" or "v12.metadata.json". It is only a label.
-func (f *MetadataFile) version() int {
-	name := strings.TrimPrefix(path.Base(f.MetadataLocation), "v")
-	version, _ := strconv.Atoi(name[:max(0, strings.IndexAny(name, "-."))])
-	return version
-}
-
-func gunzip(compressed []byte) ([]byte, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(compressed))
+func decompress(location string, content []byte) ([]byte, error) {
+	if !strings.HasSuffix(location, ".gz.metadata.json") && !strings.HasSuffix(location, ".gz") {
+		return content, nil
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(content))
 	if err != nil {
 		return nil, err
 	}

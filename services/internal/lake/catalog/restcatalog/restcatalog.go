@@ -85,6 +85,9 @@ func layered(layers ...map[string]string) map[string]string {
 	return merged
 }
 
+// Store implements catalog.Catalog.
+func (c *Catalog) Store() storage.Store { return c.store(c.properties) }
+
 // Close implements catalog.Catalog.
 func (c *Catalog) Close() error { return c.client.Close() }
 
@@ -171,6 +174,7 @@ func (c *Catalog) Load(ctx context.Context, name catalog.Name) (*catalog.Table, 
 		Metadata:         loaded.Metadata(),
 		MetadataLocation: loaded.MetadataLocation(),
 		Store:            c.store(layered(c.properties, access.Config, access.credentialsFor(loaded.MetadataLocation()))),
+		Versioned:        c.properties["nessie.is-nessie-catalog"] != "",
 	}, nil
 }
 

@@ -55,6 +55,9 @@ func (c *Catalog) readSchema(ctx context.Context) error {
 	return errors.Join(err, rows.Err())
 }
 
+// Store implements catalog.Catalog.
+func (c *Catalog) Store() storage.Store { return c.store }
+
 // Close implements catalog.Catalog.
 func (c *Catalog) Close() error { return c.db.Close() }
 

@@ -1,0 +1,205 @@
+package reach
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/apache/iceberg-go/table"
+	"golang.org/x/sync/errgroup"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+// Enough to hide an object store's latency.
+const concurrentReads = 16
+
+// Live is a set of files to keep, at about 60 bytes each. Matching is safe for concurrent use, but not during a walk.
+type Live struct {
+	reader *Reader
+	mutex  sync.Mutex
+	exact  map[uint64]struct{}
+	// alike has, for each likeness, the index in stores of a live file that has it.
+	alike  map[uint64]int32
+	stores []string
+	// walked has the manifest lists and manifests whose files are in the set, so that each is read once.
+	walked map[string]bool
+}
+
+// NewLive returns an empty set.
+func NewLive(reader *Reader) *Live {
+	return &Live{reader: reader, exact: map[uint64]struct{}{}, alike: map[uint64]int32{}, walked: map[string]bool{}}
+}
+
+// Match is how a location stands to the live files.
+type Match int
+
+// The matches. A file may go only if it is Unreachable.
+const (
+	Unreachable Match = iota
+	Exact
+	Near
+)
+
+// Match judges a location. It fails for one that a live file in another store looks like: the two stores may be
+// one, and then no comparison of this table's paths can be trusted.
+func (l *Live) Match(location string) (Match, error) {
+	path := Parse(location)
+	if _, isLive := l.exact[path.Hash()]; isLive {
+		return Exact, nil
+	}
+	store, isAlike := l.alike[path.likeness()]
+	switch {
+	case !isAlike:
+		return Unreachable, nil
+	case l.stores[store] == path.Store:
+		return Near, nil
+	default:
+		return Near, fault.New(fault.Failed, "the table's metadata names a file like %s under %q, and Serac cannot tell whether that is the same store", location, l.stores[store]).
+			WithRemedy("Rewrite the table's paths to one scheme and authority, as Spark's rewrite_table_path does, or expire the snapshots that use the other.")
+	}
+}
+
+// Add puts one file in the set, and reports whether it is new.
+func (l *Live) Add(location string) bool {
+	path := Parse(location)
+	before := len(l.exact)
+	if l.exact[path.Hash()] = struct{}{}; len(l.exact) == before {
+		return false
+	}
+	store := slices.Index(l.stores, path.Store)
+	if store < 0 {
+		store, l.stores = len(l.stores), append(l.stores, strings.Clone(path.Store))
+	}
+	l.alike[path.likeness()] = int32(store)
+	return true
+}
+
+// AddTable adds all that a complete table's metadata reaches, and visits each file that is new, one at a time.
+func (l *Live) AddTable(ctx context.Context, source *catalog.Table, visit func(File)) error {
+	if l.Add(source.MetadataLocation) {
+		visit(File{Location: source.MetadataLocation, Kind: seracv1.FileKind_FILE_KIND_METADATA})
+	}
+	// A logged file may well be gone, so nobody is told to expect it.
+	for logged := range source.Metadata.PreviousFiles() {
+		l.Add(logged.MetadataFile)
+	}
+	for _, files := range Statistics(source.Metadata) {
+		for _, file := range files {
+			if l.Add(file.Location) {
+				visit(file)
+			}
+		}
+	}
+	return l.AddSnapshots(ctx, source.Metadata.Snapshots(), visit)
+}
+
+// AddSnapshots adds the snapshots' files, and visits each that is new, one at a time. After an error the set is of no use.
+func (l *Live) AddSnapshots(ctx context.Context, snapshots []table.Snapshot, visit func(File)) error {
+	err := l.walk(ctx, snapshots, func(err error) error { return err }, visit)
+	if IsDamage(err) {
+		return fault.New(fault.Failed, "what the table needs is not known: %w", err).
+			WithRemedy("`serac check` names the damaged snapshots. Restore the file, or roll back and expire them.")
+	}
+	return err
+}
+
+// AddReadable is AddSnapshots for those that nothing depends on: it returns the damage that it passed over.
+func (l *Live) AddReadable(ctx context.Context, snapshots []table.Snapshot, visit func(File)) (damage []error, err error) {
+	err = l.walk(ctx, snapshots, func(err error) error {
+		if !IsDamage(err) {
+			return err
+		}
+		l.mutex.Lock()
+		defer l.mutex.Unlock()
+		damage = append(damage, err)
+		return nil
+	}, visit)
+	return damage, err
+}
+
+// Beyond returns an empty set whose walks leave out the manifests that this one has read.
+func (l *Live) Beyond() *Live {
+	beyond := NewLive(l.reader)
+	beyond.walked = maps.Clone(l.walked)
+	return beyond
+}
+
+func (l *Live) walk(ctx context.Context, snapshots []table.Snapshot, judge func(error) error, visit func(File)) error {
+	add := func(file File) {
+		l.mutex.Lock()
+		defer l.mutex.Unlock()
+		if l.Add(file.Location) {
+			visit(file)
+		}
+	}
+	snapshots = slices.DeleteFunc(slices.Clone(snapshots), func(snapshot table.Snapshot) bool { return l.walked[snapshot.ManifestList] })
+	var manifests []Manifest
+	err := inParallel(ctx, snapshots, func(ctx context.Context, snapshot table.Snapshot) error {
+		size, err := l.reader.eachManifest(ctx, &snapshot, func(manifest Manifest) {
+			l.mutex.Lock()
+			defer l.mutex.Unlock()
+			if !l.walked[manifest.Location] {
+				manifest.Location = strings.Clone(manifest.Location)
+				l.walked[manifest.Location], manifests = true, append(manifests, manifest)
+			}
+		})
+		if snapshot.ManifestList != "" {
+			add(File{Location: snapshot.ManifestList, Size: size, Kind: seracv1.FileKind_FILE_KIND_MANIFEST_LIST})
+		}
+		return judge(err)
+	})
+	if err != nil {
+		return err
+	}
+	for _, snapshot := range snapshots {
+		l.walked[snapshot.ManifestList] = snapshot.ManifestList != ""
+	}
+	return inParallel(ctx, manifests, func(ctx context.Context, manifest Manifest) error {
+		add(manifest.File)
+		return judge(l.reader.Entries(ctx, manifest, add))
+	})
+}
+
+// inParallel uses a fixed crew, since a new goroutine would grow its stack again for each small manifest.
+func inParallel[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
+	queue := make(chan T, len(items))
+	for _, item := range items {
+		queue <- item
+	}
+	close(queue)
+	crew, ctx := errgroup.WithContext(ctx)
+	for range min(concurrentReads, len(items)) {
+		crew.Go(func() error {
+			for item := range queue {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := fault.Guard(func() error { return work(ctx, item) }); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return crew.Wait()
+}
+
+// Statistics returns a table's statistics and partition statistics files, by snapshot.
+func Statistics(metadata table.Metadata) map[int64][]File {
+	files := map[int64][]File{}
+	add := func(snapshotID int64, location string, size int64) {
+		files[snapshotID] = append(files[snapshotID], File{Location: location, Size: size, Kind: seracv1.FileKind_FILE_KIND_STATISTICS})
+	}
+	for file := range metadata.Statistics() {
+		add(file.SnapshotID, file.StatisticsPath, file.FileSizeInBytes)
+	}
+	for file := range metadata.PartitionStatistics() {
+		add(file.SnapshotID, file.StatisticsPath, file.FileSizeInBytes)
+	}
+	return files
+}

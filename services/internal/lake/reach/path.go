@@ -1,0 +1,79 @@
+package reach
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+)
+
+const disk = "file"
+
+// Path is a file's identity: every spelling of one location has the same.
+type Path struct {
+	// Store is "file", or a scheme and an authority such as "s3://bucket".
+	Store string
+	// Key is exact. Nothing is decoded, and only on disk, where the system does so too, is "//" one slash.
+	Key string
+}
+
+// Parse reads a location.
+func Parse(location string) Path {
+	scheme, rest, hasScheme := strings.Cut(location, ":/")
+	if !hasScheme || strings.Contains(scheme, "/") {
+		return onDisk(disk, strings.TrimPrefix(location, "file:"))
+	}
+	authority, key := "", location[len(scheme)+1:]
+	if rest, hasAuthority := strings.CutPrefix(rest, "/"); hasAuthority {
+		authority, _, _ = strings.Cut(rest, "/")
+		key = rest[len(authority):]
+	}
+	switch {
+	case scheme == disk && (authority == "" || authority == "localhost"):
+		return onDisk(disk, key)
+	case scheme == disk:
+		return onDisk("file://"+authority, key)
+	case scheme == "s3a" || scheme == "s3n":
+		return Path{Store: "s3://" + authority, Key: key}
+	default:
+		return Path{Store: location[:len(location)-len(key)], Key: key}
+	}
+}
+
+func onDisk(store, key string) Path {
+	for strings.Contains(key, "//") || strings.Contains(key, "/./") {
+		key = strings.ReplaceAll(strings.ReplaceAll(key, "/./", "/"), "//", "/")
+	}
+	return Path{Store: store, Key: key}
+}
+
+// OnDisk reports whether the path is on a local or mounted file system.
+func (p Path) OnDisk() bool { return p.Store == disk || strings.HasPrefix(p.Store, "file://") }
+
+// Below returns the rest of a path that lies in a directory. One that could climb out again does not.
+func (p Path) Below(directory Path) (rest string, isBelow bool) {
+	rest, isBelow = strings.CutPrefix(p.Key, strings.TrimRight(directory.Key, "/"))
+	if !isBelow || p.Store != directory.Store || !strings.HasPrefix(rest, "/") || strings.Contains(rest, "/../") || strings.HasSuffix(rest, "/..") {
+		return "", false
+	}
+	return rest[1:], true
+}
+
+// Hash stands for the path in sets of millions. Those sets say what to keep, so a collision only keeps a file.
+func (p Path) Hash() uint64 { return xxh3.HashStringSeed(p.Key, xxh3.HashString(p.Store)) }
+
+// likeness is the same for paths that some writer, reader or file system could take for one another: through a
+// link or another name for the store, with escapes added or removed, in another case, or with slashes doubled.
+func (p Path) likeness() uint64 {
+	key := p.Key
+	for strings.Contains(key, "%") {
+		decoded, err := url.PathUnescape(key)
+		if err != nil {
+			break
+		}
+		key = decoded
+	}
+	key = strings.ToLower(strings.ReplaceAll(onDisk(disk, key).Key, "+", " "))
+	directory := key[:max(0, strings.LastIndexByte(key, '/'))]
+	return xxh3.HashString(key[strings.LastIndexByte(directory, '/')+1:])
+}
