@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go"
-	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/table/dv"
 	"github.com/google/uuid"
@@ -29,7 +28,7 @@ func (t *Table) Overwrite(ids ...int64) {
 func (t *Table) Delete(ids ...int64) {
 	t.t.Helper()
 	loaded := t.Load()
-	vectors := dv.NewDVWriter(icebergio.LocalFS{}, func(id int32) *iceberg.PartitionSpec { return loaded.Metadata().PartitionSpecByID(int(id)) })
+	vectors := dv.NewDVWriter(t.fileIO(), func(id int32) *iceberg.PartitionSpec { return loaded.Metadata().PartitionSpecByID(int(id)) })
 	var added, absorbed []iceberg.DataFile
 	for _, file := range t.DataFiles() {
 		var positions []int64
@@ -69,7 +68,7 @@ func (t *Table) deletedPositions(data iceberg.DataFile) (positions []int64, vect
 				}
 			}
 		case *file.ReferencedDataFile() == data.FilePath():
-			bitmap, err := dv.ReadDV(icebergio.LocalFS{}, file)
+			bitmap, err := dv.ReadDV(t.fileIO(), file)
 			require.NoError(t.t, err)
 			for position := range bitmap.Positions() {
 				positions = append(positions, int64(position))

@@ -3,8 +3,6 @@ package laketest
 import (
 	"bytes"
 	"encoding/json"
-	"os"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -38,15 +36,14 @@ func (t *Table) writeParquet(record arrow.RecordBatch) (location string, size in
 	require.NoError(t.t, writer.Write(record))
 	require.NoError(t.t, writer.Close())
 	location = t.Load().Location() + "/data/" + uuid.NewString() + ".parquet"
-	require.NoError(t.t, os.WriteFile(strings.TrimPrefix(location, "file://"), content.Bytes(), 0o600))
+	t.lake.Put(location, content.Bytes())
 	return location, int64(content.Len())
 }
 
 // readParquet returns a file's rows as they are stored, with numbers as float64.
 func (t *Table) readParquet(file iceberg.DataFile) (rows []Row) {
 	t.t.Helper()
-	content, err := os.ReadFile(Path(file))
-	require.NoError(t.t, err)
+	content := t.lake.Get(file.FilePath())
 	stored, err := pqarrow.ReadTable(t.t.Context(), bytes.NewReader(content), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
 	require.NoError(t.t, err)
 	for records := array.NewTableReader(stored, -1); records.Next(); {

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/iceberg-go"
+	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 )
@@ -38,6 +39,22 @@ func (t *Table) Load() *table.Table {
 	loaded, err := t.lake.Catalog.LoadTable(t.t.Context(), t.Identifier)
 	require.NoError(t.t, err)
 	return loaded
+}
+
+// Location is the table's root.
+func (t *Table) Location() string { return t.Load().Location() }
+
+// Drop takes the table out of the catalog, and leaves its files.
+func (t *Table) Drop() {
+	t.t.Helper()
+	require.NoError(t.t, t.lake.Catalog.DropTable(t.t.Context(), t.Identifier))
+}
+
+func (t *Table) fileIO() icebergio.WriteFileIO {
+	t.t.Helper()
+	fileIO, err := t.Load().FS(t.t.Context())
+	require.NoError(t.t, err)
+	return fileIO.(icebergio.WriteFileIO)
 }
 
 // Change commits whatever change does to a transaction.
@@ -138,8 +155,7 @@ func (t *Table) Rows(options ...table.ScanOption) []string {
 // Entries returns the current snapshot's live manifest entries, sorted by location.
 func (t *Table) Entries() []iceberg.ManifestEntry {
 	t.t.Helper()
-	fileIO, err := t.Load().FS(t.t.Context())
-	require.NoError(t.t, err)
+	fileIO := t.fileIO()
 	var entries []iceberg.ManifestEntry
 	for _, manifest := range t.Manifests() {
 		for entry, err := range manifest.Entries(fileIO, true) {
