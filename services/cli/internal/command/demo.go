@@ -77,14 +77,6 @@ func (a *app) confineTo(lake *demo.Lake) {
 	}
 }
 
-// story is where the demo talks. Under --output json, the runs alone go to standard output.
-func (a *app) story() *stream {
-	if a.wantsJSON() {
-		return a.stderr
-	}
-	return a.stdout
-}
-
 func (s *session) tour(ctx context.Context) error {
 	tables := func() error { return s.tables(ctx, "") }
 	health := func() error { return s.health(ctx, demo.StreamingTable) }

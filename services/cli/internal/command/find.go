@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,29 @@ func (s *session) find(ctx context.Context, request *seracv1.RefreshTablesReques
 		return err
 	})
 	return listing, err
+}
+
+// findOne is find for a match that must be a table's whole name.
+func (s *session) findOne(ctx context.Context, request *seracv1.RefreshTablesRequest) (*seracv1.Table, []*seracv1.CatalogProblem, error) {
+	listing, err := s.find(ctx, request)
+	if err != nil {
+		return nil, nil, err
+	}
+	name, tables, problems := request.GetMatch(), listing.GetTables(), listing.GetCatalogProblems()
+	if index := slices.IndexFunc(tables, func(table *seracv1.Table) bool { return table.GetName() == name }); index >= 0 {
+		return tables[index], problems, nil
+	}
+	if len(problems) > 0 {
+		return nil, nil, errors.Join(catalogsFailed(problems)...)
+	}
+	return nil, nil, fault.New(fault.Usage, "%q is not a table's name, though it matches %s", name, render.Count(len(tables), "table")).
+		WithRemedy("Name one, such as %s.", render.Argument(tables[0].GetName()))
+}
+
+// discover makes sure that a name is a table's, and that the API knows of it.
+func (s *session) discover(ctx context.Context, name string) error {
+	_, _, err := s.findOne(ctx, &seracv1.RefreshTablesRequest{Match: name, DiscoverOnly: true})
+	return err
 }
 
 func (s *session) refresh(ctx context.Context, request *seracv1.RefreshTablesRequest) (*seracv1.ListTablesResponse, error) {

@@ -3,13 +3,10 @@ package command
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
-	"github.com/serac-lakehouse/serac/services/cli/internal/render"
-	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
 func (a *app) healthCommand() *cobra.Command {
@@ -24,20 +21,12 @@ func (a *app) healthCommand() *cobra.Command {
 }
 
 func (s *session) health(ctx context.Context, name string) error {
-	listing, err := s.find(ctx, &seracv1.RefreshTablesRequest{Match: name})
-	if err != nil {
-		return err
-	}
-	tables := listing.GetTables()
-	index := slices.IndexFunc(tables, func(table *seracv1.Table) bool { return table.GetName() == name })
+	table, problems, err := s.findOne(ctx, &seracv1.RefreshTablesRequest{Match: name})
 	switch {
-	case index < 0 && len(listing.GetCatalogProblems()) > 0:
-		return errors.Join(catalogsFailed(listing.GetCatalogProblems())...)
-	case index < 0:
-		return fault.New(fault.Usage, "%q is not a table's name, though it matches %s", name, render.Count(len(tables), "table")).
-			WithRemedy("Name one, such as %s.", render.Argument(tables[0].GetName()))
-	case tables[index].GetProblem() != nil:
-		return errors.Join(s.print(tables[index], ""), tableFailed(name, tables[index].GetProblem()))
+	case err != nil:
+		return err
+	case table.GetProblem() != nil:
+		return errors.Join(s.print(table, ""), tableFailed(name, table.GetProblem()))
 	}
-	return errors.Join(append(catalogsFailed(listing.GetCatalogProblems()), s.print(tables[index], s.stdout.Health(tables[index])))...)
+	return errors.Join(append(catalogsFailed(problems), s.print(table, s.stdout.Health(table)))...)
 }

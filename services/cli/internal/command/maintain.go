@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +18,9 @@ import (
 
 // runsAtOnce keeps executors busy while one table plans or commits, and keeps few plans waiting to go stale.
 const runsAtOnce = 4
+
+// fewOrphans are listed for each of many tables.
+const fewOrphans = 3
 
 // job is what one plan or run command asks for.
 type job struct {
@@ -36,7 +40,7 @@ func (s *session) maintain(ctx context.Context, asked job) error {
 	}
 	tables, errs := listing.GetTables(), catalogsFailed(listing.GetCatalogProblems())
 	if asked.confirm && len(tables) > 0 {
-		if err := s.confirm(ctx, len(tables)); err != nil {
+		if err := s.confirm(ctx, "Maintain "+render.Count(len(tables), "table")+"?"); err != nil {
 			return err
 		}
 		began = time.Now()
@@ -63,21 +67,16 @@ type batch struct {
 	*session
 	job
 	progress *render.Progress
-	describe func(*seracv1.Run) string
+	many     bool
 	printing sync.Mutex
 }
 
 // runEach returns runs in the order of the tables. One table's failure is in its run, and stops no other.
 // An error is one that all would meet, and no further run starts after it.
 func (s *session) runEach(ctx context.Context, asked job, tables []*seracv1.Table) ([]*seracv1.Run, error) {
-	b := &batch{session: s, job: asked, progress: render.NewProgress(s.stderr.file), describe: s.stdout.Run}
+	b := &batch{session: s, job: asked, progress: render.NewProgress(s.stderr.file), many: len(tables) > 1}
 	defer b.progress.Close()
-	if len(tables) > 1 {
-		b.describe = s.stdout.RunAmongMany
-	}
-	defer context.AfterFunc(ctx, func() {
-		b.progress.Announce(s.stderr.Note("Cancelling; a commit that is under way finishes first. Ctrl-C again quits."))
-	})()
+	defer s.announceCancelling(ctx, b.progress)()
 
 	runs := make([]*seracv1.Run, len(tables))
 	workers, mayStart := errgroup.WithContext(ctx)
@@ -94,47 +93,93 @@ func (s *session) runEach(ctx context.Context, asked job, tables []*seracv1.Tabl
 	return slices.DeleteFunc(runs, func(run *seracv1.Run) bool { return run == nil }), err
 }
 
+func (s *session) announceCancelling(ctx context.Context, progress *render.Progress) (stop func() bool) {
+	return context.AfterFunc(ctx, func() {
+		progress.Announce(s.stderr.Note("Cancelling; a commit that is under way finishes first. Ctrl-C again quits."))
+	})
+}
+
 func (b *batch) runOne(ctx context.Context, table string) (*seracv1.Run, error) {
 	update, done := b.progress.Track(table)
-	defer done()
 	run, err := b.start(ctx, table)
 	if err == nil && run.GetId() != "" && !b.detach {
 		run, err = b.watchOrCancel(ctx, run.GetId(), update)
 	}
+	done()
 	if err == nil && !b.wantsJSON() {
-		b.printing.Lock()
-		defer b.printing.Unlock()
-		b.stdout.writeVia(b.progress.Around(b.stdout.file), b.describe(run))
+		err = b.describe(ctx, run)
 	}
 	return run, err
 }
 
-// start gives a run that was refused as a failed one without an id, so that every table has its place in the result.
+func (b *batch) describe(ctx context.Context, run *seracv1.Run) (err error) {
+	b.printing.Lock()
+	defer b.printing.Unlock()
+	before, after, hasOrphans := b.stdout.RunAround(run, b.many)
+	if !b.many {
+		// With no bar left to draw around, a long list goes straight out.
+		b.progress.Close()
+	}
+	out := b.progress.Around(b.stdout.file)
+	b.stdout.writeVia(out, before)
+	if hasOrphans && ctx.Err() == nil {
+		err = b.listOrphans(ctx, run, out)
+	}
+	b.stdout.writeVia(out, after)
+	return err
+}
+
+// listOrphans lists every candidate of a dry run, or a few of them among many tables.
+func (b *batch) listOrphans(ctx context.Context, run *seracv1.Run, out io.Writer) error {
+	request := &seracv1.ListLedgerRequest{RunId: run.GetId(), Reason: seracv1.LedgerReason_LEDGER_REASON_ORPHAN, PageSize: ledgerPage}
+	if b.many {
+		request.PageSize = fewOrphans
+		page, err := b.api.Ledger.ListLedger(ctx, request)
+		b.stdout.writeVia(out, b.stdout.FewOrphans(run, page.GetEntries()))
+		return err
+	}
+	for entries, err := range b.api.LedgerPages(ctx, request) {
+		if err != nil || b.stdout.failure != nil {
+			return err
+		}
+		b.stdout.writeVia(out, b.stdout.Orphans(entries))
+	}
+	return nil
+}
+
 func (b *batch) start(ctx context.Context, table string) (*seracv1.Run, error) {
 	request := proto.CloneOf(b.request)
 	request.Table = table
 	// Breaking this call off could leave a run whose id we never learn.
 	response, err := b.api.Runs.StartRun(context.WithoutCancel(ctx), request)
+	if err != nil {
+		return refusedRun(table, request.GetDryRun(), err)
+	}
+	return response.GetRun(), nil
+}
+
+// refusedRun gives a run that was refused as a failed one without an id, so that every table has its place in the result.
+func refusedRun(table string, dryRun bool, err error) (*seracv1.Run, error) {
 	refusal := fault.FromStatus(err)
-	if err == nil || fault.Is(refusal, fault.Usage) || fault.Is(refusal, fault.Transient) {
-		return response.GetRun(), err
+	if fault.Is(refusal, fault.Usage) || fault.Is(refusal, fault.Transient) {
+		return nil, err
 	}
 	return &seracv1.Run{
-		Table: table, State: seracv1.RunState_RUN_STATE_FAILED, DryRun: request.GetDryRun(),
+		Table: table, State: seracv1.RunState_RUN_STATE_FAILED, DryRun: dryRun,
 		Problem: &seracv1.Problem{Message: refusal.Error(), Remedy: fault.RemedyOf(refusal)},
 	}, nil
 }
 
 // watchOrCancel follows a run to its end. When ctx ends it cancels the run, and still follows it.
-func (b *batch) watchOrCancel(ctx context.Context, id string, update func(*seracv1.Run)) (*seracv1.Run, error) {
+func (s *session) watchOrCancel(ctx context.Context, id string, update func(*seracv1.Run)) (*seracv1.Run, error) {
 	watching, abandon := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer abandon(nil)
 	defer context.AfterFunc(ctx, func() {
-		if _, err := b.api.Runs.CancelRun(watching, &seracv1.CancelRunRequest{Id: id}); err != nil {
+		if _, err := s.api.Runs.CancelRun(watching, &seracv1.CancelRunRequest{Id: id}); err != nil {
 			abandon(fault.New(fault.Failed, "run %s was not cancelled: %w", id, fault.FromStatus(err)).WithRemedy("Try serac runs cancel %s.", id))
 		}
 	})()
-	run, err := b.api.Watch(watching, id, update)
+	run, err := s.api.Watch(watching, id, update)
 	if err != nil && watching.Err() != nil {
 		return nil, context.Cause(watching)
 	}
@@ -155,9 +200,9 @@ func runFailed(ctx context.Context, run *seracv1.Run) error {
 
 // interrupted says what was committed only if that is certain, which it is not when a run was lost sight of.
 func interrupted(runs []*seracv1.Run, tables int, certain bool) error {
-	commits := 0
+	commits, purged := 0, int64(0)
 	for _, run := range runs {
-		commits += render.Commits(run)
+		commits, purged = commits+render.Commits(run), purged+render.Purged(run)
 		certain = certain && run.GetProblem() == nil // The problem may be a commit of unknown outcome.
 	}
 	message := "interrupted"
@@ -165,6 +210,9 @@ func interrupted(runs []*seracv1.Run, tables int, certain bool) error {
 		message += " after " + render.Count(commits, "commit") + ", which will stay"
 	} else if certain {
 		message += " before anything was committed"
+	}
+	if purged > 0 {
+		message += "; " + render.Count(purged, "file") + " purged"
 	}
 	if certain && tables > len(runs) {
 		message += "; " + render.Count(tables-len(runs), "table") + " not reached"

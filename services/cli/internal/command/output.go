@@ -31,6 +31,14 @@ func (s *stream) note(format string, args ...any) { s.write(s.Note(format, args.
 
 func (a *app) wantsJSON() bool { return a.output == "json" }
 
+// story is where a command talks on the way to its result. Under --output json, that alone goes to standard output.
+func (a *app) story() *stream {
+	if a.wantsJSON() {
+		return a.stderr
+	}
+	return a.stdout
+}
+
 // print writes a command's result: the API's message, or the text for people.
 func (a *app) print(message proto.Message, text string) (err error) {
 	if a.wantsJSON() {

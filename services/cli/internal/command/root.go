@@ -53,7 +53,8 @@ func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := group("serac", "Keep Apache Iceberg tables healthy",
 		a.demoCommand(), a.tablesCommand(), a.healthCommand(), a.planCommand(), a.runCommand(),
-		a.runsCommand(), a.resumeCommand(), a.telemetryCommand(), a.upCommand())
+		a.runsCommand(), a.resumeCommand(), a.ledgerCommand(), a.trashCommand(), a.droppedCommand(), a.switchCommand(),
+		a.checkCommand(), a.rollbackCommand(), a.telemetryCommand(), a.upCommand())
 	root.Long = `Serac keeps Apache Iceberg tables healthy.
 
 TABLE is catalog.namespace.table. MATCH is a catalog, a namespace, a table or a glob.
@@ -103,7 +104,8 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 	return parent
 }
 
-// asUsed checks arguments against the command's usage line, in which brackets mark those that may be left out.
+// asUsed checks arguments against the command's usage line, in which brackets mark those that may be left out,
+// and dots one that may be repeated.
 func asUsed(cmd *cobra.Command, args []string) error {
 	names := strings.Fields(cmd.Use)[1:]
 	for index, name := range names {
@@ -111,7 +113,7 @@ func asUsed(cmd *cobra.Command, args []string) error {
 			return misuse(cmd, "%s is missing", name)
 		}
 	}
-	if len(args) > len(names) {
+	if len(args) > len(names) && !strings.HasSuffix(cmd.Use, "...]") {
 		return misuse(cmd, "unexpected argument %q", args[len(names)])
 	}
 	return nil

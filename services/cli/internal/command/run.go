@@ -1,13 +1,7 @@
 package command
 
 import (
-	"bufio"
-	"context"
-	"errors"
-	"fmt"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -48,23 +42,4 @@ func (a *app) runCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "without a MATCH, maintain every table and do not ask")
 	cmd.Flags().BoolVar(&detach, "detach", false, "start the runs on the server and return")
 	return cmd
-}
-
-func (s *session) confirm(ctx context.Context, tables int) error {
-	s.stderr.write(fmt.Sprintf("Maintain %s? [y/N] ", render.Count(tables, "table")))
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // No answer is a no.
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-ctx.Done():
-		s.stderr.write("\n")
-		return ctx.Err()
-	case line := <-answer:
-		if !slices.Contains([]string{"y", "yes"}, line) {
-			return errors.New("not confirmed, so nothing was changed")
-		}
-		return nil
-	}
 }

@@ -1,6 +1,9 @@
 package render
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // grid lines cells up in columns.
 type grid struct {
@@ -9,7 +12,11 @@ type grid struct {
 	align string
 	// clipped cuts a long last column, which otherwise wraps.
 	clipped bool
-	rows    [][]span
+	// whole keeps the last column on its line, so that a path can be copied.
+	whole bool
+	// widths are the least that the columns take. If they are given, they are widened in place.
+	widths []int
+	rows   [][]span
 }
 
 func (g *grid) head(titles ...string) {
@@ -22,8 +29,20 @@ func (g *grid) head(titles ...string) {
 
 func (g *grid) row(cells ...span) { g.rows = append(g.rows, cells) }
 
+func (g *grid) dropColumn(column int) {
+	g.align = g.align[:column] + g.align[column+1:]
+	for index, row := range g.rows {
+		if column < len(row) {
+			g.rows[index] = slices.Delete(row, column, column+1)
+		}
+	}
+}
+
 func (p *page) grid(g grid) {
-	widths := make([]int, len(g.align))
+	widths := g.widths
+	if widths == nil {
+		widths = make([]int, len(g.align))
+	}
 	for _, row := range g.rows {
 		for column, cell := range row {
 			widths[column] = max(widths[column], cell.width())
@@ -41,9 +60,12 @@ func (p *page) grid(g grid) {
 				last = cell
 			}
 		}
-		if g.clipped {
+		switch {
+		case g.clipped:
 			p.clip(lead, last)
-		} else {
+		case g.whole:
+			p.line(append(lead, last)...)
+		default:
 			p.hang(lead, last)
 		}
 	}

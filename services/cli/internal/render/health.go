@@ -19,7 +19,7 @@ func (s Style) Health(table *seracv1.Table) string {
 	p.line(bold.text(table.GetName()), spaces(2), statusAndScore(health), faint.text(" of 100"))
 	p.line(faint.textf("%s, format v%d", table.GetLocation(), table.GetFormatVersion()))
 	p.line()
-	p.signals(health.GetSignals())
+	p.signals(table)
 	p.partitions(health.GetPartitions())
 	p.findings(health.GetFindings())
 	p.line()
@@ -27,8 +27,8 @@ func (s Style) Health(table *seracv1.Table) string {
 	return p.String()
 }
 
-func (p *page) signals(signals *seracv1.Signals) {
-	list := grid{indent: 2, align: "ll"}
+func (p *page) signals(table *seracv1.Table) {
+	signals, list := table.GetHealth().GetSignals(), grid{indent: 2, align: "ll"}
 	add := func(label, format string, args ...any) { list.row(faint.text(label), plain.textf(format, args...)) }
 	add("data", "%s in %s, %s", Count(signals.GetRows(), "row"), Count(signals.GetDataFiles(), "file"), size(signals.GetDataBytes()))
 	if sizes := signals.GetFileSizes(); signals.GetDataFiles() > 0 {
@@ -50,6 +50,7 @@ func (p *page) signals(signals *seracv1.Signals) {
 	}
 	add("manifests", "%s, %s", humanize.Comma(signals.GetManifests()), size(signals.GetManifestBytes()))
 	add("snapshots", "%s", history(signals))
+	list.storage(table)
 	p.grid(list)
 }
 

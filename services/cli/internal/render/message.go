@@ -1,13 +1,6 @@
 package render
 
-import (
-	"bytes"
-	"encoding/json"
-	"strings"
-
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
-)
+import "strings"
 
 // Note returns a line of plain text.
 func (s Style) Note(format string, args ...any) string {
@@ -36,16 +29,4 @@ func (s Style) Error(cause, remedy string) string {
 
 func oneLine(message string) string {
 	return strings.ReplaceAll(strings.TrimSpace(message), "\n", "; ")
-}
-
-// JSON returns a message in protobuf's JSON form. Zeros are written too, so that a score of 0 is not missing.
-func JSON(message proto.Message) (string, error) {
-	compact, err := protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(message)
-	if err != nil {
-		return "", err
-	}
-	// protojson varies its own spacing from build to build.
-	var indented bytes.Buffer
-	err = json.Indent(&indented, compact, "", "  ")
-	return indented.String() + "\n", err
 }

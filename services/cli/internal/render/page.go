@@ -73,6 +73,8 @@ func safe(text string) string {
 type page struct {
 	style Style
 	out   strings.Builder
+	// gap is the place in out where a plan's orphans belong, or 0.
+	gap int
 }
 
 func (s Style) page() *page { return &page{style: s} }

@@ -17,6 +17,7 @@ import (
 type Progress struct {
 	stream *os.File
 	bars   *mpb.Progress
+	closed atomic.Bool
 }
 
 // NewProgress starts drawing on a stream. The caller must Close it.
@@ -29,7 +30,7 @@ func NewProgress(stream *os.File) *Progress {
 
 // Around returns a writer for a stream whose lines would otherwise land among the bars.
 func (p *Progress) Around(stream *os.File) io.Writer {
-	if p.bars != nil && IsTerminal(stream) {
+	if p.bars != nil && !p.closed.Load() && IsTerminal(stream) {
 		return p.bars
 	}
 	return stream
@@ -45,7 +46,7 @@ func (p *Progress) Announce(line string) {
 
 // Close writes what is waiting, once every bar is done.
 func (p *Progress) Close() {
-	if p.bars != nil {
+	if p.bars != nil && !p.closed.Swap(true) {
 		p.bars.Wait()
 	}
 }
@@ -85,6 +86,11 @@ func activity(step *seracv1.RunStep) string {
 	switch {
 	case step == nil:
 		return " waiting"
+	case step.GetStep() == seracv1.Step_STEP_PURGE || step.GetStep() == seracv1.Step_STEP_RESTORE:
+		if !hasCommitted(step) {
+			return fmt.Sprintf(" %s: checking the table", StepName(step.GetStep()))
+		}
+		return fmt.Sprintf(" %s: %s", StepName(step.GetStep()), effect(step))
 	case progress.GetGroups() == 0:
 		return fmt.Sprintf(" %s: planning", StepName(step.GetStep()))
 	}

@@ -23,6 +23,11 @@ func requireText(t *testing.T, want, got string) {
 	require.Equal(t, strings.TrimPrefix(want, "\n"), got)
 }
 
+func amongMany(run *seracv1.Run) string {
+	before, after, _ := render.Style{}.RunAround(run, true)
+	return before + after
+}
+
 func someTables(t *testing.T) []*seracv1.Table {
 	return parse(t, &seracv1.ListTablesResponse{}, `
 		tables {name: "lake.db.注文" health {
@@ -39,6 +44,7 @@ lake.db.注文    critical        7  1,200  1,199        2  3.0 MiB  1,199 of 1,
 lake.db.broken  unreadable
 
 2 tables: 1 critical, 1 unreadable
+1 table not swept for orphans yet; serac plan finds them.
 `, render.Style{}.Tables(someTables(t)))
 }
 
@@ -99,10 +105,10 @@ func TestAmongManyATableWithNothingToDoTakesOneLineUnlessFilesWereSkipped(t *tes
 		table: "lake.db.orders" state: RUN_STATE_SUCCEEDED
 		steps {step: STEP_COMPACT plan {summary: "3 small files"}}
 		steps {step: STEP_DELETES plan {summary: "no delete files"}}`)
-	require.Equal(t, "· lake.db.orders  nothing to do: 3 small files\n", render.Style{}.RunAmongMany(run))
+	require.Equal(t, "· lake.db.orders  nothing to do: 3 small files\n", amongMany(run))
 
 	run.Steps[1].Skips = []*seracv1.Skip{{Reason: "they are ORC", Files: 2}}
-	require.Contains(t, render.Style{}.RunAmongMany(run), "skipped 2 files: they are ORC")
+	require.Contains(t, amongMany(run), "skipped 2 files: they are ORC")
 }
 
 func TestJSONKeepsAScoreOfZero(t *testing.T) {

@@ -25,28 +25,41 @@ const (
 )
 
 // Run tells what a run did, or what a dry run would do. It leaves the cause of a failure to an error.
-func (s Style) Run(run *seracv1.Run) string {
+func (s Style) Run(run *seracv1.Run) string { return s.run(run).String() }
+
+// RunAround is Run in two parts, between which the Orphans of a dry run belong, if it found any.
+// Among many, a table with nothing to do gives the reason of one step only.
+func (s Style) RunAround(run *seracv1.Run, amongMany bool) (before, after string, hasOrphans bool) {
+	steps := run.GetSteps()
+	if amongMany && outcome(run) == idle && len(steps) > 0 && !slices.ContainsFunc(steps, hasSkips) {
+		return s.idleRun(run), "", false
+	}
+	p := s.run(run)
+	return p.String()[:p.gap], p.String()[p.gap:], p.gap > 0
+}
+
+func (s Style) run(run *seracv1.Run) *page {
 	p := s.page()
 	p.headline(run)
 	steps := run.GetSteps()
 	if outcome(run) != idle {
 		// Why one step had nothing to do matters little when another had.
 		steps = slices.DeleteFunc(slices.Clone(steps), func(step *seracv1.RunStep) bool {
-			return !hasWork(step) && !hasCommitted(step) && !hasSkips(step)
+			return !hasWork(step) && !hasCommitted(step) && !hasSkips(step) && !hasNotes(step) && step.GetProblem() == nil
 		})
 	}
 	p.steps(run, steps)
-	return p.String()
+	return p
 }
 
-// RunAmongMany is Run, but spends one line on a table with nothing to do: the reason of its first step.
-func (s Style) RunAmongMany(run *seracv1.Run) string {
-	steps := run.GetSteps()
-	if outcome(run) != idle || len(steps) == 0 || slices.ContainsFunc(steps, hasSkips) {
-		return s.Run(run)
+// idleRun gives compaction's reason if it can, since that is the step that people expect to see.
+func (s Style) idleRun(run *seracv1.Run) string {
+	p, steps := s.page(), run.GetSteps()
+	chosen := max(0, slices.IndexFunc(steps, func(step *seracv1.RunStep) bool { return step.GetStep() == seracv1.Step_STEP_COMPACT }))
+	p.hang([]span{mark(run), spaces(1), bold.text(run.GetTable()), plain.text("  nothing to do: ")}, account(steps[chosen]))
+	for _, step := range steps {
+		p.notes(StepName(step.GetStep()), step)
 	}
-	p := s.page()
-	p.hang([]span{mark(run), spaces(1), bold.text(run.GetTable()), plain.text("  nothing to do: ")}, account(steps[0]))
 	return p.String()
 }
 
@@ -115,13 +128,27 @@ func Problems(run *seracv1.Run) (problems []*seracv1.Problem) {
 	return problems
 }
 
-// Commits counts the snapshots that a run made.
+// Commits counts the changes that a run made to its table. An expiry and a rollback make no snapshot.
 func Commits(run *seracv1.Run) (commits int) {
 	for _, step := range run.GetSteps() {
 		commits += len(step.GetSnapshotIds())
+		if kind := step.GetStep(); kind == seracv1.Step_STEP_EXPIRE || kind == seracv1.Step_STEP_ROLLBACK {
+			commits += max(0, int(step.GetProgress().GetGroupsCommitted())-len(step.GetSnapshotIds()))
+		}
 	}
 	return commits
 }
+
+// Purged counts the files that a run deleted or moved to the trash.
+func Purged(run *seracv1.Run) (files int64) {
+	for _, step := range run.GetSteps() {
+		files += step.GetEffect().GetFilesDeleted() + step.GetEffect().GetFilesTrashed()
+	}
+	return files
+}
+
+// WouldAct reports whether a dry run found anything to do.
+func WouldAct(run *seracv1.Run) bool { return outcome(run) == planned }
 
 func outcome(run *seracv1.Run) string {
 	switch state := run.GetState(); {
@@ -141,7 +168,10 @@ func outcome(run *seracv1.Run) string {
 	return idle
 }
 
-func hasWork(step *seracv1.RunStep) bool { return step.GetPlan().GetActionCount() > 0 }
+// hasWork allows for a sweep and a purge, which have no file groups.
+func hasWork(step *seracv1.RunStep) bool {
+	return step.GetPlan().GetActionCount() > 0 || proto.Size(step.GetPlan().GetPredicted()) > 0
+}
 
 func hasSkips(step *seracv1.RunStep) bool { return len(skips(step)) > 0 }
 
@@ -173,7 +203,7 @@ func result(run *seracv1.Run) string {
 	var changes []string
 	for _, step := range run.GetSteps() {
 		if hasCommitted(step) {
-			changes = append(changes, effect(step.GetEffect()))
+			changes = append(changes, effect(step))
 		}
 	}
 	return strings.Join(changes, "; ")
@@ -183,8 +213,11 @@ func (p *page) headline(run *seracv1.Run) {
 	line := []span{mark(run), spaces(1), bold.text(run.GetTable()), spaces(2)}
 	switch outcome(run) {
 	case maintained:
-		if run.GetHealthBefore() != nil && run.GetHealthAfter() != nil {
-			line = append(line, statusAndScore(run.GetHealthBefore()), plain.text(" → "), statusAndScore(run.GetHealthAfter()), spaces(2))
+		if before, after := run.GetHealthBefore(), run.GetHealthAfter(); before != nil && after != nil {
+			if before.GetScore() != after.GetScore() {
+				line = append(line, statusAndScore(before), plain.text(" → "))
+			}
+			line = append(line, statusAndScore(after), spaces(2))
 		}
 		line = append(line, faint.text(duration(run)))
 	case planned:
@@ -213,5 +246,8 @@ func beforeAndAfter(before, after *seracv1.Signals) string {
 	compare("size", size(before.GetDataBytes()), size(after.GetDataBytes()))
 	compare("deletes", humanize.Comma(deleteFiles(before)), humanize.Comma(deleteFiles(after)))
 	compare("manifests", humanize.Comma(before.GetManifests()), humanize.Comma(after.GetManifests()))
+	if after.GetSnapshots() < before.GetSnapshots() { // That each commit adds one is no news.
+		compare("snapshots", humanize.Comma(before.GetSnapshots()), humanize.Comma(after.GetSnapshots()))
+	}
 	return strings.Join(figures, ", ")
 }

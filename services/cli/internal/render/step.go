@@ -1,10 +1,8 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 )
@@ -14,15 +12,19 @@ const stepIndent = len("  manifests  ")
 
 func (p *page) steps(run *seracv1.Run, steps []*seracv1.RunStep) {
 	for _, step := range steps {
-		if run.GetDryRun() && hasWork(step) {
+		if run.GetDryRun() && hasWork(step) && step.GetProblem() == nil {
 			p.plan(step)
 		} else {
 			p.labelled(StepName(step.GetStep()), account(step))
+		}
+		if step.GetStep() == seracv1.Step_STEP_ROLLBACK && hasCommitted(step) {
+			p.snapshots(step.GetPlan())
 		}
 		p.verifications(step.GetVerifications())
 		for _, skip := range skips(step) {
 			p.skip(skip)
 		}
+		p.notes("", step)
 	}
 	if before, after := run.GetHealthBefore(), run.GetHealthAfter(); before != nil && after != nil && Commits(run) > 0 {
 		if figures := beforeAndAfter(before.GetSignals(), after.GetSignals()); figures != "" {
@@ -40,37 +42,20 @@ func account(step *seracv1.RunStep) span {
 	progress, succeeded := step.GetProgress(), step.GetState() == seracv1.RunState_RUN_STATE_SUCCEEDED
 	share := fmt.Sprintf("%d of %s committed", progress.GetGroupsCommitted(), Count(progress.GetGroups(), "group"))
 	switch {
-	case hasCommitted(step) && succeeded:
-		return plain.text(effect(step.GetEffect()))
+	case hasCommitted(step) && (succeeded || progress.GetGroups() == 0):
+		return plain.text(effect(step))
 	case hasCommitted(step):
-		return plain.textf("%s: %s", share, effect(step.GetEffect()))
-	case hasWork(step):
+		return plain.textf("%s: %s", share, effect(step))
+	case step.GetProblem() != nil && progress.GetGroups() == 0:
+		return red.text("stopped, and changed nothing")
+	case hasWork(step) && progress.GetGroups() > 0:
 		return plain.text(share)
+	case succeeded && step.GetPlan() == nil && step.GetStep() == seracv1.Step_STEP_PURGE:
+		return faint.text("nothing was deleted")
 	case step.GetPlan() != nil:
 		return faint.text(step.GetPlan().GetSummary())
 	}
 	return faint.text(word(step.GetState(), "RUN_STATE_"))
-}
-
-func effect(effect *seracv1.Effect) string {
-	var parts []string
-	replaced := func(noun string, removed, added int64) {
-		if removed+added > 0 {
-			parts = append(parts, fmt.Sprintf("%s → %s", Count(removed, noun), number(added).text))
-		}
-	}
-	replaced("data file", effect.GetDataFilesRemoved(), effect.GetDataFilesAdded())
-	replaced("delete file", effect.GetDeleteFilesRemoved(), effect.GetDeleteFilesAdded())
-	if len(parts) == 0 { // Every commit rewrites manifests, which is news only when it does nothing else.
-		replaced("manifest", effect.GetManifestsRemoved(), effect.GetManifestsAdded())
-	}
-	if rows := effect.GetDeletedRowsDropped(); rows > 0 {
-		parts = append(parts, Count(rows, "deleted row")+" dropped")
-	}
-	if files := effect.GetStatisticsFilesAdded(); files > 0 {
-		parts = append(parts, Count(files, "statistics file")+" written")
-	}
-	return cmp.Or(strings.Join(parts, ", "), "committed")
 }
 
 func (p *page) plan(step *seracv1.RunStep) {
@@ -80,7 +65,18 @@ func (p *page) plan(step *seracv1.RunStep) {
 		summary += " (an estimate: an earlier step changes the table first)"
 	}
 	p.labelled(StepName(step.GetStep()), plain.text(summary))
+	switch step.GetStep() {
+	case seracv1.Step_STEP_ORPHANS:
+		p.gap = p.out.Len()
+	case seracv1.Step_STEP_EXPIRE, seracv1.Step_STEP_ROLLBACK:
+		p.snapshots(plan)
+		p.refs(plan.GetRefs())
+	default:
+		p.actions(plan)
+	}
+}
 
+func (p *page) actions(plan *seracv1.Plan) {
 	shown := plan.GetActions()[:min(shownRows, len(plan.GetActions()))]
 	list := grid{indent: stepIndent, align: "lrlrl"}
 	for _, action := range shown {

@@ -1,6 +1,8 @@
 package render
 
 import (
+	"slices"
+
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 )
 
@@ -10,20 +12,27 @@ const (
 	unscanned  = "not scanned"
 )
 
+// orphansColumn is left out until a table has been swept.
+const orphansColumn = 7
+
 // Tables lists tables with their health and their worst finding.
 func (s Style) Tables(tables []*seracv1.Table) string {
 	p := s.page()
-	list := grid{align: "llrrrrrl", clipped: true}
-	list.head("table", "health", "score", "files", "small", "deletes", "size", "finding")
+	list := grid{align: "llrrrrrrl", clipped: true}
+	list.head("table", "health", "score", "files", "small", "deletes", "size", "orphans", "finding")
 	conditions := tallies{}
 	for _, table := range tables {
 		list.row(tableRow(table)...)
 		conditions[condition(table).text]++
 	}
+	if !slices.ContainsFunc(tables, isSwept) {
+		list.dropColumn(orphansColumn)
+	}
 	p.grid(list)
 	p.line()
 	p.line(plain.textf("%s: %s", Count(len(tables), "table"),
 		conditions.list("critical", "warning", "healthy", setAside, unreadable, unscanned)))
+	p.storageTotals(tables)
 	return p.String()
 }
 
@@ -36,7 +45,7 @@ func tableRow(table *seracv1.Table) []span {
 	signals := health.GetSignals()
 	return append(row,
 		number(int64(health.GetScore())), number(signals.GetDataFiles()), number(signals.GetSmallFiles()), number(deleteFiles(signals)),
-		plain.text(size(signals.GetDataBytes())), worstFinding(table))
+		plain.text(size(signals.GetDataBytes())), orphanBytes(table), worstFinding(table))
 }
 
 func condition(table *seracv1.Table) span {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 )
@@ -29,6 +30,37 @@ func word(value fmt.Stringer, prefix string) string {
 func number(count int64) span { return plain.text(humanize.Comma(count)) }
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+func filesAndSize(files, bytes int64) string { return Count(files, "file") + " (" + size(bytes) + ")" }
+
+// roughly counts in days at most, as retention is set.
+func roughly(duration time.Duration) string {
+	const day = 24 * time.Hour
+	in := func(unit time.Duration, noun string) string { return Count(int64(duration.Round(unit)/unit), noun) }
+	switch {
+	case duration < time.Minute:
+		return in(time.Second, "second")
+	case duration < 2*time.Hour:
+		return in(time.Minute, "minute")
+	case duration < 2*day:
+		return in(time.Hour, "hour")
+	}
+	return in(day, "day")
+}
+
+func ago(moment *timestamppb.Timestamp) string {
+	if age := time.Since(moment.AsTime()); age >= time.Second {
+		return roughly(age) + " ago"
+	}
+	return "just now"
+}
+
+func due(moment *timestamppb.Timestamp) string {
+	if left := time.Until(moment.AsTime()); left >= time.Second {
+		return "in " + roughly(left)
+	}
+	return "now"
+}
 
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 

@@ -1,0 +1,103 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+)
+
+// snapshots lists a few of those that expire, and all that a rollback undoes: someone has to agree to lose these.
+func (p *page) snapshots(plan *seracv1.Plan) {
+	shown := plan.GetSnapshots()
+	total := max(int64(len(shown)), plan.GetPredicted().GetSnapshotsUndone(), plan.GetPredicted().GetSnapshotsExpired())
+	if plan.GetPredicted().GetSnapshotsExpired() > 0 {
+		shown = shown[:min(shownRows, len(shown))]
+	}
+	list := grid{indent: stepIndent, align: "rrll"}
+	for _, snapshot := range shown {
+		list.row(faint.textf("%d", snapshot.GetId()), faint.text(ago(snapshot.GetCommitTime())),
+			faint.text(snapshot.GetOperation()), faint.text(rowsChanged(snapshot)))
+	}
+	p.grid(list)
+	if more := total - int64(len(shown)); more > 0 {
+		p.labelled("", faint.textf("and %s", Count(more, "older snapshot")))
+	}
+}
+
+func rowsChanged(snapshot *seracv1.Snapshot) string {
+	var parts []string
+	if snapshot.GetOperation() != "replace" { // That one removes and adds the same rows.
+		if rows := snapshot.GetRowsAdded(); rows > 0 {
+			parts = append(parts, Count(rows, "row")+" added")
+		}
+		if rows := snapshot.GetRowsRemoved(); rows > 0 {
+			parts = append(parts, Count(rows, "row")+" removed")
+		}
+	}
+	if snapshot.GetEngine() != "" {
+		parts = append(parts, "by "+snapshot.GetEngine())
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (p *page) refs(refs []string) {
+	if len(refs) > 0 {
+		p.labelled("", plain.textf("refs past their maximum age: %s", strings.Join(refs, ", ")))
+	}
+}
+
+func hasNotes(step *seracv1.RunStep) bool {
+	return len(step.GetPlan().GetPins())+len(step.GetPlan().GetWarnings()) > 0 || step.GetRemainder() != nil
+}
+
+// notes tells why storage is not given back yet. The first line takes the label.
+func (p *page) notes(label string, step *seracv1.RunStep) {
+	note := func(text span) {
+		if text.text != "" {
+			p.labelled(label, text)
+			label = ""
+		}
+	}
+	for _, pin := range step.GetPlan().GetPins() {
+		note(faint.text(pinned(pin)))
+	}
+	for _, warning := range step.GetPlan().GetWarnings() {
+		note(yellow.textf("warning: %s", oneLine(warning.GetMessage())))
+		note(faint.text(warning.GetRemedy()))
+	}
+	note(plain.text(oneLine(step.GetRemainder().GetMessage())))
+	note(faint.text(step.GetRemainder().GetRemedy()))
+}
+
+func pinned(pin *seracv1.Pin) string {
+	until := "with no end date"
+	if pin.GetEndTime() != nil {
+		until = "until " + pin.GetEndTime().AsTime().Local().Format("2006-01-02 15:04")
+	}
+	return fmt.Sprintf("pinned: %s in %s, %s: %s", size(pin.GetBytes()), Count(pin.GetSnapshots(), "snapshot"), until, pin.GetReason())
+}
+
+// Orphans lists the candidates of a dry run, a page at a time.
+func (s Style) Orphans(entries []*seracv1.LedgerEntry) string {
+	list := grid{indent: stepIndent, align: "rrl", whole: true, widths: []int{len("1000 KiB"), len("100 days ago"), 0}}
+	for _, entry := range entries {
+		list.row(faint.text(size(entry.GetSize())), faint.text(ago(entry.GetModifyTime())), faint.text(entry.GetLocation()))
+	}
+	p := s.page()
+	p.grid(list)
+	return p.String()
+}
+
+// FewOrphans is Orphans for the first few, with a count of the rest.
+func (s Style) FewOrphans(run *seracv1.Run, first []*seracv1.LedgerEntry) string {
+	p := s.page()
+	for _, step := range run.GetSteps() {
+		if more := step.GetPlan().GetPredicted().GetFilesFreed() - int64(len(first)); more > 0 && step.GetStep() == seracv1.Step_STEP_ORPHANS {
+			p.labelled("", faint.textf("and %s more, which serac plan %s lists", humanize.Comma(more), Argument(run.GetTable())))
+		}
+	}
+	return s.Orphans(first) + p.String()
+}
