@@ -19,6 +19,7 @@ import (
 type restless struct {
 	seracv1.UnimplementedTableServiceServer
 	seracv1.UnimplementedRunServiceServer
+	seracv1.UnimplementedLedgerServiceServer
 	watches atomic.Int32
 }
 
@@ -28,6 +29,15 @@ func (*restless) ListTables(_ context.Context, request *seracv1.ListTablesReques
 		page.NextPageToken = request.GetPageToken() + "+"
 	}
 	return page, nil
+}
+
+// ListLedger fails on its third page.
+func (*restless) ListLedger(_ context.Context, request *seracv1.ListLedgerRequest) (*seracv1.ListLedgerResponse, error) {
+	if len(request.GetPageToken()) == 2 {
+		return nil, status.Error(codes.Unavailable, "restarting")
+	}
+	entries := []*seracv1.LedgerEntry{{Location: request.GetMatch() + request.GetPageToken()}}
+	return &seracv1.ListLedgerResponse{Entries: entries, NextPageToken: request.GetPageToken() + "+"}, nil
 }
 
 func (*restless) StartRun(_ context.Context, request *seracv1.StartRunRequest) (*seracv1.StartRunResponse, error) {
@@ -50,6 +60,7 @@ func dialRestless(t *testing.T) (*client.Client, *grpc.Server) {
 	server, service := grpc.NewServer(), &restless{}
 	seracv1.RegisterTableServiceServer(server, service)
 	seracv1.RegisterRunServiceServer(server, service)
+	seracv1.RegisterLedgerServiceServer(server, service)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 
@@ -64,6 +75,20 @@ func TestListTablesJoinsEveryPage(t *testing.T) {
 	listing, err := serac.ListTables(t.Context(), "a")
 	require.NoError(t, err)
 	require.EqualExportedValues(t, &seracv1.ListTablesResponse{Tables: []*seracv1.Table{{Name: "a"}, {Name: "a+"}, {Name: "a++"}}}, listing)
+}
+
+func TestLedgerPagesComeInOrderAndEndWithTheFirstError(t *testing.T) {
+	serac, _ := dialRestless(t)
+	var seen []string
+	for entries, err := range serac.LedgerPages(t.Context(), &seracv1.ListLedgerRequest{Match: "a"}) {
+		if err != nil {
+			seen = append(seen, status.Code(err).String())
+		}
+		for _, entry := range entries {
+			seen = append(seen, entry.GetLocation())
+		}
+	}
+	require.Equal(t, []string{"a", "a+", "Unavailable"}, seen)
 }
 
 func TestRunOutlastsAServerRestartAndReturnsAFailedRunWithoutAnError(t *testing.T) {
