@@ -1,30 +1,37 @@
-// Package scanner is the service that finds tables and measures their health. It only reads, and keeps no state.
+// Package scanner is the service that finds tables, measures their health and checks their files.
+// It only reads, and keeps no state.
 package scanner
 
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/lake"
 	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
+	"github.com/serac-lakehouse/serac/services/internal/platform/clock"
 	"github.com/serac-lakehouse/serac/services/internal/platform/shell"
 	"github.com/serac-lakehouse/serac/services/scanner/internal/discover"
+	"github.com/serac-lakehouse/serac/services/scanner/internal/inspect"
 	"github.com/serac-lakehouse/serac/services/scanner/internal/scan"
 )
 
 // A scan mostly waits for the catalog and for storage.
 const concurrentScans = 8
 
+type server struct {
+	*discover.Server
+	*inspect.Inspector
+}
+
 // New is the scanner as a shell.Service.
 func New(_ context.Context, env shell.Env) (func(context.Context) error, error) {
 	catalogs := lake.New(env.Config.Catalogs)
 	env.AtExit(func() { _ = catalogs.Close() }) // Nothing was written through them.
-	workerv1.RegisterScannerServiceServer(env.Server, discover.New(catalogs))
-	scanner, err := scan.New(catalogs, time.Now)
+	workerv1.RegisterScannerServiceServer(env.Server, server{Server: discover.New(catalogs), Inspector: inspect.New(catalogs)})
+	scanner, err := scan.New(catalogs, clock.Now)
 	if err != nil {
 		return nil, err
 	}

@@ -68,6 +68,10 @@ func (c interceptedCatalog) Load(ctx context.Context, name catalog.Name) (loaded
 	return loaded, nil
 }
 
+func (c interceptedCatalog) Store() storage.Store {
+	return store{inner: c.Catalog.Store(), lake: c.lake}
+}
+
 // Commit outlives its context, as a request does that a hook holds back and delivers late.
 func (c interceptedCatalog) Commit(ctx context.Context, name catalog.Name, requirements []table.Requirement, updates []table.Update) error {
 	return c.lake.call(Commit, "", func() error { return c.Catalog.Commit(context.WithoutCancel(ctx), name, requirements, updates) })
