@@ -2,6 +2,7 @@ package route_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"math/rand/v2"
@@ -9,10 +10,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"testing"
+	"time"
 
-	"github.com/johannesboyne/gofakes3"
-	"github.com/johannesboyne/gofakes3/backend/s3mem"
 	"github.com/stretchr/testify/require"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
@@ -32,12 +34,40 @@ func s3Store(t *testing.T, handler http.Handler) storage.Store {
 
 func onEveryBackend(t *testing.T, test func(t *testing.T, store storage.Store, root string)) {
 	t.Run("disk", func(t *testing.T) { test(t, route.New().Store(nil), "file://"+t.TempDir()) })
-	t.Run("s3", func(t *testing.T) {
-		backend := s3mem.New()
-		require.NoError(t, backend.CreateBucket("bucket"))
-		test(t, s3Store(t, gofakes3.New(backend).Server()), "s3a://bucket")
-	})
+	t.Run("s3", func(t *testing.T) { test(t, s3Store(t, newFakeS3(t)), "s3a://bucket") })
 }
+
+// awkwardNames would each be another file if anything decoded, cleaned or trimmed them.
+var awkwardNames = []string{
+	"p=a%3Ab/f", "p=a:b/f", "x y/f", "x+y/f", "x%20y/f", "q?r#s&t<u>", "é/日本", "bell\a", "bell\uFFFD", "line\r\nend", "space ", "space", "_hidden/.f",
+}
+
+func put(t *testing.T, store storage.Store, directory string, names ...string) (locations []string) {
+	t.Helper()
+	for _, name := range names {
+		require.NoError(t, storage.WriteAll(t.Context(), store, directory+name, []byte(name)))
+		locations = append(locations, directory+name)
+	}
+	return locations
+}
+
+func list(t *testing.T, store storage.Store, directory string) (locations []string) {
+	t.Helper()
+	var mutex sync.Mutex
+	require.NoError(t, store.List(t.Context(), directory, func(entry storage.Entry) error {
+		mutex.Lock()
+		defer mutex.Unlock()
+		locations = append(locations, entry.Location())
+		return nil
+	}))
+	slices.Sort(locations)
+	return locations
+}
+
+// overdue has a deadline in the past and a timer that has not fired, as in a process that wakes from a pause.
+type overdue struct{ context.Context }
+
+func (overdue) Deadline() (time.Time, bool) { return time.Now().Add(-time.Second), true }
 
 func TestFilesReadBackWholeAndByRange(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, store storage.Store, root string) {
@@ -66,6 +96,13 @@ func TestMissingFileIsNamed(t *testing.T) {
 		_, err := store.ReadAll(t.Context(), root+"/absent.parquet")
 		require.ErrorIs(t, err, fs.ErrNotExist)
 		require.ErrorContains(t, err, "absent.parquet")
+
+		put(t, store, root+"/", "directory/file")
+		for _, name := range []string{"absent.parquet", "directory", "directory/file/below"} {
+			_, err = store.Stat(t.Context(), root+"/"+name)
+			require.ErrorIs(t, err, fs.ErrNotExist)
+			require.ErrorContains(t, err, name)
+		}
 	})
 }
 
@@ -109,4 +146,114 @@ func TestS3OutageMayPassButARefusalWillNot(t *testing.T) {
 		require.True(t, fault.Is(err, class), err)
 		require.NotEmpty(t, fault.RemedyOf(err))
 	}
+}
+
+func TestListingGivesExactLocationsBelowTheDirectoryAlone(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, store storage.Store, root string) {
+		written := put(t, store, root+"/w/t1/", awkwardNames...)
+		put(t, store, root+"/w/", "t10/f", "t1.old", "t0/f")
+
+		require.ElementsMatch(t, written, list(t, store, root+"/w/t1/"))
+		require.Equal(t, []string{root + "/w/t1/x+y/f"}, list(t, store, root+"/w/t1/x+y/"))
+		require.Empty(t, list(t, store, root+"/w/absent/"))
+		require.ErrorContains(t, store.List(t.Context(), root+"/w/t1", nil), `must end in "/"`)
+	})
+}
+
+func TestStatAndListingAgreeOnSizeAndTime(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, store storage.Store, root string) {
+		stated, err := store.Stat(t.Context(), put(t, store, root+"/t/", "seven..")[0])
+		require.NoError(t, err)
+		var listed storage.Info
+		require.NoError(t, store.List(t.Context(), root+"/t/", func(entry storage.Entry) (err error) {
+			listed, err = entry.Info()
+			return err
+		}))
+		for _, info := range []storage.Info{stated, listed} {
+			require.EqualValues(t, 7, info.Size)
+			require.WithinDuration(t, time.Now(), info.ModTime, time.Hour)
+		}
+	})
+}
+
+func TestListingFailsWithItsVisitorOrItsContext(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, store storage.Store, root string) {
+		put(t, store, root+"/t/", "a/b/c")
+		refusal := errors.New("enough")
+		require.ErrorIs(t, store.List(t.Context(), root+"/t/", func(storage.Entry) error { return refusal }), refusal)
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		require.ErrorIs(t, store.List(ctx, root+"/t/", nil), context.Canceled)
+	})
+}
+
+func TestDeleteTakesOnlyTheExactFile(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, store storage.Store, root string) {
+		left := put(t, store, root+"/t/", awkwardNames...)
+		for len(left) > 0 {
+			require.Nil(t, store.Delete(t.Context(), []string{left[0], root + "/t/absent", left[0]}))
+			left = left[1:]
+			require.ElementsMatch(t, left, list(t, store, root+"/t/"))
+		}
+		require.Nil(t, store.Delete(t.Context(), nil))
+	})
+}
+
+func TestDeleteSparesDirectoriesAndReportsEachLocation(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, store storage.Store, root string) {
+		files := put(t, store, root+"/t/", "a", "d/f")
+		outcomes := store.Delete(t.Context(), []string{root + "/t/d/", files[0], "hdfs://cluster/f", root + "/t/d"})
+		require.Len(t, outcomes, 4)
+		require.ErrorContains(t, outcomes[0], "is a directory")
+		require.NoError(t, outcomes[1])
+		require.ErrorContains(t, outcomes[2], `"hdfs" storage`)
+		require.Equal(t, files[1:], list(t, store, root+"/t/"))
+	})
+}
+
+func TestNothingIsDeletedOnceTheLeaveHasRunOut(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, store storage.Store, root string) {
+		files := put(t, store, root+"/t/", "a", "bell\a")
+		cancelled, cancel := context.WithCancel(t.Context())
+		cancel()
+		for want, ctx := range map[error]context.Context{context.Canceled: cancelled, context.DeadlineExceeded: overdue{t.Context()}} {
+			outcomes := store.Delete(ctx, files)
+			require.ErrorIs(t, outcomes[0], want)
+			require.ErrorIs(t, outcomes[1], want)
+		}
+		require.Equal(t, files, list(t, store, root+"/t/"))
+	})
+}
+
+func TestCopyOutlivesItsOriginal(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, store storage.Store, root string) {
+		originals := put(t, store, root+"/t/", awkwardNames...)
+		for i, name := range awkwardNames {
+			require.NoError(t, store.Copy(t.Context(), originals[i], root+"/trash/new/"+name))
+		}
+		require.Nil(t, store.Delete(t.Context(), originals))
+		for _, name := range awkwardNames {
+			content, err := store.ReadAll(t.Context(), root+"/trash/new/"+name)
+			require.NoError(t, err)
+			require.Equal(t, name, string(content))
+		}
+	})
+}
+
+func TestCopyNeverOverwrites(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, store storage.Store, root string) {
+		files := put(t, store, root+"/t/", "a", "b")
+		require.ErrorIs(t, store.Copy(t.Context(), files[0], files[1]), fs.ErrExist)
+		require.ErrorIs(t, store.Copy(t.Context(), files[0], files[0]), fs.ErrExist)
+		require.ErrorIs(t, store.Copy(t.Context(), root+"/t/absent", root+"/t/c"), fs.ErrNotExist)
+		content, err := store.ReadAll(t.Context(), files[1])
+		require.NoError(t, err)
+		require.Equal(t, "b", string(content))
+		require.Equal(t, files, list(t, store, root+"/t/"))
+	})
+}
+
+func TestCopyStaysWithinOneStore(t *testing.T) {
+	store := s3Store(t, newFakeS3(t))
+	require.ErrorContains(t, store.Copy(t.Context(), put(t, store, t.TempDir()+"/", "a")[0], "s3://bucket/a"), "different stores")
 }

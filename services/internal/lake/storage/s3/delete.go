@@ -24,7 +24,7 @@ import (
 
 const (
 	deletesInFlight = 4
-	deleteAttempts  = 6
+	deleteAttempts  = 5
 	firstBackoff    = 100 * time.Millisecond
 )
 
