@@ -13,6 +13,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/executor/internal/worker"
 	"github.com/serac-lakehouse/serac/services/internal/lake"
 	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
+	"github.com/serac-lakehouse/serac/services/internal/platform/clock"
 	"github.com/serac-lakehouse/serac/services/internal/platform/shell"
 )
 
@@ -32,10 +33,12 @@ func New(_ context.Context, env shell.Env) (func(context.Context) error, error) 
 	tasks, err := worker.New(worker.Config{
 		Name:      fmt.Sprintf("%s:%d", host, os.Getpid()),
 		Scheduler: workerv1.NewTaskServiceClient(env.Scheduler),
-		Runner:    step.NewRunner(catalogs, scratch, env.Log),
-		Memory:    env.Config.Executor.Memory,
-		Slots:     env.Config.Executor.Slots,
-		Log:       env.Log,
+		Runner: step.NewRunner(step.Config{
+			Catalogs: catalogs, Ledger: workerv1.NewGateServiceClient(env.Scheduler), Scratch: scratch, Now: clock.Now, Log: env.Log,
+		}),
+		Memory: env.Config.Executor.Memory,
+		Slots:  env.Config.Executor.Slots,
+		Log:    env.Log,
 	})
 	if err != nil {
 		return nil, err

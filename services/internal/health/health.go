@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
@@ -49,38 +50,39 @@ func Measure(ctx context.Context, inv *inventory.Inventory, rules policy.Policy,
 		manifestFindings(manifests, measured.GetSignals()),
 		skewFindings(measured.GetSignals()),
 	)
-	return judge(measured, inv.Table.Metadata, inv.Snapshot, now), nil
+	return judge(measured, inv.Table, inv.Snapshot, rules, now), nil
 }
 
 // Uninterpreted is the health of a table whose manifests Serac cannot interpret, for the given reason.
-func Uninterpreted(metadata table.Metadata, head *table.Snapshot, reason error, now time.Time) *seracv1.Health {
+func Uninterpreted(source *catalog.Table, head *table.Snapshot, rules policy.Policy, reason error, now time.Time) *seracv1.Health {
 	return judge(&seracv1.Health{
 		Signals:  &seracv1.Signals{},
-		Findings: []*seracv1.Finding{{Code: "unsupported-table", Summary: "Serac leaves this table alone: " + reason.Error()}},
-	}, metadata, head, now)
+		Findings: []*seracv1.Finding{{Code: "unsupported-table", Summary: "Serac rewrites nothing in this table: " + reason.Error()}},
+	}, source, head, rules, now)
 }
 
 // Refresh brings the health of an unchanged table up to date. Only the age of its snapshots can have changed.
-func Refresh(previous *seracv1.Health, metadata table.Metadata, head *table.Snapshot, now time.Time) *seracv1.Health {
+func Refresh(previous *seracv1.Health, source *catalog.Table, head *table.Snapshot, rules policy.Policy, now time.Time) *seracv1.Health {
 	refreshed := proto.CloneOf(previous)
-	refreshed.Findings = slices.DeleteFunc(refreshed.GetFindings(), func(finding *seracv1.Finding) bool { return finding.GetCode() == oldSnapshots })
-	return judge(refreshed, metadata, head, now)
+	refreshed.Findings = slices.DeleteFunc(refreshed.GetFindings(), isOfHistory)
+	return judge(refreshed, source, head, rules, now)
 }
 
 // Excuse replaces the findings that a step would cure with the reasons that a run of it gave for leaving files alone.
 func Excuse(health *seracv1.Health, step seracv1.Step, skips []*seracv1.Skip) {
 	curable := func(finding *seracv1.Finding) bool { return finding.GetStep() == step }
-	if slices.ContainsFunc(health.GetFindings(), curable) {
+	// What the other steps skip are files to delete, and no reason to keep a snapshot.
+	if step >= seracv1.Step_STEP_COMPACT && slices.ContainsFunc(health.GetFindings(), curable) {
 		health.Findings = append(slices.DeleteFunc(health.GetFindings(), curable), skipFindings(skips)...)
 		score(health)
 	}
 }
 
-func judge(health *seracv1.Health, metadata table.Metadata, head *table.Snapshot, now time.Time) *seracv1.Health {
+func judge(health *seracv1.Health, source *catalog.Table, head *table.Snapshot, rules policy.Policy, now time.Time) *seracv1.Health {
 	if head != nil {
 		health.SnapshotId = head.SnapshotID
 	}
-	health.Findings = append(health.Findings, measureHistory(health.GetSignals(), metadata, now)...)
+	health.Findings = append(health.Findings, measureHistory(health.GetSignals(), source, rules, now)...)
 	score(health)
 	return health
 }

@@ -4,29 +4,38 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/apache/iceberg-go/table"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
+	"github.com/serac-lakehouse/serac/services/internal/lake/ownership"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
+const rateWindow = 24 * time.Hour
+
+// The findings that can change with time alone.
 const (
-	oldSnapshots = "old-snapshots"
-	rateWindow   = 24 * time.Hour
-	// The retention of a table that sets none.
-	defaultSnapshotAge = 7 * 24 * time.Hour
-	defaultRetainLast  = 10
+	oldSnapshots    = "old-snapshots"
+	noExpiry        = "no-expiry"
+	longRetention   = "long-retention"
+	unrecordedFloor = "unrecorded-floor"
 )
+
+func isOfHistory(finding *seracv1.Finding) bool {
+	return slices.Contains([]string{oldSnapshots, noExpiry, longRetention, unrecordedFloor}, finding.GetCode())
+}
 
 // measureHistory fills in the signals that need only the list of snapshots, and returns what it finds.
-func measureHistory(signals *seracv1.Signals, metadata table.Metadata, now time.Time) []*seracv1.Finding {
-	snapshots := metadata.Snapshots()
+func measureHistory(signals *seracv1.Signals, source *catalog.Table, rules policy.Policy, now time.Time) []*seracv1.Finding {
+	snapshots := source.Metadata.Snapshots()
 	if len(snapshots) == 0 {
-		return nil
+		return retentionFindings(source, rules, now)
 	}
 	snapshots = slices.SortedFunc(slices.Values(snapshots), func(a, b table.Snapshot) int { return cmp.Compare(a.TimestampMs, b.TimestampMs) })
 	oldest := time.UnixMilli(snapshots[0].TimestampMs)
@@ -44,47 +53,33 @@ func measureHistory(signals *seracv1.Signals, metadata table.Metadata, now time.
 	// A young table's rate is over its own life, but not over less than an hour.
 	signals.CommitsPerHour = float64(recent) / max(time.Hour, min(rateWindow, now.Sub(oldest))).Hours()
 
-	expirable := countExpirable(metadata, now)
-	if expirable == 0 {
-		return nil
-	}
-	return []*seracv1.Finding{{
-		Code: oldSnapshots, Step: seracv1.Step_STEP_EXPIRE, Penalty: surplusPenalty(25, expirable, signals.GetSnapshots()),
-		Summary: fmt.Sprintf("%s past the table's retention", plan.Count(expirable, "snapshot")),
-		Remedy:  "Expire them with your engine, such as Spark's expire_snapshots: Serac does not run this step.",
-	}}
+	return retentionFindings(source, rules, now)
 }
 
-func countExpirable(metadata table.Metadata, now time.Time) int64 {
-	properties := metadata.Properties()
-	if !properties.GetBool("gc.enabled", true) {
-		return 0
-	}
-	tableAge, err := strconv.ParseInt(properties["history.expire.max-snapshot-age-ms"], 10, 64)
+func retentionFindings(source *catalog.Table, rules policy.Policy, now time.Time) (findings []*seracv1.Finding) {
+	retention, err := plan.Expire(source.Metadata, source.Properties(), rules, now)
 	if err != nil {
-		tableAge = defaultSnapshotAge.Milliseconds()
+		return []*seracv1.Finding{{Code: noExpiry, Summary: "snapshots cannot expire: " + fault.Message(err), Remedy: fault.RemedyOf(err)}}
 	}
-	tableCount := properties.GetInt("history.expire.min-snapshots-to-keep", defaultRetainLast)
-
-	byID, expirable := map[int64]table.Snapshot{}, map[int64]bool{}
-	for _, snapshot := range metadata.Snapshots() {
-		if byID[snapshot.SnapshotID] = snapshot; now.UnixMilli()-snapshot.TimestampMs > tableAge {
-			expirable[snapshot.SnapshotID] = true
-		}
+	if len(retention.Floors.Unrecorded) > 0 {
+		findings = append(findings, &seracv1.Finding{
+			Code: unrecordedFloor, Step: seracv1.Step_STEP_EXPIRE, Remedy: "Run the expire step, which records it.",
+			Summary: "the policy's hold or expire.minimum is not yet recorded on the table, so a Serac with another configuration would not obey it",
+		})
 	}
-	for _, ref := range metadata.Refs() {
-		delete(expirable, ref.SnapshotID)
-		age, count := *cmp.Or(ref.MaxSnapshotAgeMs, &tableAge), *cmp.Or(ref.MinSnapshotsToKeep, &tableCount)
-		snapshot, found := byID[ref.SnapshotID]
-		for depth := 0; found && ref.SnapshotRefType == table.BranchRef && depth < len(byID); depth++ {
-			if depth >= count && now.UnixMilli()-snapshot.TimestampMs > age {
-				break
-			}
-			if delete(expirable, snapshot.SnapshotID); snapshot.ParentSnapshotID == nil {
-				break
-			}
-			snapshot, found = byID[*snapshot.ParentSnapshotID]
-		}
+	if burden := retention.Burden(); burden != nil {
+		findings = append(findings, &seracv1.Finding{Code: longRetention, Summary: burden.GetMessage(), Remedy: burden.GetRemedy()})
 	}
-	return int64(len(expirable))
+	expirable := int64(len(retention.Expired))
+	if expirable == 0 || !rules.Expire.Enabled {
+		return findings
+	}
+	summary := fmt.Sprintf("%s past the table's retention", plan.Count(expirable, "snapshot"))
+	if err := ownership.Permitted(source); err != nil {
+		return append(findings, &seracv1.Finding{Code: noExpiry, Summary: summary + " cannot expire: " + fault.Message(err), Remedy: fault.RemedyOf(err)})
+	}
+	return append(findings, &seracv1.Finding{
+		Code: oldSnapshots, Step: seracv1.Step_STEP_EXPIRE, Penalty: surplusPenalty(25, expirable, expirable+int64(len(retention.Retained()))),
+		Summary: summary, Remedy: "Expire them.",
+	})
 }

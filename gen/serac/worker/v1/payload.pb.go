@@ -1068,16 +1068,14 @@ func (x *StatisticsFile) GetSize() int64 {
 
 // What an expiry removes from a table's metadata, and what it records there. It is also the evidence of its lot.
 type Expiry struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
-	SnapshotIds []int64                `protobuf:"varint,1,rep,packed,name=snapshot_ids,json=snapshotIds,proto3" json:"snapshot_ids,omitempty"`
-	Refs        []string               `protobuf:"bytes,2,rep,name=refs,proto3" json:"refs,omitempty"`
-	SchemaIds   []int32                `protobuf:"varint,3,rep,packed,name=schema_ids,json=schemaIds,proto3" json:"schema_ids,omitempty"`
-	SpecIds     []int32                `protobuf:"varint,4,rep,packed,name=spec_ids,json=specIds,proto3" json:"spec_ids,omitempty"`
-	Properties  map[string]string      `protobuf:"bytes,5,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The metadata file that it was planned from.
-	MetadataLocation string `protobuf:"bytes,6,opt,name=metadata_location,json=metadataLocation,proto3" json:"metadata_location,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SnapshotIds   []int64                `protobuf:"varint,1,rep,packed,name=snapshot_ids,json=snapshotIds,proto3" json:"snapshot_ids,omitempty"`
+	Refs          []string               `protobuf:"bytes,2,rep,name=refs,proto3" json:"refs,omitempty"`
+	SchemaIds     []int32                `protobuf:"varint,3,rep,packed,name=schema_ids,json=schemaIds,proto3" json:"schema_ids,omitempty"`
+	SpecIds       []int32                `protobuf:"varint,4,rep,packed,name=spec_ids,json=specIds,proto3" json:"spec_ids,omitempty"`
+	Properties    map[string]string      `protobuf:"bytes,5,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Expiry) Reset() {
@@ -1145,36 +1143,31 @@ func (x *Expiry) GetProperties() map[string]string {
 	return nil
 }
 
-func (x *Expiry) GetMetadataLocation() string {
-	if x != nil {
-		return x.MetadataLocation
-	}
-	return ""
-}
-
-// The evidence of a sweep's lot or a dropped table's: its files were last written before this time,
-// in milliseconds since 1970.
-type AgeLimit struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	WrittenBefore int64                  `protobuf:"varint,1,opt,name=written_before,json=writtenBefore,proto3" json:"written_before,omitempty"`
+// A move of a branch from one snapshot to another.
+type Rollback struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  int64                  `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	To    int64                  `protobuf:"varint,2,opt,name=to,proto3" json:"to,omitempty"`
+	// The commits that this undoes.
+	Undone        int64 `protobuf:"varint,3,opt,name=undone,proto3" json:"undone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *AgeLimit) Reset() {
-	*x = AgeLimit{}
+func (x *Rollback) Reset() {
+	*x = Rollback{}
 	mi := &file_serac_worker_v1_payload_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *AgeLimit) String() string {
+func (x *Rollback) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*AgeLimit) ProtoMessage() {}
+func (*Rollback) ProtoMessage() {}
 
-func (x *AgeLimit) ProtoReflect() protoreflect.Message {
+func (x *Rollback) ProtoReflect() protoreflect.Message {
 	mi := &file_serac_worker_v1_payload_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1186,14 +1179,28 @@ func (x *AgeLimit) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use AgeLimit.ProtoReflect.Descriptor instead.
-func (*AgeLimit) Descriptor() ([]byte, []int) {
+// Deprecated: Use Rollback.ProtoReflect.Descriptor instead.
+func (*Rollback) Descriptor() ([]byte, []int) {
 	return file_serac_worker_v1_payload_proto_rawDescGZIP(), []int{13}
 }
 
-func (x *AgeLimit) GetWrittenBefore() int64 {
+func (x *Rollback) GetFrom() int64 {
 	if x != nil {
-		return x.WrittenBefore
+		return x.From
+	}
+	return 0
+}
+
+func (x *Rollback) GetTo() int64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *Rollback) GetUndone() int64 {
+	if x != nil {
+		return x.Undone
 	}
 	return 0
 }
@@ -1330,7 +1337,7 @@ const file_serac_worker_v1_payload_proto_rawDesc = "" +
 	"\vsnapshot_id\x18\x01 \x01(\x03R\n" +
 	"snapshotId\x12\x1a\n" +
 	"\blocation\x18\x02 \x01(\tR\blocation\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x03R\x04size\"\xae\x02\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"\x81\x02\n" +
 	"\x06Expiry\x12!\n" +
 	"\fsnapshot_ids\x18\x01 \x03(\x03R\vsnapshotIds\x12\x12\n" +
 	"\x04refs\x18\x02 \x03(\tR\x04refs\x12\x1d\n" +
@@ -1339,13 +1346,14 @@ const file_serac_worker_v1_payload_proto_rawDesc = "" +
 	"\bspec_ids\x18\x04 \x03(\x05R\aspecIds\x12G\n" +
 	"\n" +
 	"properties\x18\x05 \x03(\v2'.serac.worker.v1.Expiry.PropertiesEntryR\n" +
-	"properties\x12+\n" +
-	"\x11metadata_location\x18\x06 \x01(\tR\x10metadataLocation\x1a=\n" +
+	"properties\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"1\n" +
-	"\bAgeLimit\x12%\n" +
-	"\x0ewritten_before\x18\x01 \x01(\x03R\rwrittenBeforeB?Z=github.com/serac-lakehouse/serac/gen/serac/worker/v1;workerv1b\x06proto3"
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"F\n" +
+	"\bRollback\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\x03R\x02to\x12\x16\n" +
+	"\x06undone\x18\x03 \x01(\x03R\x06undoneB?Z=github.com/serac-lakehouse/serac/gen/serac/worker/v1;workerv1b\x06proto3"
 
 var (
 	file_serac_worker_v1_payload_proto_rawDescOnce sync.Once
@@ -1374,7 +1382,7 @@ var file_serac_worker_v1_payload_proto_goTypes = []any{
 	(*PartitionSummary)(nil), // 10: serac.worker.v1.PartitionSummary
 	(*StatisticsFile)(nil),   // 11: serac.worker.v1.StatisticsFile
 	(*Expiry)(nil),           // 12: serac.worker.v1.Expiry
-	(*AgeLimit)(nil),         // 13: serac.worker.v1.AgeLimit
+	(*Rollback)(nil),         // 13: serac.worker.v1.Rollback
 	nil,                      // 14: serac.worker.v1.FileMetrics.ColumnSizesEntry
 	nil,                      // 15: serac.worker.v1.FileMetrics.ValueCountsEntry
 	nil,                      // 16: serac.worker.v1.FileMetrics.NullCountsEntry

@@ -52,6 +52,12 @@ type Validator interface {
 	Validate(ctx context.Context, head *Head, unit Unit, edit *Edit) error
 }
 
+// Amendment is a change to a table's metadata that adds no snapshot, and so tells by itself whether it has landed.
+type Amendment interface {
+	// amend returns no updates once it has, and a fault.Stale if it no longer may.
+	amend(ctx context.Context, current *catalog.Table) (change, error)
+}
+
 // Request is one commit task.
 type Request struct {
 	// TaskID goes into the snapshot's summary, so that a later attempt can tell that an earlier one landed.
@@ -63,6 +69,8 @@ type Request struct {
 	Plan      *workerv1.PlanHeader
 	Units     []Unit
 	Validator Validator
+	// Amendment takes the place of the plan, the units and the validator.
+	Amendment Amendment
 	// ManifestSize is the size at which the manifests that the commit writes end.
 	ManifestSize func(*inventory.Inventory) (int64, error)
 	Manifests    *inventory.Cache
@@ -94,7 +102,9 @@ func Run(ctx context.Context, request Request) (*workerv1.CommitReport, error) {
 		if err != nil || report != nil {
 			return report, err
 		}
-		l.Manifests = l.previous.AsCache() // The shared cache may be smaller than the table.
+		if l.previous != nil {
+			l.Manifests = l.previous.AsCache() // The shared cache may be smaller than the table.
+		}
 		if fault.Is(l.lastErr, fault.Transient) {
 			unanswered++
 		}

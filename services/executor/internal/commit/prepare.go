@@ -20,6 +20,9 @@ type change struct {
 }
 
 func (l *loop) prepare(ctx context.Context, current *catalog.Table) (change, error) {
+	if l.Amendment != nil {
+		return l.amend(ctx, current)
+	}
 	var err error
 	if l.lostOutputs == nil {
 		if l.lostOutputs, err = checkOutputs(ctx, current.Store, l.Units); err != nil {
@@ -49,6 +52,15 @@ func (l *loop) prepare(ctx context.Context, current *catalog.Table) (change, err
 		}
 	}
 	return prepared, nil
+}
+
+// amend reports a stale amendment as unit 0, which is all of its plan.
+func (l *loop) amend(ctx context.Context, current *catalog.Table) (change, error) {
+	amended, err := l.Amendment.amend(ctx, current)
+	if fault.Is(err, fault.Stale) {
+		return change{report: &workerv1.CommitReport{StaleUnits: []int32{0}, StaleCause: fault.Message(err)}}, nil
+	}
+	return amended, err
 }
 
 func (l *loop) validate(ctx context.Context, head *Head, edit *Edit) (*workerv1.CommitReport, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -58,7 +59,7 @@ func newHarness(t *testing.T, options laketest.Options, settings ...string) *har
 
 // restart replaces the executor with one that remembers nothing.
 func (h *harness) restart() {
-	h.runner = step.NewRunner(h.lake, filepath.Join(h.fixture.Dir, "scratch"), slog.New(slog.DiscardHandler))
+	h.runner = step.NewRunner(step.Config{Catalogs: h.lake, Scratch: filepath.Join(h.fixture.Dir, "scratch"), Now: time.Now, Log: slog.New(slog.DiscardHandler)})
 }
 
 func (h *harness) set(settings ...string) {

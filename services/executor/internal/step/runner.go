@@ -17,6 +17,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/executor/internal/commit"
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
+	"github.com/serac-lakehouse/serac/services/internal/lake/ownership"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
@@ -28,9 +29,15 @@ const (
 	cachedTableAge = time.Minute
 )
 
-// Catalogs finds a catalog by name.
-type Catalogs interface {
-	Catalog(ctx context.Context, name string) (catalog.Catalog, error)
+// Config is what a runner is made from.
+type Config struct {
+	Catalogs ownership.Catalogs
+	Ledger   workerv1.GateServiceClient
+	// Scratch is a directory that tasks may spill to.
+	Scratch string
+	// Now is the time by which the age of files and snapshots is judged.
+	Now func() time.Time
+	Log *slog.Logger
 }
 
 // Task is a claimed task.
@@ -42,7 +49,7 @@ type Task struct {
 	Progress *atomic.Int64
 }
 
-// step is what differs between steps.
+// step is what differs between the steps that rewrite files.
 type step interface {
 	plan(ctx context.Context, task *run, inv *inventory.Inventory, header *workerv1.PlanHeader) (*planned, error)
 	work(ctx context.Context, task *run, table *catalog.Table, group *workerv1.FileGroup) (*worked, error)
@@ -51,7 +58,10 @@ type step interface {
 
 // Runner runs tasks, many at once if need be.
 type Runner struct {
-	catalogs  Catalogs
+	catalogs  ownership.Catalogs
+	ledger    workerv1.GateServiceClient
+	prover    *ownership.Prover
+	now       func() time.Time
 	scratch   string
 	log       *slog.Logger
 	manifests *inventory.Cache
@@ -64,10 +74,13 @@ type cachedTable struct {
 	loaded time.Time
 }
 
-// NewRunner returns a runner whose tasks may spill to the scratch directory.
-func NewRunner(catalogs Catalogs, scratch string, log *slog.Logger) *Runner {
+// NewRunner returns a runner that remembers nothing yet.
+func NewRunner(config Config) *Runner {
 	tables, _ := lru.New[string, cachedTable](cachedTables) // It fails only for a size below one.
-	return &Runner{catalogs: catalogs, scratch: scratch, log: log, manifests: inventory.NewCache(cachedFiles), tables: tables}
+	return &Runner{
+		catalogs: config.Catalogs, ledger: config.Ledger, scratch: config.Scratch, now: config.Now, log: config.Log,
+		prover: ownership.NewProver(config.Catalogs, config.Now), manifests: inventory.NewCache(cachedFiles), tables: tables,
+	}
 }
 
 // run is one task under way.
@@ -83,17 +96,18 @@ type run struct {
 // Run returns a task's result in a report, and the groups of a plan. The class of an error says what to do about it.
 func (r *Runner) Run(ctx context.Context, task Task) (report *workerv1.Report, groups []*workerv1.Group, err error) {
 	current := &run{Task: task, Runner: r, step: stepOf(task.GetStep()), header: &workerv1.PlanHeader{}}
-	if current.step == nil {
-		return nil, nil, fault.New(fault.Failed, "this executor does not know %s", task.GetStep()).WithRemedy("Upgrade the executors.")
-	}
 	if current.rules, err = policy.Parse(task.GetPolicy()); err != nil {
 		return nil, nil, err
 	}
+	current.rules.Overridden(task.GetOverriddenKeys())
 	if err := proto.Unmarshal(task.GetHeader(), current.header); err != nil {
 		return nil, nil, fmt.Errorf("read the plan's header: %w", err)
 	}
 	if current.catalog, err = r.catalogs.Catalog(ctx, task.GetTable().GetCatalog()); err != nil {
 		return nil, nil, err
+	}
+	if current.step == nil {
+		return current.custody(ctx)
 	}
 	switch task.GetKind() {
 	case workerv1.TaskKind_TASK_KIND_PLAN:
@@ -103,9 +117,13 @@ func (r *Runner) Run(ctx context.Context, task Task) (report *workerv1.Report, g
 	case workerv1.TaskKind_TASK_KIND_COMMIT:
 		report, err = current.commit(ctx)
 	default:
-		err = fault.New(fault.Failed, "this executor does not know %s", task.GetKind()).WithRemedy("Upgrade the executors.")
+		err = current.unknown()
 	}
 	return report, nil, err
+}
+
+func (r *run) unknown() error {
+	return fault.New(fault.Failed, "this executor does not know %s of %s", r.GetKind(), r.GetStep()).WithRemedy("Upgrade the executors.")
 }
 
 func stepOf(name seracv1.Step) step {

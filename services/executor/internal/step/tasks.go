@@ -65,11 +65,11 @@ func (r *run) plan(ctx context.Context) (*workerv1.Report, []*workerv1.Group, er
 	inv, err := r.inventory(ctx, table)
 	if fault.Is(err, fault.Unsupported) {
 		head, _ := inventory.Head(table.Metadata, r.rules.Branch) // The inventory got past this.
-		report.Plan, report.Health = &seracv1.Plan{Summary: fault.Message(err)}, health.Uninterpreted(table.Metadata, head, err, time.Now())
+		report.Plan, report.Health = &seracv1.Plan{Summary: fault.Message(err)}, health.Uninterpreted(table, head, r.rules, err, r.now())
 		return result, nil, nil
 	}
 	if err == nil && r.GetMeasureHealth() {
-		report.Health, err = health.Measure(ctx, inv, r.rules, time.Now())
+		report.Health, err = health.Measure(ctx, inv, r.rules, r.now())
 	}
 	if err != nil {
 		return nil, nil, err
@@ -179,16 +179,20 @@ func (r *run) commit(ctx context.Context) (*workerv1.Report, error) {
 		}
 		units[indexes[id]].Groups = append(units[indexes[id]].Groups, group)
 	}
-	throttle, _ := r.throttles.LoadOrStore(r.GetTable().GetCatalog(), &commit.Throttle{})
-	report, err := commit.Run(ctx, commit.Request{
-		TaskID: r.GetLease().GetTaskId(), RunID: r.GetRunId(),
-		Load: r.load, Catalog: r.catalog, Branch: r.rules.Branch, Plan: r.header,
-		Units: units, Validator: r.step.validator(r, units),
-		ManifestSize: func(inv *inventory.Inventory) (int64, error) { return plan.ManifestTarget(inv, r.rules.Manifests) },
-		Manifests:    r.manifests, Throttle: throttle.(*commit.Throttle), Log: r.log.With("run", r.GetRunId()),
-	})
+	request := r.commitRequest()
+	request.Plan, request.Units, request.Validator, request.Manifests = r.header, units, r.step.validator(r, units), r.manifests
+	request.ManifestSize = func(inv *inventory.Inventory) (int64, error) { return plan.ManifestTarget(inv, r.rules.Manifests) }
+	report, err := commit.Run(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	return &workerv1.Report{Result: &workerv1.Report_Commit{Commit: report}}, nil
+}
+
+func (r *run) commitRequest() commit.Request {
+	throttle, _ := r.throttles.LoadOrStore(r.GetTable().GetCatalog(), &commit.Throttle{})
+	return commit.Request{
+		TaskID: r.GetLease().GetTaskId(), RunID: r.GetRunId(), Load: r.load, Catalog: r.catalog, Branch: r.rules.Branch,
+		Throttle: throttle.(*commit.Throttle), Log: r.log.With("run", r.GetRunId()),
+	}
 }

@@ -71,6 +71,8 @@ func eachRecord[T any](c *containers, content []byte, visit func(*T) error) erro
 			return err
 		}
 		for range count {
+			var blank T
+			*record = blank
 			if block, err = schema.Decode(block, record, options...); err == nil {
 				err = visit(record)
 			}

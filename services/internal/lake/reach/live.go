@@ -110,6 +110,13 @@ func (l *Live) AddSnapshots(ctx context.Context, snapshots []table.Snapshot, vis
 
 // AddReadable is AddSnapshots for those that nothing depends on: it returns the damage that it passed over.
 func (l *Live) AddReadable(ctx context.Context, snapshots []table.Snapshot, visit func(File)) (damage []error, err error) {
+	// A later walk must meet the damage itself.
+	walked := maps.Clone(l.walked)
+	defer func() {
+		if len(damage) > 0 {
+			l.walked = walked
+		}
+	}()
 	err = l.walk(ctx, snapshots, func(err error) error {
 		if !IsDamage(err) {
 			return err

@@ -24,7 +24,7 @@ const (
 	instrumentation = "serac/scanner"
 	cachedFiles     = 100_000
 	// scoringVersion is part of each fingerprint. Raise it when the same table would get another health.
-	scoringVersion = 1
+	scoringVersion = 2
 )
 
 // Catalogs finds a catalog by name.
@@ -103,11 +103,11 @@ func (s *Scanner) measure(ctx context.Context, table *catalog.Table, rules polic
 		return nil, err
 	}
 	if previous != nil {
-		return health.Refresh(previous, table.Metadata, head, now), nil
+		return health.Refresh(previous, table, head, rules, now), nil
 	}
 	inv, err := inventory.Load(ctx, table, rules.Branch, s.manifests)
 	if fault.Is(err, fault.Unsupported) {
-		return health.Uninterpreted(table.Metadata, head, err, now), nil
+		return health.Uninterpreted(table, head, rules, err, now), nil
 	}
 	if err != nil {
 		return nil, err

@@ -1,0 +1,142 @@
+package step
+
+import (
+	"context"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/executor/internal/gate"
+	"github.com/serac-lakehouse/serac/services/internal/health"
+	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
+	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
+	"github.com/serac-lakehouse/serac/services/internal/lake/ownership"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+// maxListed bounds the snapshots that a plan lists.
+const maxListed = 1000
+
+// proposal is the plan of a step that rewrites no file.
+type proposal struct {
+	*workerv1.PlanReport
+	// commit is the payload of the one commit that the plan needs, if it needs one.
+	commit proto.Message
+	action *seracv1.Action
+}
+
+// custody runs a task of the steps that decide which snapshots and files a table keeps.
+func (r *run) custody(ctx context.Context) (report *workerv1.Report, groups []*workerv1.Group, err error) {
+	type task struct {
+		step seracv1.Step
+		kind workerv1.TaskKind
+	}
+	const plan, commit, purge = workerv1.TaskKind_TASK_KIND_PLAN, workerv1.TaskKind_TASK_KIND_COMMIT, workerv1.TaskKind_TASK_KIND_PURGE
+	switch (task{r.GetStep(), r.GetKind()}) {
+	case task{seracv1.Step_STEP_EXPIRE, plan}:
+		return r.propose(ctx, r.planExpiry)
+	case task{seracv1.Step_STEP_ORPHANS, plan}:
+		return r.propose(ctx, r.planSweep)
+	case task{seracv1.Step_STEP_ROLLBACK, plan}:
+		return r.propose(ctx, r.planRollback)
+	case task{seracv1.Step_STEP_RECLAIM, plan}:
+		made := newProposal(r.GetTable().GetUuid())
+		return made.conclude(ctx, r.planReclaim(ctx, made))
+	case task{seracv1.Step_STEP_EXPIRE, commit}:
+		report, err = r.commitExpiry(ctx)
+	case task{seracv1.Step_STEP_ROLLBACK, commit}:
+		report, err = r.commitRollback(ctx)
+	case task{seracv1.Step_STEP_PURGE, purge}, task{seracv1.Step_STEP_RESTORE, purge}:
+		report, err = r.purge(ctx)
+	default:
+		err = r.unknown()
+	}
+	return report, nil, err
+}
+
+func newProposal(tableUUID string) *proposal {
+	return &proposal{PlanReport: &workerv1.PlanReport{TableUuid: tableUUID, Plan: &seracv1.Plan{Predicted: &seracv1.Effect{}}, NoWork: true}}
+}
+
+func (r *run) propose(ctx context.Context, planner func(context.Context, *catalog.Table, *proposal) error) (*workerv1.Report, []*workerv1.Group, error) {
+	table, err := r.load(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	made := newProposal(table.Metadata.TableUUID().String())
+	if r.GetMeasureHealth() {
+		made.Health = r.measure(ctx, table)
+	}
+	return made.conclude(ctx, planner(ctx, table, made))
+}
+
+// measure gives no health for a table whose head cannot be read. These steps say for themselves what stops them,
+// and a rollback is for just such a table.
+func (r *run) measure(ctx context.Context, table *catalog.Table) *seracv1.Health {
+	inv, err := r.inventory(ctx, table)
+	if fault.Is(err, fault.Unsupported) {
+		head, _ := inventory.Head(table.Metadata, r.rules.Branch) // The inventory got past this.
+		return health.Uninterpreted(table, head, r.rules, err, r.now())
+	}
+	if err != nil {
+		return nil
+	}
+	measured, _ := health.Measure(ctx, inv, r.rules, r.now())
+	return measured
+}
+
+// conclude turns an error that no retry would cure into a refusal, which leaves the run's other steps to go on.
+func (p *proposal) conclude(ctx context.Context, err error) (*workerv1.Report, []*workerv1.Group, error) {
+	report := &workerv1.Report{Result: &workerv1.Report_Plan{Plan: p.PlanReport}}
+	switch class := fault.ClassOf(err); {
+	case err != nil && (ctx.Err() != nil || class == fault.Transient || class == fault.Stale || class == fault.Unsafe):
+		return nil, nil, err
+	case err != nil:
+		p.Plan, p.Refusal = &seracv1.Plan{Summary: "refused"}, problemOf(err)
+		return report, nil, nil
+	case p.commit == nil:
+		return report, nil, nil
+	}
+	encoded, err := proto.Marshal(p.commit)
+	p.Evidence, p.Plan.ActionCount = encoded, 1
+	return report, []*workerv1.Group{{Action: p.action, Payload: encoded}}, err
+}
+
+func problemOf(err error) *seracv1.Problem {
+	return &seracv1.Problem{Message: fault.Message(err), Remedy: fault.RemedyOf(err)}
+}
+
+// decline is for a table whose owner has ruled a step out. That is a refusal only if the step was asked for by name.
+func (r *run) decline(made *proposal, why error) error {
+	if r.GetStepNamed() {
+		return why
+	}
+	made.Plan.Summary = fault.Message(why)
+	return nil
+}
+
+func (r *run) gate(tableUUID string) gate.Gate {
+	return gate.Gate{Client: r.ledger, Lease: r.GetLease(), TableUUID: tableUUID}
+}
+
+func (r *run) loadComplete(ctx context.Context) (*catalog.Table, error) {
+	table, err := r.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return table.Complete(ctx)
+}
+
+func (r *run) claim(table *catalog.Table) ownership.Claim {
+	return ownership.Claim{Catalog: r.GetTable().GetCatalog(), Table: table, Reload: r.loadComplete, Rules: r.rules.Delete}
+}
+
+// commitPayload decodes the one group of a proposal's commit task.
+func (r *run) commitPayload(into proto.Message) error {
+	if len(r.Groups) != 1 {
+		return fmt.Errorf("the commit has %d groups", len(r.Groups))
+	}
+	return proto.Unmarshal(r.Groups[0].GetPayload(), into)
+}
