@@ -21,10 +21,15 @@ func (w *world) TestARunTakesItsStepsInOrder() {
 	w.True(first.MeasureHealth)
 	w.Empty(first.Table.Uuid)
 	w.Equal(policy.Settings{"compact.min-input-files": "2"}, first.Policy)
-	w.plan(first, 10, 0)
+	w.Equal(seracv1.Step_STEP_EXPIRE, first.Step)
+	w.False(first.StepNamed)
+	w.plan(first, 1)
+	w.plan(w.take(planTask), 1)
+	third := w.take(planTask)
+	w.plan(third, 10, 0)
 	work := w.take(workTask)
 	w.Equal("uuid-1", work.Table.Uuid)
-	w.Equal("header of "+first.Lease.TaskId, string(work.Header))
+	w.Equal("header of "+third.Lease.TaskId, string(work.Header))
 	w.write(work)
 	commit := w.take(commitTask)
 	w.Equal("wrote a", string(commit.groups[0].Result))
@@ -41,7 +46,8 @@ func (w *world) TestARunTakesItsStepsInOrder() {
 	w.EqualValues(40, run.HealthBefore.Score)
 	w.EqualValues(100, run.HealthAfter.Score)
 	w.EqualValues(100, w.table(events).Health.Score)
-	compact := run.Steps[0]
+	w.Len(run.Steps, 6)
+	compact := run.Steps[2]
 	w.Equal([]int64{7}, compact.SnapshotIds)
 	w.Equal("a", compact.Plan.Actions[0].Partition)
 	w.Equal("ORC", compact.Plan.Skips[0].Reason)
@@ -163,7 +169,7 @@ func (w *world) TestADryRunPlansEveryStepBesideARealRunAndIsForgotten() {
 	actual := w.startRun(compaction(events))
 	held := w.take(planTask)
 	id := w.startRun(&seracv1.StartRunRequest{Table: events, DryRun: true})
-	for _, units := range [][]int32{nil, {0, 1}, nil, nil} {
+	for _, units := range [][]int32{{0}, {0}, nil, {0, 1}, nil, nil} {
 		task := w.take(planTask)
 		w.True(task.DryRun)
 		w.plan(task, 10, units...)
@@ -173,8 +179,8 @@ func (w *world) TestADryRunPlansEveryStepBesideARealRunAndIsForgotten() {
 	for _, step := range run.Steps {
 		estimates = append(estimates, step.Plan.Estimate)
 	}
-	w.Equal([]bool{false, false, true, true}, estimates)
-	w.Len(run.Steps[1].Plan.Actions, 2)
+	w.Equal([]bool{false, false, false, false, true, true}, estimates)
+	w.Len(run.Steps[3].Plan.Actions, 2)
 	w.Equal([]string{actual}, w.history(""))
 
 	w.plan(held, 10)
@@ -217,7 +223,8 @@ func (w *world) TestRefusals() {
 		_, err := w.tryRun(request)
 		return err
 	}
-	w.requireFault(refusal(&seracv1.StartRunRequest{Table: events, Steps: []seracv1.Step{seracv1.Step_STEP_EXPIRE}}), fault.Usage, "no expire step")
+	w.requireFault(refusal(&seracv1.StartRunRequest{Table: events, Steps: []seracv1.Step{seracv1.Step_STEP_RECLAIM}}), fault.Usage, "no reclaim step")
+	w.requireFault(refusal(&seracv1.StartRunRequest{Table: events, Overrides: policy.Settings{"hold": "false"}}), fault.Usage, "is a floor")
 	w.requireFault(refusal(&seracv1.StartRunRequest{Table: events, Overrides: policy.Settings{"compact.wher": "x"}}), fault.Usage, "compact.where")
 	w.requireFault(refusal(compaction("lake.db.frozen")), fault.Unsafe, "mode is off")
 	w.requireFault(refusal(&seracv1.StartRunRequest{Table: "lake.db.frozen", Overrides: policy.Settings{"mode": "recommend"}}), fault.Unsafe, "mode is off")

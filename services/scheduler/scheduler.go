@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel"
 
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/clock"
 	"github.com/serac-lakehouse/serac/services/internal/platform/shell"
 	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/api"
@@ -20,6 +21,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/switches"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/wake"
 )
 
@@ -33,7 +35,7 @@ const (
 
 // New is the scheduler's shell.Service.
 func New(ctx context.Context, env shell.Env) (func(context.Context) error, error) {
-	return newWithClock(ctx, env, time.Now)
+	return newWithClock(ctx, env, clock.Now)
 }
 
 func newWithClock(ctx context.Context, env shell.Env, now func() time.Time) (func(context.Context) error, error) {
@@ -65,6 +67,9 @@ func assemble(ctx context.Context, env shell.Env, db *sqldb.DB, now func() time.
 	if err != nil {
 		return service{}, err
 	}
+	if err := state.Write(ctx, func(tx store.Tx) error { return switches.Configure(tx, env.Config.Switches) }); err != nil {
+		return service{}, err
+	}
 	metrics, err := run.NewMetrics(otel.Meter(meterName))
 	if err != nil {
 		return service{}, err
@@ -80,7 +85,7 @@ func assemble(ctx context.Context, env shell.Env, db *sqldb.DB, now func() time.
 	}
 	runs := &run.Runner{
 		Store: state, Announcer: dispatch.Announcer{Bus: env.Bus}, Scans: tables, Board: board,
-		Policies: env.Config.Policies, Switches: env.Config.Switches, Lease: env.Config.Scheduler.Lease,
+		Policies: env.Config.Policies, Lease: env.Config.Scheduler.Lease,
 		OneShot: env.OneShot, Now: now, Log: env.Log, Metrics: metrics,
 	}
 	return service{env: env, tables: tables, runs: runs}, nil

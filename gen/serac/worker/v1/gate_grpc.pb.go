@@ -36,12 +36,15 @@ const (
 // A lot is the files that one plan proposed. Calls name the table's UUID, since a run's first plan has yet to pin it.
 type GateServiceClient interface {
 	// Adds files to the lot of a plan task's attempt. The lot counts only if that attempt's report releases it.
+	// Sending the last call's files again is harmless.
 	ProposeFiles(ctx context.Context, in *ProposeFilesRequest, opts ...grpc.CallOption) (*ProposeFilesResponse, error)
 	// Streams the table's files that are waiting, trashed, restored or unconfirmed, which a plan leaves out.
 	ListHeldFiles(ctx context.Context, in *ListHeldFilesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListHeldFilesResponse], error)
 	// Lists the table's unconfirmed lots, and those that have files for this task to purge or restore.
 	ListLots(ctx context.Context, in *ListLotsRequest, opts ...grpc.CallOption) (*ListLotsResponse, error)
 	// Says what became of the commit that an unconfirmed lot waits for.
+	// A commit task may resolve its own lot, and its report then leaves the lot as it is.
+	// Resuming a table that was set aside withdraws its unconfirmed lots.
 	ResolveLot(ctx context.Context, in *ResolveLotRequest, opts ...grpc.CallOption) (*ResolveLotResponse, error)
 	// Asks leave to deal with a lot's next files. An attempt is never given the same file twice in the same state.
 	TakeBatch(ctx context.Context, in *TakeBatchRequest, opts ...grpc.CallOption) (*TakeBatchResponse, error)
@@ -135,12 +138,15 @@ func (c *gateServiceClient) RecordBatch(ctx context.Context, in *RecordBatchRequ
 // A lot is the files that one plan proposed. Calls name the table's UUID, since a run's first plan has yet to pin it.
 type GateServiceServer interface {
 	// Adds files to the lot of a plan task's attempt. The lot counts only if that attempt's report releases it.
+	// Sending the last call's files again is harmless.
 	ProposeFiles(context.Context, *ProposeFilesRequest) (*ProposeFilesResponse, error)
 	// Streams the table's files that are waiting, trashed, restored or unconfirmed, which a plan leaves out.
 	ListHeldFiles(*ListHeldFilesRequest, grpc.ServerStreamingServer[ListHeldFilesResponse]) error
 	// Lists the table's unconfirmed lots, and those that have files for this task to purge or restore.
 	ListLots(context.Context, *ListLotsRequest) (*ListLotsResponse, error)
 	// Says what became of the commit that an unconfirmed lot waits for.
+	// A commit task may resolve its own lot, and its report then leaves the lot as it is.
+	// Resuming a table that was set aside withdraws its unconfirmed lots.
 	ResolveLot(context.Context, *ResolveLotRequest) (*ResolveLotResponse, error)
 	// Asks leave to deal with a lot's next files. An attempt is never given the same file twice in the same state.
 	TakeBatch(context.Context, *TakeBatchRequest) (*TakeBatchResponse, error)

@@ -33,6 +33,13 @@ type Config struct {
 type Switches struct {
 	Execute bool
 	Delete  bool
+	// Catalogs holds the values that catalogs have of their own.
+	Catalogs map[CatalogSwitch]bool
+}
+
+// CatalogSwitch names one catalog's "execute" or "delete".
+type CatalogSwitch struct {
+	Catalog, Name string
 }
 
 // Scan says how often catalogs are looked at.
@@ -110,6 +117,9 @@ func Load(options Options) (Config, error) {
 		}
 	}
 	if err := config.completeCatalogs(options.CatalogURI); err != nil {
+		return Config{}, err
+	}
+	if err := config.checkSwitches(); err != nil {
 		return Config{}, err
 	}
 	if err := config.applyEnvironment(); err != nil {

@@ -48,7 +48,7 @@ catalog:
     uri: sqlite:////data/catalog.db
     s3: {Access-Key-Id: 007, path-style-access: true}
   prod: {<<: *lake, type: REST, uri: "https://example.com/api"}
-switches: {execute: no}
+switches: {execute: no, catalogs: {prod: {delete: on}, lake: }}
 scan:
   interval: 1d12h
 nats:
@@ -65,6 +65,7 @@ func TestEverySectionIsReadHoweverTheFileWasSaved(t *testing.T) {
 	isolate(t)
 	want := config.Default()
 	want.StateDir, want.Switches.Execute = "/var/lib/serac", false
+	want.Switches.Catalogs = map[config.CatalogSwitch]bool{{Catalog: "prod", Name: "delete"}: true}
 	want.Scan.Interval, want.Scheduler.Lease = 36*time.Hour, 5*time.Second
 	want.Scanner.Address = "a:1,b:2"
 	want.Executor = config.Executor{Slots: 3, Memory: 1 << 30}
@@ -95,11 +96,15 @@ func TestAnEmptyFileGivesTheDefaults(t *testing.T) {
 func TestMistakesNameTheLineAndNeverASecret(t *testing.T) {
 	isolate(t)
 	for content, message := range map[string]string{
-		"\ncatalogs: {}":         `line 2: unknown key "catalogs"; the nearest is "catalog"`,
-		"scan:\n  intervall: 1m": `line 2: unknown key "scan.intervall"; the nearest is "scan.interval"`,
-		"scan: {interval: 60}":   `line 1: scan.interval: "60" is not a duration`,
-		"scan: {interval: }":     `line 1: scan.interval: "" is not a duration`,
-		"executor: {slots: 0}":   `line 1: executor.slots: "0" is not a whole number`,
+		"\ncatalogs: {}":                `line 2: unknown key "catalogs"; the nearest is "catalog"`,
+		"scan:\n  intervall: 1m":        `line 2: unknown key "scan.intervall"; the nearest is "scan.interval"`,
+		"scan: {interval: 60}":          `line 1: scan.interval: "60" is not a duration`,
+		"scan: {interval: }":            `line 1: scan.interval: "" is not a duration`,
+		"switches.catalogs.a.delet: on": `the nearest is "switches.catalogs.a.delete"`,
+		"switches.catalogs.a: on":       `the nearest is "switches.catalogs.a.delete"`,
+		"switches.catalogs.a.delete: 2": `line 1: switches.catalogs.a.delete: "2" is not true or false`,
+		"catalog: {prod: {type: rest}}\nswitches.catalogs.prd.execute: off": `names no configured catalog; the nearest is "prod"`,
+		"executor: {slots: 0}": `line 1: executor.slots: "0" is not a whole number`,
 		"policies:\n- match: a\n  compact: {min_input_files: 2}":     `line 3: unknown key "compact.min_input_files"; the nearest is "compact.min-input-files"`,
 		"policies:\n- match: a\n  compact:\n    target-file-size: x": `line 4: compact.target-file-size: "x" is not a size`,
 		"policies:\n- mode: off":                                     `line 2: the policy has no "match"`,

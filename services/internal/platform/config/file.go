@@ -64,12 +64,16 @@ func (f file) readSettings(config *Config, section field) error {
 	setters := config.setters()
 	keys := slices.Sorted(maps.Keys(setters))
 	for _, setting := range settings {
-		if set := setters[setting.key]; set != nil {
+		set, known := setters[setting.key], append(catalogSwitchKeys(setting.key), keys...)
+		if set == nil {
+			set = config.Switches.catalogSetter(setting.key)
+		}
+		if set != nil {
 			if err := set(setting.text); err != nil {
 				return f.errorAt(setting.line, "%s: %w", setting.key, err)
 			}
-		} else if !setting.isEmptySectionOf(keys) {
-			return f.unknownKey(setting.line, setting.key, keys)
+		} else if !setting.isEmptySectionOf(known) {
+			return f.unknownKey(setting.line, setting.key, known)
 		}
 	}
 	return nil

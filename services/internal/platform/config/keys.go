@@ -15,7 +15,7 @@ import (
 
 type setter func(value string) error
 
-// setters lists every key but those under "catalog" and "policies".
+// setters lists every key but those under "catalog", "policies" and "switches.catalogs".
 func (c *Config) setters() map[string]setter {
 	return map[string]setter{
 		"state-dir":             into(&c.StateDir, parseText),

@@ -23,17 +23,27 @@ type runService struct {
 
 func (s runService) StartRun(ctx context.Context, request *seracv1.StartRunRequest) (*seracv1.StartRunResponse, error) {
 	table, err := s.tables.Find(ctx, request.Table)
-	if err == nil && table.View.SetAside != nil && !request.DryRun {
-		// The name may have passed to a new table since the last scan.
-		if err = s.tables.Scan(ctx, table.View.Name); err == nil {
-			table, err = s.tables.Find(ctx, request.Table)
-		}
+	switch {
+	case err != nil:
+	case run.PurgesOnly(request.Steps):
+		table, err = s.tables.FindIdentified(ctx, request.Table)
+	case table.View.SetAside != nil && !request.DryRun:
+		table, err = s.tables.FindScanned(ctx, request.Table)
 	}
 	if err != nil {
 		return nil, err
 	}
 	started, err := s.runs.Start(ctx, table.View, request)
 	return &seracv1.StartRunResponse{Run: started}, err
+}
+
+func (s runService) RollbackTable(ctx context.Context, request *seracv1.RollbackTableRequest) (*seracv1.RollbackTableResponse, error) {
+	table, err := s.tables.Find(ctx, request.Table)
+	if err != nil {
+		return nil, err
+	}
+	started, err := s.runs.Rollback(ctx, table.View, request)
+	return &seracv1.RollbackTableResponse{Run: started}, err
 }
 
 func (s runService) GetRun(ctx context.Context, request *seracv1.GetRunRequest) (*seracv1.GetRunResponse, error) {

@@ -4,7 +4,9 @@ import (
 	"context"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 )
 
@@ -34,6 +36,9 @@ func (s tableService) ListTables(ctx context.Context, request *seracv1.ListTable
 		}
 		response.Tables = append(response.Tables, table.View)
 	}
+	if err := ledger.ShowStorage(s.tables.Store.Read(ctx), s.tables.Now(), response.Tables...); err != nil {
+		return nil, err
+	}
 	response.CatalogProblems, err = s.tables.Problems(ctx, match)
 	return response, err
 }
@@ -43,7 +48,18 @@ func (s tableService) GetTable(ctx context.Context, request *seracv1.GetTableReq
 	if err != nil {
 		return nil, err
 	}
-	return &seracv1.GetTableResponse{Table: table.View}, nil
+	return &seracv1.GetTableResponse{Table: table.View}, ledger.ShowStorage(s.tables.Store.Read(ctx), s.tables.Now(), table.View)
+}
+
+func (s tableService) CheckTable(ctx context.Context, request *seracv1.CheckTableRequest) (*seracv1.CheckTableResponse, error) {
+	table, err := s.tables.Find(ctx, request.Name)
+	if err != nil {
+		return nil, err
+	}
+	// The check is of whichever table has the name now.
+	table.View.Identity.Uuid = ""
+	checked, err := s.tables.Scanner.CheckFiles(ctx, &workerv1.CheckFilesRequest{Table: table.View.Identity, Deep: request.Deep})
+	return checked.GetResult(), err
 }
 
 func (s tableService) RefreshTables(ctx context.Context, request *seracv1.RefreshTablesRequest) (*seracv1.RefreshTablesResponse, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
@@ -14,6 +15,7 @@ import (
 const (
 	tick          = 100 * time.Millisecond
 	pruneInterval = time.Minute
+	purgeInterval = 2 * time.Second
 )
 
 // Reconcile acts on whatever falls due in the database, until ctx ends. Every replica does so: each action checks
@@ -29,7 +31,8 @@ func Reconcile(ctx context.Context, tables *registry.Registry, runs *run.Runner)
 			return nil
 		}
 		now := runs.Now()
-		err := cmp.Or(r.expireLeases(ctx, now), r.announceTasks(ctx, now), r.attendRuns(ctx, now), r.resendScans(ctx, now), r.prune(ctx, now))
+		err := cmp.Or(r.expireLeases(ctx, now), r.announceTasks(ctx, now), r.attendRuns(ctx, now), r.resendScans(ctx, now),
+			r.purge(ctx, now), r.prune(ctx, now), ledger.Shred(ctx, runs.Store))
 		if err != nil && runs.OneShot && ctx.Err() == nil {
 			return fmt.Errorf("keep track of runs in the state directory: %w", err)
 		}
@@ -44,6 +47,7 @@ type reconciler struct {
 	tables    *registry.Registry
 	runs      *run.Runner
 	nextPrune time.Time
+	nextPurge time.Time
 }
 
 func (r *reconciler) expireLeases(ctx context.Context, now time.Time) error {
@@ -79,6 +83,14 @@ func (r *reconciler) resendScans(ctx context.Context, now time.Time) error {
 		return nil
 	}
 	return r.tables.Resend(ctx, now.Add(-r.runs.Lease))
+}
+
+func (r *reconciler) purge(ctx context.Context, now time.Time) error {
+	if now.Before(r.nextPurge) {
+		return nil
+	}
+	r.nextPurge = now.Add(purgeInterval)
+	return r.runs.PurgeDue(ctx)
 }
 
 func (r *reconciler) prune(ctx context.Context, now time.Time) error {

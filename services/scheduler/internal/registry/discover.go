@@ -107,7 +107,7 @@ func (r *Registry) list(ctx context.Context, catalog, match string) (listing, er
 			return err
 		}
 		for _, name := range dropped {
-			if err := tx.DeleteTable(name); err != nil {
+			if err := tx.DeleteTable(name, r.Now()); err != nil {
 				return err
 			}
 		}

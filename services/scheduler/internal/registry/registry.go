@@ -2,6 +2,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -57,6 +58,28 @@ func (r *Registry) Find(ctx context.Context, name string) (*store.Table, error) 
 	return nil, r.notFound(ctx, name, listings[0].catalog)
 }
 
+// FindScanned is Find after a new scan, since the name may have passed to another table.
+func (r *Registry) FindScanned(ctx context.Context, name string) (*store.Table, error) {
+	table, err := r.Find(ctx, name)
+	if err == nil {
+		err = r.Scan(ctx, table.View.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.Find(ctx, name)
+}
+
+// FindIdentified is FindScanned for a caller that needs the UUID. If the scan fails, the last known one serves.
+func (r *Registry) FindIdentified(ctx context.Context, name string) (*store.Table, error) {
+	table, err := r.FindScanned(ctx, name)
+	if err == nil && table.View.Identity.Uuid == "" && table.View.Problem != nil {
+		return nil, fault.New(fault.Failed, "cannot load %s: %s", table.View.Name, table.View.Problem.Message).
+			WithRemedy("%s", table.View.Problem.Remedy)
+	}
+	return table, err
+}
+
 func (r *Registry) notFound(ctx context.Context, name, catalog string) error {
 	missing := fault.New(fault.NotFound, "there is no table %s", name)
 	ctx, cancel := context.WithTimeout(ctx, suggestionWait)
@@ -77,20 +100,17 @@ func (r *Registry) Problems(ctx context.Context, match policy.Match) ([]*seracv1
 	}), err
 }
 
-// Resume releases the matching tables that were set aside, and returns their names.
-func (r *Registry) Resume(ctx context.Context, match policy.Match) (names []string, err error) {
-	for table, err := range r.Store.Read(ctx).Tables(match, "") {
-		if err != nil {
-			return nil, err
-		}
-		if table.View.SetAside == nil {
-			continue
-		}
-		if err := r.Store.Write(ctx, func(tx store.Tx) error { return tx.Resume(table.View.Identity) }); err != nil {
-			return nil, err
-		}
-		r.Log.Info("table resumed", "table", table.View.Name)
-		names = append(names, table.View.Name)
+// CheckCatalog fails unless a catalog is configured.
+func (r *Registry) CheckCatalog(ctx context.Context, name string) error {
+	// A switch must work while the scanners are down.
+	known, err := r.Store.Read(ctx).Catalogs()
+	if err != nil || slices.ContainsFunc(known, func(catalog *seracv1.CatalogProblem) bool { return catalog.Catalog == name }) {
+		return err
 	}
-	return names, nil
+	configured, err := r.catalogs(ctx)
+	if err != nil || slices.Contains(configured, name) {
+		return err
+	}
+	return fault.New(fault.NotFound, "there is no catalog %q", name).
+		WithRemedy("The configured catalogs are: %s.", cmp.Or(strings.Join(configured, ", "), "none"))
 }

@@ -99,7 +99,7 @@ func (r *Registry) Record(ctx context.Context, result *workerv1.ScanResult) (nam
 			return nil
 		}
 		if result.Gone {
-			return tx.DeleteTable(name)
+			return tx.DeleteTable(name, r.Now())
 		}
 		return r.apply(tx, table, result)
 	})
@@ -109,7 +109,7 @@ func (r *Registry) Record(ctx context.Context, result *workerv1.ScanResult) (nam
 func (r *Registry) apply(tx store.Tx, table *store.Table, result *workerv1.ScanResult) error {
 	table.ScanAnswered = result.Sequence
 	if result.Problem == nil {
-		if err := tx.Identify(table, result.Uuid); err != nil {
+		if err := tx.Identify(table, result.Uuid, r.Now()); err != nil {
 			return err
 		}
 		view := table.View

@@ -22,6 +22,16 @@ func (t *transition) startCommit() (err error) {
 	return err
 }
 
+// stopAtSwitch stops the run before an attempt at its commit, if the execute switch has gone off.
+func (t *transition) stopAtSwitch() (stopped bool, err error) {
+	refusal, err := refuseChange(t.tx.Reader, t.run.View.Table, t.run.Catalog)
+	if refusal == nil {
+		return false, err
+	}
+	t.step().Problem = refusal
+	return true, t.stop(seracv1.RunState_RUN_STATE_FAILED)
+}
+
 func (t *transition) commitDone(report *workerv1.CommitReport, whyStale *seracv1.Problem) error {
 	t.Plan.CommitTask = ""
 	if report.StaleCause != "" {
@@ -50,6 +60,11 @@ func (t *transition) commitDone(report *workerv1.CommitReport, whyStale *seracv1
 	}
 	if err := t.tx.MoveUnits(t.id(), store.Committing, store.Committed); err != nil {
 		return err
+	}
+	if t.Plan.Writing+t.Plan.Written == 0 && t.Plan.StaleGroups == 0 && t.step().Problem == nil {
+		if err := t.releaseLot(t.Lot); err != nil {
+			return err
+		}
 	}
 	return t.recordLanded(landed)
 }

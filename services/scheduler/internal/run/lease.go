@@ -3,18 +3,26 @@ package run
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
 // Claim leases a ready task to an executor. Any other task is a fault.Stale.
 func (r *Runner) Claim(ctx context.Context, taskID, executor string) (claimed *workerv1.Task, groups []*workerv1.Group, err error) {
-	err = r.changeTask(ctx, taskID, func(t *transition, _ *store.Task) error {
+	err = r.changeTask(ctx, taskID, func(t *transition, ready *store.Task) error {
+		if ready.Kind == workerv1.TaskKind_TASK_KIND_COMMIT && ready.State == store.Ready {
+			if stopped, err := t.stopAtSwitch(); stopped || err != nil {
+				return err
+			}
+		}
 		task, err := t.tx.Claim(taskID, executor, t.now.Add(r.Lease))
 		if err != nil {
 			return err
@@ -23,28 +31,48 @@ func (r *Runner) Claim(ctx context.Context, taskID, executor string) (claimed *w
 			return fault.New(fault.Stale, "task %s is not ready to be claimed", taskID)
 		}
 		t.run.View.State, t.step().State = seracv1.RunState_RUN_STATE_RUNNING, seracv1.RunState_RUN_STATE_RUNNING
+		if err := t.beginAttempt(task); err != nil {
+			return err
+		}
 		if claimed, err = t.describe(task); err != nil {
 			return err
 		}
 		groups, err = t.groupsOf(task)
 		return err
 	})
+	if claimed == nil && err == nil {
+		err = leaseLost(taskID)
+	}
 	return claimed, groups, err
+}
+
+func (t *transition) beginAttempt(task *store.Task) error {
+	switch task.Kind {
+	case workerv1.TaskKind_TASK_KIND_COMMIT:
+		return ledger.Attempt(t.tx, t.Lot, task.ID, t.now)
+	case workerv1.TaskKind_TASK_KIND_PURGE:
+		t.Purge.Through = map[string]int64{}
+	}
+	return nil
 }
 
 func (t *transition) describe(task *store.Task) (*workerv1.Task, error) {
 	header, err := t.tx.Header(t.id())
 	return &workerv1.Task{
-		Lease:         &workerv1.Lease{TaskId: task.ID, Epoch: task.Epoch},
-		LeaseDuration: durationpb.New(t.runner.Lease),
-		RunId:         t.id(),
-		Table:         t.Table,
-		Step:          t.step().Step,
-		Kind:          task.Kind,
-		Policy:        t.Policy,
-		Header:        header,
-		MeasureHealth: t.Phase == planning && t.onFirstPlan(),
-		DryRun:        t.run.View.DryRun,
+		Lease:          &workerv1.Lease{TaskId: task.ID, Epoch: task.Epoch},
+		LeaseDuration:  durationpb.New(t.runner.Lease),
+		RunId:          t.id(),
+		Table:          t.Table,
+		Step:           t.step().Step,
+		Kind:           task.Kind,
+		Policy:         t.Policy,
+		Header:         header,
+		MeasureHealth:  t.onFirstPlan(),
+		DryRun:         t.run.View.DryRun,
+		OverriddenKeys: slices.Sorted(maps.Keys(t.run.View.Overrides)),
+		StepNamed:      t.StepsNamed,
+		Rollback:       t.Rollback,
+		Departure:      t.Departure,
 	}, err
 }
 

@@ -22,7 +22,7 @@ const (
 // even which branch is measured, so a run that has any needs a scan of its own beside the table's.
 func (t *transition) startMeasuring() error {
 	t.Phase, t.run.Due = measuring, t.repeatTime()
-	t.Closing = closing{OwnScan: t.Changed && len(t.run.View.Overrides) > 0, Deadline: t.measuringDeadline()}
+	t.Closing = closing{OwnScan: t.Changed && t.OwnPolicy, Deadline: t.measuringDeadline()}
 	t.sendOwnScan()
 	if err := t.requestTableScan(); err != nil {
 		return err
@@ -33,7 +33,7 @@ func (t *transition) startMeasuring() error {
 // sendTableScan tells the scanner what the run had to skip, unless overrides may be why.
 func (t *transition) sendTableScan(table *store.Table) error {
 	scan, view := t.runner.Scans.ScanOf(table), t.run.View
-	if t.scans = append(t.scans, scan); len(view.Overrides) > 0 {
+	if t.scans = append(t.scans, scan); t.OwnPolicy {
 		return nil
 	}
 	details, err := t.tx.Details(t.id())
@@ -98,7 +98,7 @@ func (t *transition) advanceMeasuring() error {
 	if (!answered || t.Closing.OwnScan) && t.now.Before(t.Closing.Deadline) {
 		return nil
 	}
-	if answered && table != nil && len(view.Overrides) == 0 && table.View.Problem == nil && table.View.Identity.Uuid == t.Table.Uuid {
+	if answered && table != nil && !t.OwnPolicy && table.View.Problem == nil && table.View.Identity.Uuid == t.Table.Uuid {
 		view.HealthAfter = table.View.Health
 	}
 	return t.end(t.verdict())

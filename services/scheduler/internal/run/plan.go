@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
@@ -13,7 +14,7 @@ import (
 const (
 	// maxReplans keeps a step from racing a busy writer for ever.
 	maxReplans = 3
-	// maxListed bounds a step's actions and its verifications.
+	// maxListed bounds a step's actions, snapshots and verifications.
 	maxListed = 1000
 )
 
@@ -23,31 +24,68 @@ func (t *transition) startPlan() error {
 	return err
 }
 
-func (t *transition) onFirstPlan() bool { return t.Step == 0 && t.Replans == 0 }
+// onFirstPlan reports whether the run has yet to pin its table.
+func (t *transition) onFirstPlan() bool {
+	return t.Step == 0 && t.Replans == 0 && t.Phase == planning && !t.LedgerOnly
+}
 
-func (t *transition) planDone(report *workerv1.PlanReport, groups []*workerv1.Group) error {
+func (t *transition) planDone(task *store.Task, report *workerv1.PlanReport, groups []*workerv1.Group) error {
 	if t.onFirstPlan() {
 		t.run.View.HealthBefore = report.Health
 		setAside, err := t.pin(report.TableUuid)
 		if err != nil {
 			return err
 		}
-		if setAside != nil && !t.run.View.DryRun {
+		if setAside != nil && !t.run.View.DryRun && !t.undoes() {
 			t.fail(setAside)
 			return t.end(seracv1.RunState_RUN_STATE_FAILED)
 		}
 	}
-	if t.Replans == 0 {
-		if err := t.recordPlan(cmp.Or(report.Plan, &seracv1.Plan{}), groups); err != nil {
-			return err
-		}
-	} else {
-		t.step().Progress.GroupsReplanned += t.Plan.StaleGroups
+	refusal, err := t.refusalOf(report)
+	if err == nil && t.Replans == 0 && (refusal == nil || report.Plan != nil) {
+		err = t.recordPlan(cmp.Or(report.Plan, &seracv1.Plan{}), groups)
+	}
+	if err != nil {
+		return err
+	}
+	if refusal != nil {
+		t.fail(refusal)
+		t.step().Progress.GroupsFailed += t.Plan.StaleGroups
+		groups = nil
+	} else if err := t.acceptPlan(task, report, len(groups)); err != nil {
+		return err
+	}
+	if err := t.recordSweep(report.Sweep); err != nil {
+		return err
 	}
 	if t.run.View.DryRun || len(groups) == 0 {
 		return t.finishStep()
 	}
 	return t.startWork(report, groups)
+}
+
+// refusalOf returns why a plan may not be followed, or nil.
+func (t *transition) refusalOf(report *workerv1.PlanReport) (*seracv1.Problem, error) {
+	table := t.run.View.Table
+	if refusal := report.Refusal; refusal != nil {
+		return &seracv1.Problem{Message: table + ": " + strings.TrimPrefix(refusal.Message, table+": "), Remedy: refusal.Remedy}, nil
+	}
+	if t.Departure == nil {
+		return nil, nil
+	}
+	names, err := t.tx.NamesOf(t.Table)
+	if len(names) == 0 {
+		return nil, err
+	}
+	return returnedProblem(table, names[0]), nil
+}
+
+func (t *transition) acceptPlan(task *store.Task, report *workerv1.PlanReport, groups int) error {
+	t.step().Progress.GroupsReplanned += t.Plan.StaleGroups
+	if err := t.acceptLot(task, report.Evidence); err != nil || groups > 0 {
+		return err
+	}
+	return t.releaseLot(t.Lot)
 }
 
 // pin ties the run to the table that its first plan found. That may turn out to be one that was set aside
@@ -58,7 +96,7 @@ func (t *transition) pin(uuid string) (setAside *seracv1.Problem, err error) {
 	if table == nil {
 		return nil, err
 	}
-	if err := t.tx.Identify(table, uuid); err != nil {
+	if err := t.tx.Identify(table, uuid, t.now); err != nil {
 		return nil, err
 	}
 	if table, err = t.tx.Table(t.run.View.Table); err != nil || table.View.SetAside == nil {
@@ -68,18 +106,31 @@ func (t *transition) pin(uuid string) (setAside *seracv1.Problem, err error) {
 }
 
 func (t *transition) recordPlan(plan *seracv1.Plan, groups []*workerv1.Group) error {
-	lists := &seracv1.Plan{Skips: plan.Skips}
+	lists := &seracv1.Plan{Skips: plan.Skips, Snapshots: plan.Snapshots[:min(len(plan.Snapshots), maxListed)]}
 	for _, group := range groups[:min(len(groups), maxListed)] {
 		lists.Actions = append(lists.Actions, cmp.Or(group.Action, &seracv1.Action{}))
 	}
-	plan.Actions, plan.Skips, plan.ActionCount = nil, nil, int32(len(groups))
-	plan.Estimate = t.run.View.DryRun &&
-		slices.ContainsFunc(t.run.View.Steps[:t.Step], func(earlier *seracv1.RunStep) bool { return earlier.Plan.GetActionCount() > 0 })
+	plan.Actions, plan.Skips, plan.Snapshots, plan.ActionCount = nil, nil, nil, int32(len(groups))
+	plan.Estimate = t.isEstimate()
 	t.step().Plan = plan
-	if len(lists.Actions)+len(lists.Skips) == 0 {
+	if len(lists.Actions)+len(lists.Skips)+len(lists.Snapshots) == 0 {
 		return nil
 	}
 	return t.tx.AddDetail(t.id(), &seracv1.RunStep{Step: t.step().Step, Plan: lists})
+}
+
+// isEstimate reports whether an earlier step of a dry run would change what the current one works on. Expiry and sweeps
+// leave the current snapshot as it is, and are the only steps to add to the ledger.
+func (t *transition) isEstimate() bool {
+	return t.run.View.DryRun && slices.ContainsFunc(t.run.View.Steps[:t.Step], func(earlier *seracv1.RunStep) bool {
+		if earlier.Problem != nil {
+			return false
+		}
+		if t.step().Step == seracv1.Step_STEP_PURGE {
+			return earlier.Plan.GetPredicted().GetFilesFreed() > 0
+		}
+		return earlier.Step != seracv1.Step_STEP_EXPIRE && earlier.Step != seracv1.Step_STEP_ORPHANS && earlier.Plan.GetActionCount() > 0
+	})
 }
 
 func (t *transition) startWork(report *workerv1.PlanReport, groups []*workerv1.Group) error {
@@ -93,6 +144,12 @@ func (t *transition) startWork(report *workerv1.PlanReport, groups []*workerv1.G
 	}
 	t.Phase, t.Plan = working, tally{Writing: units, BatchSize: (units + commits - 1) / commits, Atomic: report.Atomic}
 	progress := t.step().Progress
+	if report.NoWork {
+		t.Plan.Writing, t.Plan.Written = 0, units
+		progress.Groups += int32(len(groups))
+		progress.GroupsWritten += int32(len(groups))
+		return t.tx.MoveUnits(t.id(), store.Writing, store.Written)
+	}
 	tasks := make([]*store.Task, len(groups))
 	for ordinal, group := range groups {
 		tasks[ordinal] = &store.Task{

@@ -4,7 +4,9 @@ import (
 	"time"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 )
 
 type phase string
@@ -14,27 +16,60 @@ const (
 	planning phase = "planning"
 	// working waits for work and commit tasks.
 	working phase = "working"
+	// purging waits for one purge task.
+	purging phase = "purging"
 	// measuring waits for the scans that follow the last step.
 	measuring phase = "measuring"
 )
 
 // position is where a run has got to. It is stored as JSON, so its fields keep their names.
 type position struct {
+	errand
 	// Table has no UUID until the first plan pins it.
-	Table  *seracv1.TableIdentity
-	Policy policy.Settings
-	Phase  phase
+	Table *seracv1.TableIdentity
+	// Named is the owner that a first plan last named to the gate.
+	Named string
+	// LedgerOnly says that the run was given its UUID, commits nothing and measures nothing.
+	LedgerOnly bool
+	Policy     policy.Settings
+	// OwnPolicy says that this is not the table's.
+	OwnPolicy bool
+	Phase     phase
 	// Step is an index into the run's steps.
 	Step int
 	// Replans and Verifications count within the step.
 	Replans       int
 	Verifications int
 	Plan          tally
+	// Lot is the id of what the current plan proposed, if anything.
+	Lot   string
+	Purge purge
 	// Changed says that a commit has landed, or may have.
 	Changed bool
 	// Stopping, once set, is the state that the run ends in as soon as no commit is under way.
 	Stopping seracv1.RunState
 	Closing  closing
+}
+
+// errand is what a run was asked, beyond what its view shows.
+type errand struct {
+	StepsNamed  bool
+	AllowDelete bool
+	Rollback    *seracv1.RollbackTableRequest
+	Restore     *ledger.Restoration
+	Departure   *workerv1.Departure
+}
+
+// undoes is true of a rollback and of a restore, which are not maintenance.
+func (e errand) undoes() bool { return e.Rollback != nil || e.Restore != nil }
+
+// purge is how far a purge task has got.
+type purge struct {
+	Start time.Time
+	// Through has, for each lot, the last ordinal that the current attempt has been through. It is nil before the first.
+	Through map[string]int64
+	// Progressed says that a file has changed its state since the last failure.
+	Progressed bool
 }
 
 // tally counts the current plan's units, so that no event has to read them all.

@@ -44,8 +44,8 @@ func (t *transition) expireAll() error {
 }
 
 // cancelLeftover frees a table from a run that only the next lasting host would go on with.
-func (r *Runner) cancelLeftover(ctx context.Context, table string) error {
-	holder, err := r.Store.Read(ctx).RunHolding(table)
+func (r *Runner) cancelLeftover(ctx context.Context, lock string) error {
+	holder, err := r.Store.Read(ctx).RunHolding(lock)
 	if holder == nil || holder.OneShot {
 		return err
 	}

@@ -69,11 +69,13 @@ func (t *transition) settle(task *store.Task, report *workerv1.Report, groups []
 func (t *transition) done(task *store.Task, report *workerv1.Report, groups []*workerv1.Group) error {
 	switch {
 	case task.Kind == workerv1.TaskKind_TASK_KIND_PLAN && report.GetPlan() != nil:
-		return t.planDone(report.GetPlan(), groups)
+		return t.planDone(task, report.GetPlan(), groups)
 	case task.Kind == workerv1.TaskKind_TASK_KIND_WORK && report.GetWork() != nil:
 		return t.workDone(task, report.GetWork())
 	case task.Kind == workerv1.TaskKind_TASK_KIND_COMMIT && report.GetCommit() != nil:
 		return t.commitDone(report.GetCommit(), report.Problem)
+	case task.Kind == workerv1.TaskKind_TASK_KIND_PURGE && report.GetPurge() != nil:
+		return t.purgeDone(report.GetPurge().Halt)
 	default:
 		return fault.New(fault.Usage, "the report of task %s has no %s result", task.ID, label(task.Kind))
 	}
@@ -96,6 +98,9 @@ func (t *transition) failed(task *store.Task, problem *seracv1.Problem) error {
 		return t.planFailed(problem)
 	case task.Kind == workerv1.TaskKind_TASK_KIND_WORK:
 		return t.workLost(task, store.Failed, problem)
+	case task.Kind == workerv1.TaskKind_TASK_KIND_PURGE:
+		t.fail(problem)
+		return t.purgeDone(nil)
 	case task.Epoch > 1:
 		// This attempt speaks only for itself, and an earlier one may have landed.
 		return t.commitUnknown(problem)
@@ -106,6 +111,10 @@ func (t *transition) failed(task *store.Task, problem *seracv1.Problem) error {
 
 // retry counts a failed attempt, and queues another after the pause unless that was the last.
 func (t *transition) retry(task *store.Task, pause time.Duration, problem *seracv1.Problem) error {
+	if t.Purge.Progressed {
+		// A purge of millions may be interrupted any number of times, so long as each attempt gets somewhere.
+		task.Failures, t.Purge.Progressed = 0, false
+	}
 	isCommit := task.Kind == workerv1.TaskKind_TASK_KIND_COMMIT
 	if task.Failures++; task.Failures < maxAttempts || isCommit && task.Failures < maxCommitAttempts {
 		return t.requeue(task, pause, problem)

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
-	"github.com/serac-lakehouse/serac/services/internal/platform/config"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/wake"
@@ -35,7 +34,6 @@ type Runner struct {
 	Scans     Scans
 	Board     *wake.Board
 	Policies  []policy.Rule
-	Switches  config.Switches
 	Lease     time.Duration
 	// OneShot confines the runner to the runs that it starts.
 	OneShot bool

@@ -1,96 +1,164 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
 // runIDLength gives 60 random bits, and an id that is short enough to type.
 const runIDLength = 12
 
-// Start records a run on a table and queues its first plan.
+// order is what a new run is to do.
+type order struct {
+	table           *seracv1.Table
+	steps           []seracv1.Step
+	overrides       policy.Settings
+	dryRun, unasked bool
+	errand
+}
+
+// Start records a run on a table and begins its first step.
 func (r *Runner) Start(ctx context.Context, table *seracv1.Table, request *seracv1.StartRunRequest) (*seracv1.Run, error) {
 	steps, err := chooseSteps(request.Steps)
 	if err != nil {
 		return nil, err
 	}
-	settings := policy.Resolve(r.Policies, table.Name)
-	configuredMode := settings["mode"]
-	maps.Copy(settings, request.Overrides)
-	parsed, err := policy.Parse(settings)
+	return r.start(ctx, order{
+		table: table, steps: steps, overrides: request.Overrides, dryRun: request.DryRun,
+		errand: errand{StepsNamed: len(request.Steps) > 0, AllowDelete: request.AllowDelete},
+	})
+}
+
+// Rollback starts a run that makes another snapshot a branch's head.
+func (r *Runner) Rollback(ctx context.Context, table *seracv1.Table, request *seracv1.RollbackTableRequest) (*seracv1.Run, error) {
+	if request.SnapshotId == 0 {
+		return nil, fault.New(fault.Usage, "%s: no snapshot is named", table.Name).
+			WithRemedy("`serac check %s` names its newest intact snapshot.", table.Name)
+	}
+	return r.start(ctx, order{
+		table: table, steps: []seracv1.Step{seracv1.Step_STEP_ROLLBACK}, dryRun: request.DryRun,
+		errand: errand{StepsNamed: true, Rollback: request},
+	})
+}
+
+// Restore starts a run that brings files back from a table's trash.
+func (r *Runner) Restore(ctx context.Context, table *seracv1.Table, request *seracv1.RestoreTrashRequest) (*seracv1.Run, error) {
+	files, err := ledger.FindRestoration(r.Store.Read(ctx), table, request)
 	if err != nil {
 		return nil, err
 	}
-	if !request.DryRun {
-		if err := r.admit(ctx, table, parsed.Mode, configuredMode); err != nil {
-			return nil, err
-		}
+	return r.start(ctx, order{table: table, steps: []seracv1.Step{seracv1.Step_STEP_RESTORE}, errand: errand{StepsNamed: true, Restore: files}})
+}
+
+// Reclaim starts a run that puts a dropped table's files on the ledger, and purges those that are due.
+func (r *Runner) Reclaim(ctx context.Context, table *seracv1.DroppedTable, request *seracv1.ReclaimDroppedTableRequest) (*seracv1.Run, error) {
+	asked := departedOrder(table, seracv1.Step_STEP_RECLAIM)
+	asked.overrides, asked.dryRun, asked.StepsNamed, asked.AllowDelete = request.Overrides, request.DryRun, true, request.AllowDelete
+	return r.start(ctx, asked)
+}
+
+func departedOrder(table *seracv1.DroppedTable, step seracv1.Step) order {
+	return order{
+		table: &seracv1.Table{Name: table.Name, Identity: table.Identity}, steps: []seracv1.Step{step},
+		errand: errand{Departure: &workerv1.Departure{Location: table.Location, DropTime: table.DropTime}},
 	}
-	run, err := r.newRun(ctx, table, request, steps, settings)
+}
+
+// Keep takes a dropped table's files off the ledger, and counts them. It first stops a run that could put more on it.
+func (r *Runner) Keep(ctx context.Context, table *seracv1.DroppedTable) (files int64, err error) {
+	holder, err := r.Store.Read(ctx).RunHolding(table.Identity.Uuid)
+	if holder != nil {
+		err = r.Cancel(ctx, holder.View.Id)
+	}
+	if err != nil {
+		return 0, err
+	}
+	err = r.Store.Write(ctx, func(tx store.Tx) (err error) {
+		files, err = ledger.ScopeOf(table.Identity, true).Withdraw(tx)
+		return err
+	})
+	return files, err
+}
+
+func (r *Runner) start(ctx context.Context, asked order) (*seracv1.Run, error) {
+	if err := policy.CheckOverrides(asked.overrides); err != nil {
+		return nil, err
+	}
+	run, err := r.newRun(ctx, asked)
+	if err == nil && !asked.dryRun {
+		err = r.admit(ctx, asked)
+	}
+	if err == nil && !asked.dryRun && r.OneShot {
+		err = r.cancelLeftover(ctx, run.Lock())
+	}
 	if err != nil {
 		return nil, err
 	}
 	add := func(tx store.Tx) (*store.Run, error) { return run, addRun(tx, run) }
-	if err := r.transact(ctx, add, (*transition).startPlan); err != nil {
+	if err := r.transact(ctx, add, (*transition).startStep); err != nil {
 		return nil, err
 	}
-	if !request.DryRun {
-		r.Log.Info("run started", "run", run.View.Id, "table", table.Name)
+	if !asked.dryRun {
+		r.Log.Info("run started", "run", run.View.Id, "table", run.View.Table)
 	}
 	return run.View, nil
 }
 
-// admit says why a table may not be changed, if that is so. An override cannot lift a configured mode of off.
-func (r *Runner) admit(ctx context.Context, table *seracv1.Table, mode policy.Mode, configuredMode string) error {
-	configured, _ := policy.Parse(policy.Settings{"mode": configuredMode})
-	switch {
-	case mode == policy.ModeOff || configured.Mode == policy.ModeOff:
-		return fault.New(fault.Unsafe, "%s: its policy's mode is off", table.Name).
-			WithRemedy("Change the mode in the configuration; `serac plan` works in any mode.")
-	case !r.Switches.Execute:
-		return fault.New(fault.Unsafe, "%s: the execute switch is off", table.Name).
-			WithRemedy("Set switches.execute to true; `serac plan` works without it.")
-	case table.SetAside != nil:
-		problem := setAsideProblem(table)
-		return fault.New(fault.Unsafe, "%s", problem.Message).WithRemedy("%s", problem.Remedy)
-	case r.OneShot:
-		return r.cancelLeftover(ctx, table.Name)
-	default:
-		return nil
-	}
-}
-
-func (r *Runner) newRun(
-	ctx context.Context, table *seracv1.Table, request *seracv1.StartRunRequest, steps []seracv1.Step, settings policy.Settings,
-) (*store.Run, error) {
+func (r *Runner) newRun(ctx context.Context, asked order) (*store.Run, error) {
 	view := &seracv1.Run{
 		Id:         store.NewID()[:runIDLength],
-		Table:      table.Name,
+		Table:      asked.table.Name,
 		State:      seracv1.RunState_RUN_STATE_PENDING,
-		DryRun:     request.DryRun,
-		Overrides:  request.Overrides,
+		DryRun:     asked.dryRun,
+		Overrides:  asked.overrides,
 		CreateTime: timestamppb.New(r.Now().Truncate(time.Microsecond)),
 	}
-	for _, step := range steps {
-		view.Steps = append(view.Steps, &seracv1.RunStep{
-			Step: step, State: seracv1.RunState_RUN_STATE_PENDING, Progress: &seracv1.Progress{}, Effect: &seracv1.Effect{},
-		})
+	for _, step := range asked.steps {
+		view.Steps = append(view.Steps, newStep(step))
 	}
-	// The registry's UUID may be that of a table that has since been dropped and created again.
-	known := table.Identity
-	unpinned := &seracv1.TableIdentity{Catalog: known.Catalog, Namespace: slices.Clone(known.Namespace), Name: known.Name}
-	start, err := json.Marshal(position{Table: unpinned, Policy: settings})
-	return &store.Run{View: view, Catalog: known.Catalog, TableUUID: known.Uuid, OneShot: r.OneShot, Trace: traceOf(ctx), Position: start}, err
+	known := asked.table.Identity
+	start := position{Table: proto.CloneOf(known), errand: asked.errand, OwnPolicy: len(asked.overrides) > 0}
+	start.Policy = policy.Resolve(r.Policies, view.Table)
+	maps.Copy(start.Policy, asked.overrides)
+	if asked.Rollback != nil {
+		branch := cmp.Or(asked.Rollback.Branch, policy.Default().Branch)
+		start.OwnPolicy = branch != cmp.Or(start.Policy["branch"], policy.Default().Branch)
+		start.Policy["branch"] = branch
+	}
+	if _, err := policy.Parse(start.Policy); err != nil {
+		return nil, err
+	}
+	start.LedgerOnly = asked.Departure != nil || asked.Restore != nil || PurgesOnly(asked.steps)
+	if start.LedgerOnly {
+		view.HealthBefore = asked.table.Health
+	} else {
+		// The registry's UUID may be that of a table that has since been dropped and created again.
+		start.Table.Uuid = ""
+	}
+	encoded, err := json.Marshal(start)
+	return &store.Run{
+		View: view, Catalog: known.Catalog, TableUUID: known.Uuid, OneShot: r.OneShot, Departed: asked.Departure != nil,
+		Unasked: asked.unasked, Trace: traceOf(ctx), Position: encoded,
+	}, err
+}
+
+// PurgesOnly reports whether a run of these steps has no plan to pin the table's UUID, and so must be given it.
+func PurgesOnly(steps []seracv1.Step) bool {
+	return len(steps) > 0 && !slices.ContainsFunc(steps, func(step seracv1.Step) bool { return step != seracv1.Step_STEP_PURGE })
 }
 
 func addRun(tx store.Tx, run *store.Run) error {
@@ -98,7 +166,7 @@ func addRun(tx store.Tx, run *store.Run) error {
 		if added, err := tx.AddRun(run); added || err != nil {
 			return err
 		}
-		holder, err := tx.RunHolding(run.View.Table)
+		holder, err := tx.RunHolding(run.Lock())
 		if err != nil {
 			return err
 		}

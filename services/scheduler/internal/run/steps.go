@@ -8,24 +8,41 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
-// availableSteps lists the steps that executors can do, in the order of a run.
-func availableSteps() []seracv1.Step {
-	return []seracv1.Step{seracv1.Step_STEP_COMPACT, seracv1.Step_STEP_DELETES, seracv1.Step_STEP_MANIFESTS, seracv1.Step_STEP_STATS}
-}
-
+// chooseSteps puts the steps in the order of a run. A purge that is not asked for comes only when there is need.
 func chooseSteps(asked []seracv1.Step) ([]seracv1.Step, error) {
-	available := availableSteps()
+	steps := []seracv1.Step{
+		seracv1.Step_STEP_EXPIRE, seracv1.Step_STEP_ORPHANS, seracv1.Step_STEP_COMPACT,
+		seracv1.Step_STEP_DELETES, seracv1.Step_STEP_MANIFESTS, seracv1.Step_STEP_STATS,
+	}
+	if len(asked) == 0 {
+		return steps, nil
+	}
+	steps = append(steps, seracv1.Step_STEP_PURGE)
 	for _, step := range asked {
-		if !slices.Contains(available, step) {
+		if !slices.Contains(steps, step) {
 			var names []string
-			for _, other := range available {
+			for _, other := range steps {
 				names = append(names, label(other))
 			}
-			return nil, fault.New(fault.Usage, "this version of Serac has no %s step", label(step)).
-				WithRemedy("Choose from %s.", strings.Join(names, ", "))
+			return nil, fault.New(fault.Usage, "maintenance has no %s step", label(step)).WithRemedy("Choose from %s.", strings.Join(names, ", "))
 		}
 	}
-	return slices.DeleteFunc(available, func(step seracv1.Step) bool { return len(asked) > 0 && !slices.Contains(asked, step) }), nil
+	return slices.DeleteFunc(steps, func(step seracv1.Step) bool { return !slices.Contains(asked, step) }), nil
+}
+
+func newStep(step seracv1.Step) *seracv1.RunStep {
+	return &seracv1.RunStep{Step: step, State: seracv1.RunState_RUN_STATE_PENDING, Progress: &seracv1.Progress{}, Effect: &seracv1.Effect{}}
+}
+
+func (t *transition) startStep() error {
+	switch t.step().Step {
+	case seracv1.Step_STEP_PURGE:
+		return t.startPurge()
+	case seracv1.Step_STEP_RESTORE:
+		return t.startRestore()
+	default:
+		return t.startPlan()
+	}
 }
 
 // fail gives the current step a problem, unless it has one. The step's other units go on.
@@ -42,20 +59,33 @@ func (t *transition) finishStep() error {
 	if step.Problem != nil {
 		step.State = seracv1.RunState_RUN_STATE_FAILED
 	}
-	t.Replans, t.Verifications, t.Plan = 0, 0, tally{}
-	if err := t.tx.DeletePlan(t.id()); err != nil {
+	t.Replans, t.Verifications, t.Plan, t.Lot = 0, 0, tally{}, ""
+	if err := t.dropPlan(); err != nil {
 		return err
+	}
+	if t.Step+1 == len(t.run.View.Steps) {
+		if err := t.appendPurge(); err != nil {
+			return err
+		}
 	}
 	switch {
 	case t.Step+1 < len(t.run.View.Steps):
 		t.Step++
 		t.step().State = seracv1.RunState_RUN_STATE_RUNNING
-		return t.startPlan()
-	case t.run.View.DryRun:
+		return t.startStep()
+	case t.run.View.DryRun || t.LedgerOnly:
 		return t.end(t.verdict())
 	default:
 		return t.startMeasuring()
 	}
+}
+
+// dropPlan forgets the current plan, with any lot whose commit was never attempted.
+func (t *transition) dropPlan() error {
+	if err := t.tx.WithdrawUnattempted(t.id(), ""); err != nil {
+		return err
+	}
+	return t.tx.DeletePlan(t.id())
 }
 
 // verdict is the state of a run that has taken all its steps.

@@ -10,6 +10,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
@@ -44,7 +45,7 @@ func (t *transition) setAside(task *store.Task, problem *seracv1.Problem) error 
 		return err
 	}
 	t.step().Problem = setAsideProblem(&seracv1.Table{Name: t.run.View.Table, SetAside: problem})
-	if task.Kind != workerv1.TaskKind_TASK_KIND_PLAN {
+	if task.Kind == workerv1.TaskKind_TASK_KIND_WORK || task.Kind == workerv1.TaskKind_TASK_KIND_COMMIT {
 		if err := t.failed(task, t.step().Problem); err != nil {
 			return err
 		}
@@ -92,6 +93,13 @@ func (t *transition) advanceStop() error {
 // end is the only way in which a run ends.
 func (t *transition) end(state seracv1.RunState) error {
 	view := t.run.View
+	if step := t.step(); step.Step == seracv1.Step_STEP_PURGE && step.State == seracv1.RunState_RUN_STATE_RUNNING {
+		// The purge was cut short. Its remainder should say what else stands in the way, and not that.
+		t.Stopping, t.Purge.Through = seracv1.RunState_RUN_STATE_UNSPECIFIED, nil
+		if err := t.accountForPurge(nil); err != nil {
+			return err
+		}
+	}
 	view.State, view.EndTime = state, timestamppb.New(t.now)
 	for _, step := range view.Steps {
 		view.Problem = cmp.Or(view.Problem, step.Problem)
@@ -114,8 +122,13 @@ func (t *transition) end(state seracv1.RunState) error {
 			return err
 		}
 	}
+	after := &seracv1.Table{Name: view.Table, Identity: t.Table, Health: view.HealthAfter}
+	if err := ledger.ShowStorage(t.tx.Reader, t.now, after); err != nil {
+		return err
+	}
+	view.HealthAfter = after.Health
 	if err := t.tx.EndTasks(t.id(), ""); err != nil {
 		return err
 	}
-	return t.tx.DeletePlan(t.id())
+	return t.dropPlan()
 }

@@ -22,6 +22,8 @@ type transition struct {
 	now    time.Time
 	run    *store.Run
 	position
+	// amended has the run saved even though it had ended.
+	amended bool
 
 	// These are sent once the transaction has committed.
 	ready []*store.Task
@@ -50,7 +52,7 @@ func (r *Runner) transact(ctx context.Context, lock func(store.Tx) (*store.Run, 
 		if err := json.Unmarshal(t.run.Position, &t.position); err != nil {
 			return fmt.Errorf("read run %s: %w", t.id(), err)
 		}
-		if err := event(t); err != nil || wasEnded {
+		if err := event(t); err != nil || wasEnded && !t.amended {
 			return err
 		}
 		return t.advanceAndSave()
@@ -115,7 +117,7 @@ func (t *transition) step() *seracv1.RunStep { return t.run.View.Steps[t.Step] }
 // repeatTime is when a message that is sent now falls due again.
 func (t *transition) repeatTime() time.Time { return t.now.Add(t.runner.RepeatInterval()) }
 
-// addTask queues a plan or commit task, and returns its id.
+// addTask queues a task that is not a group's work, and returns its id.
 func (t *transition) addTask(kind workerv1.TaskKind) (string, error) {
 	task := &store.Task{ID: store.NewID(), RunID: t.id(), Kind: kind, State: store.Ready, Due: t.repeatTime()}
 	t.ready = append(t.ready, task)

@@ -18,6 +18,12 @@ func (r *Runner) Get(ctx context.Context, id string) (*seracv1.Run, error) {
 	return view, r.addDetails(ctx, view)
 }
 
+// Check fails unless there is such a run.
+func (r *Runner) Check(ctx context.Context, id string) error {
+	_, err := r.outline(ctx, id)
+	return err
+}
+
 // Watch sends a run now and after each change, until it has ended. Only the last has the details.
 func (r *Runner) Watch(ctx context.Context, id string, send func(*seracv1.Run) error) error {
 	var last *seracv1.Run

@@ -71,8 +71,13 @@ func (t *transition) loseAll(state, fate store.UnitState, problem *seracv1.Probl
 	return t.lose(units, fate, problem)
 }
 
-// lose makes units stale or failed.
+// lose makes units stale or failed. A stale one takes the plan's lot with it.
 func (t *transition) lose(units []store.Unit, fate store.UnitState, problem *seracv1.Problem) error {
+	if fate == store.Stale && len(units) > 0 {
+		if err := t.tx.WithdrawLot(t.Lot); err != nil {
+			return err
+		}
+	}
 	for _, unit := range units {
 		if err := t.withdraw(unit, fate); err != nil {
 			return err

@@ -18,6 +18,10 @@ type Run struct {
 	TableUUID string
 	// OneShot says that a host that lasts for one command started the run.
 	OneShot bool
+	// Departed says that the table has left its catalog, so the run holds its UUID and leaves the name to others.
+	Departed bool
+	// Unasked says that the scheduler started the run by itself.
+	Unasked bool
 	// Trace is the W3C traceparent of the call that started it.
 	Trace string
 	// Position is where the run has got to. It is opaque to the store.
@@ -33,14 +37,23 @@ type Run struct {
 // Ended reports whether the run will change no more.
 func (r *Run) Ended() bool { return r.View.EndTime != nil }
 
-const runColumns = `view, table_name, catalog, table_uuid, one_shot, trace, position, due_time, prune_time`
+// Lock returns what a real run holds while it lasts.
+func (r *Run) Lock() string {
+	if r.Departed {
+		return r.TableUUID
+	}
+	return r.View.Table
+}
+
+const runColumns = `view, table_name, catalog, table_uuid, one_shot, departed, unasked, trace, position, due_time, prune_time`
 
 func scanRun(rows *sql.Rows) (*Run, error) {
 	run := &Run{View: &seracv1.Run{}}
 	var view []byte
 	var name string
 	var due, prune sql.NullInt64
-	err := rows.Scan(&view, &name, &run.Catalog, &run.TableUUID, &run.OneShot, &run.Trace, &run.Position, &due, &prune, &run.BytesInHand)
+	err := rows.Scan(&view, &name, &run.Catalog, &run.TableUUID, &run.OneShot, &run.Departed, &run.Unasked,
+		&run.Trace, &run.Position, &due, &prune, &run.BytesInHand)
 	if err == nil {
 		err = proto.Unmarshal(view, run.View)
 	}
@@ -90,14 +103,19 @@ func (r Reader) Runs(match policy.Match, before RunKey, limit int) ([]*Run, erro
 	}
 }
 
-// RunHolding returns the real run that is under way on a table.
-func (r Reader) RunHolding(table string) (*Run, error) {
-	return first(r, scanRun, `SELECT `+runColumns+`, 0 FROM runs WHERE locked_table = $1`, table)
+// RunHolding returns the real run that is under way with a Lock.
+func (r Reader) RunHolding(lock string) (*Run, error) {
+	return first(r, scanRun, `SELECT `+runColumns+`, 0 FROM runs WHERE locked_table = $1`, lock)
 }
 
 // ActiveRuns returns the ids of the runs that have not ended, of one-shot hosts or of the others.
 func (r Reader) ActiveRuns(oneShot bool) ([]string, error) {
 	return all(r, sqldb.Column[string], `SELECT id FROM runs WHERE end_time IS NULL AND one_shot = $1`, oneShot)
+}
+
+// CountUnasked counts the unasked runs that have not ended.
+func (r Reader) CountUnasked() (int, error) {
+	return first(r, sqldb.Column[int], `SELECT COUNT(*) FROM runs WHERE end_time IS NULL AND unasked`)
 }
 
 // DueRuns returns the ids of the runs that want attention, of one-shot hosts or of the others.
@@ -112,15 +130,15 @@ func (tx Tx) AddRun(run *Run) (added bool, err error) {
 		return false, err
 	}
 	id, err := first(tx.Reader, sqldb.Column[string], `INSERT INTO runs
-		(id, table_name, catalog, table_uuid, locked_table, dry_run, one_shot, trace, view, position, create_time)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (locked_table) DO NOTHING RETURNING id`,
+		(id, table_name, catalog, table_uuid, locked_table, dry_run, one_shot, trace, view, position, create_time, departed, unasked)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ON CONFLICT (locked_table) DO NOTHING RETURNING id`,
 		run.View.Id, run.View.Table, run.Catalog, run.TableUUID, lockedTable(run), run.View.DryRun, run.OneShot, run.Trace,
-		view, run.Position, instant(run.View.CreateTime.AsTime()))
+		view, run.Position, instant(run.View.CreateTime.AsTime()), run.Departed, run.Unasked)
 	return id != "", err
 }
 
 func lockedTable(run *Run) sql.NullString {
-	return sql.NullString{String: run.View.Table, Valid: !run.View.DryRun && !run.Ended()}
+	return sql.NullString{String: run.Lock(), Valid: !run.View.DryRun && !run.Ended()}
 }
 
 // LockRun looks a run up, and holds it with its tasks and its plan until the transaction ends.
@@ -167,6 +185,7 @@ func (r Reader) Details(runID string) ([]*seracv1.RunStep, error) {
 // Prune forgets what has reached its prune time.
 func (tx Tx) Prune(now time.Time) error {
 	for _, statement := range []string{
+		`UPDATE lots SET state = 'discarded' WHERE run_id IN (SELECT id FROM runs WHERE prune_time <= $1 AND dry_run)`,
 		`DELETE FROM runs WHERE prune_time <= $1 AND dry_run`,
 		`DELETE FROM tasks WHERE run_id IN (SELECT id FROM runs WHERE prune_time <= $1)`,
 		`UPDATE runs SET prune_time = NULL WHERE prune_time <= $1`,

@@ -1,6 +1,6 @@
 // Package store holds all of the scheduler's state, and all of its SQL. It decides nothing.
 //
-// A transaction that changes a run, its tasks or its plan starts with LockRun, and locks a table only after that.
+// A transaction that changes a run, its tasks or its plan starts with LockRun, and locks a table or a lot only after that.
 package store
 
 import (
@@ -102,6 +102,15 @@ func (tx Tx) insert(query string, rows [][]any) error {
 		}
 	}
 	return nil
+}
+
+// listOf returns the placeholders and the arguments of a query whose only parameters are a list.
+func listOf(values []string) (list string, args []any) {
+	placeholders := make([]string, len(values))
+	for i, value := range values {
+		placeholders[i], args = fmt.Sprintf("$%d", i+1), append(args, value)
+	}
+	return strings.Join(placeholders, ", "), args
 }
 
 // instant stores the zero time as NULL.

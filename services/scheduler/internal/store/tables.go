@@ -3,7 +3,6 @@ package store
 import (
 	"database/sql"
 	"iter"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -141,63 +140,24 @@ func (tx Tx) SaveTable(table *Table) error {
 		table.ScanRequested, table.ScanAnswered, table.ScanSendTime.UnixMicro())
 }
 
-// Identify records the UUID of a locked table. If another table had the name before, its health is forgotten;
-// if this one had another name before, its runs follow it.
-func (tx Tx) Identify(table *Table, uuid string) error {
-	identity := table.View.Identity
-	previous := identity.Uuid
-	if uuid == previous {
-		return nil
-	}
-	identity.Uuid = uuid
-	table.View, table.Fingerprint = &seracv1.Table{Name: table.View.Name, Identity: identity}, ""
-	if err := tx.SaveTable(table); err != nil {
-		return err
-	}
-	if err := tx.followRename(identity.Catalog, previous); err != nil {
-		return err
-	}
-	return tx.followRename(identity.Catalog, uuid)
-}
-
-// DeleteTable forgets a name.
-func (tx Tx) DeleteTable(name string) error {
-	table, err := tx.LockTable(name)
-	if table == nil {
-		return err
-	}
-	if err := tx.exec(`DELETE FROM tables WHERE name = $1`, name); err != nil {
-		return err
-	}
-	return tx.followRename(table.View.Identity.Catalog, table.View.Identity.Uuid)
-}
-
-// followRename gives a UUID's ended runs to the name that it has now. The new name may be seen before or after
-// the old one is missed, so both events call it.
-func (tx Tx) followRename(catalog, uuid string) error {
-	if !distinctive(uuid) {
-		return nil
-	}
-	const names = `SELECT name FROM tables WHERE catalog = $1 AND uuid = $2`
-	return tx.exec(`UPDATE runs SET table_name = (`+names+` LIMIT 1) WHERE catalog = $1 AND table_uuid = $2
-		AND end_time IS NOT NULL AND EXISTS (`+names+`) AND table_name NOT IN (`+names+`)`, catalog, uuid)
-}
-
-// distinctive is false for an unknown UUID, and for the zeros that stand in for one in old v1 tables.
-func distinctive(uuid string) bool { return strings.Trim(uuid, "0-") != "" }
-
 // SetAside bars runs on a table, under this name or a later one, until Resume.
 func (tx Tx) SetAside(table *seracv1.TableIdentity, why *seracv1.Problem) error {
 	problem, err := proto.Marshal(why)
 	if err != nil {
 		return err
 	}
-	subject := table.GetUuid()
-	if !distinctive(subject) {
-		subject = NameOf(table)
-	}
 	return tx.exec(`INSERT INTO set_aside (catalog, subject, problem) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
-		table.GetCatalog(), subject, problem)
+		table.GetCatalog(), SubjectOf(table), problem)
+}
+
+// WhySetAside returns nil for a table that is not set aside.
+func (r Reader) WhySetAside(table *seracv1.TableIdentity) (*seracv1.Problem, error) {
+	problem, err := first(r, sqldb.Column[[]byte], `SELECT problem FROM set_aside WHERE catalog = $1 AND subject = $2`,
+		table.GetCatalog(), SubjectOf(table))
+	if err != nil {
+		return nil, err
+	}
+	return decode[seracv1.Problem](problem)
 }
 
 // Resume undoes SetAside.

@@ -1,0 +1,64 @@
+package registry
+
+import (
+	"context"
+	"math"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+)
+
+// Resume releases the matching tables that were set aside, dropped ones too, and returns their names.
+func (r *Registry) Resume(ctx context.Context, match policy.Match) (names []string, err error) {
+	tables, err := r.setAside(ctx, match)
+	if err != nil {
+		return nil, err
+	}
+	for _, table := range tables {
+		if err := r.Store.Write(ctx, func(tx store.Tx) error { return resume(tx, table) }); err != nil {
+			return nil, err
+		}
+		r.Log.Info("table resumed", "table", store.NameOf(table))
+		names = append(names, store.NameOf(table))
+	}
+	return names, nil
+}
+
+func (r *Registry) setAside(ctx context.Context, match policy.Match) (tables []*seracv1.TableIdentity, err error) {
+	state := r.Store.Read(ctx)
+	for table, err := range state.Tables(match, "") {
+		if err != nil {
+			return nil, err
+		}
+		if table.View.SetAside != nil {
+			tables = append(tables, table.View.Identity)
+		}
+	}
+	gone, err := state.DroppedTables(match.Prefix(), store.DroppedKey{}, math.MaxInt32)
+	for _, dropped := range gone {
+		why, err := state.WhySetAside(dropped.View.Identity)
+		if err != nil {
+			return nil, err
+		}
+		if why != nil && match.Selects(dropped.View.Name) {
+			tables = append(tables, dropped.View.Identity)
+		}
+	}
+	return tables, err
+}
+
+// resume withdraws the unconfirmed lots. One of them may be why the table was set aside, and would do so again.
+func resume(tx store.Tx, table *seracv1.TableIdentity) error {
+	lots, err := ledger.ScopeOf(table, false).Live(tx.Reader)
+	for _, lot := range lots {
+		if err == nil && lot.State == store.Unconfirmed {
+			err = tx.WithdrawLot(lot.ID)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return tx.Resume(table)
+}

@@ -1,0 +1,41 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
+)
+
+// startRestore needs no task for files that were still waiting.
+func (t *transition) startRestore() error {
+	spared, err := t.Restore.SpareWaiting(t.tx, t.now)
+	if err != nil {
+		return err
+	}
+	addEffect(t.step().Effect, spared)
+	t.Phase = purging
+	t.step().Plan = &seracv1.Plan{Summary: ledger.Files(t.Restore.Files) + " to restore", Predicted: &seracv1.Effect{FilesRestored: t.Restore.Files}}
+	if spared.FilesRestored == t.Restore.Files {
+		return t.restoreDone(nil)
+	}
+	_, err = t.addTask(workerv1.TaskKind_TASK_KIND_PURGE)
+	return err
+}
+
+// restoreDone fails unless every file is back, since someone is counting on them.
+func (t *transition) restoreDone(halt *seracv1.Problem) error {
+	table, restored := t.run.View.Table, t.step().Effect.FilesRestored
+	t.step().Plan.Summary = ledger.Files(restored) + " restored"
+	if restored < t.Restore.Files {
+		shortfall := fmt.Sprintf("%s: %s of %d could not be restored", table, ledger.Files(t.Restore.Files-restored), t.Restore.Files)
+		t.fail(&seracv1.Problem{
+			Message: joinClauses(shortfall, strings.TrimPrefix(halt.GetMessage(), table+": ")),
+			Remedy:  cmp.Or(halt.GetRemedy(), fmt.Sprintf("`serac ledger list %s` gives the reason for each.", table)),
+		})
+	}
+	return t.finishStep()
+}

@@ -1,0 +1,3 @@
+-- +goose Up
+ALTER TABLE lots ALTER COLUMN table_name TYPE TEXT COLLATE "C";
+ALTER TABLE dropped_tables ALTER COLUMN name TYPE TEXT COLLATE "C";
