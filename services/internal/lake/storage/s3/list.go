@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -74,6 +75,9 @@ type keyRange struct {
 	end string
 	// settled is the length of a prefix that all the keys are known to share.
 	settled int
+	// leapFrom is, during the first page, the last key of the page that this range was split from.
+	// How far the leap went shows the scale of the keys better than a page does, which may lie within one partition.
+	leapFrom string
 }
 
 func (r keyRange) endsAt(key string) bool {
@@ -92,7 +96,7 @@ func (l *listing) read(keys keyRange) (err error) {
 	for {
 		entries := keys.page.entries
 		// Directory buckets list in no order, and cannot start in the middle.
-		if keys.page.next != nil && len(entries) > 1 && l.ranges.Load() < rangesWanted && !strings.HasSuffix(l.root.bucket, "--x-s3") {
+		if keys.page.next != nil && len(entries) > 0 && l.ranges.Load() < rangesWanted && !strings.HasSuffix(l.root.bucket, "--x-s3") {
 			if keys, err = l.split(keys); err != nil {
 				return err
 			}
@@ -111,6 +115,7 @@ func (l *listing) read(keys keyRange) (err error) {
 		if keys.page.next == nil {
 			return nil
 		}
+		keys.leapFrom = ""
 		keys.page, err = l.fetch(s3.ListObjectsV2Input{ContinuationToken: keys.page.next, MaxKeys: new(int32(keysPerRequest))})
 		if err != nil {
 			return err
@@ -121,7 +126,7 @@ func (l *listing) read(keys keyRange) (err error) {
 // split asks for the key that follows each of a few guesses, starts a range at each one that lies ahead in this
 // range, and returns what is left before them.
 func (l *listing) split(keys keyRange) (keyRange, error) {
-	first, last := keys.page.entries[0].key, keys.page.entries[len(keys.page.entries)-1].key
+	first, last := cmp.Or(keys.leapFrom, keys.page.entries[0].key), keys.page.entries[len(keys.page.entries)-1].key
 	shared := sharedLength(first, last)
 	guesses := guessesAfter(last, keys.settled, shared)
 	found := make([]page, len(guesses))
@@ -142,7 +147,7 @@ func (l *listing) split(keys keyRange) (keyRange, error) {
 			continue
 		}
 		if start := ahead.entries[0].key; precedes(last, start) && (keys.end == "" || precedes(start, keys.end)) {
-			l.start(keyRange{page: ahead, end: keys.end, settled: keys.settled})
+			l.start(keyRange{page: ahead, end: keys.end, settled: keys.settled, leapFrom: last})
 			keys.end = start
 		}
 	}
