@@ -2,9 +2,8 @@ package laketest
 
 import (
 	"bytes"
-	"os"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -146,6 +145,8 @@ func (t *Table) DropDataFiles() {
 	snapshot, metadata := *loaded.CurrentSnapshot(), loaded.Metadata()
 	snapshot.ParentSnapshotID = new(snapshot.SnapshotID)
 	snapshot.SnapshotID, snapshot.SequenceNumber, snapshot.ManifestList = snapshot.SnapshotID/2+1, snapshot.SequenceNumber+1, snapshot.ManifestList+".next"
+	snapshot.Summary = &table.Summary{Operation: snapshot.Summary.Operation, Properties: maps.Clone(snapshot.Summary.Properties)}
+	snapshot.Summary.Properties["total-data-files"] = "0"
 	if metadata.Version() >= 3 {
 		snapshot.FirstRowID, snapshot.AddedRows = new(metadata.NextRowID()), new(int64)
 	}
@@ -154,7 +155,7 @@ func (t *Table) DropDataFiles() {
 	})
 	var list bytes.Buffer
 	require.NoError(t.t, iceberg.WriteManifestList(metadata.Version(), &list, snapshot.SnapshotID, snapshot.ParentSnapshotID, &snapshot.SequenceNumber, metadata.NextRowID(), kept))
-	require.NoError(t.t, os.WriteFile(strings.TrimPrefix(snapshot.ManifestList, "file://"), list.Bytes(), 0o600))
+	t.lake.Put(snapshot.ManifestList, list.Bytes())
 	_, _, err := t.lake.Catalog.CommitTable(t.t.Context(), t.Identifier, nil, []table.Update{
 		table.NewAddSnapshotUpdate(&snapshot), table.NewSetSnapshotRefUpdate(table.MainBranch, snapshot.SnapshotID, table.BranchRef, 0, 0, 0),
 	})

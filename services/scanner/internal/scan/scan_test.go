@@ -136,7 +136,7 @@ func TestUnchangedTableCostsNoManifestReadButStillAges(t *testing.T) {
 
 	require.Equal(t, []string{"old-snapshots"}, codes(f.scan("events", policy.Settings{"compact.min-input-files": "9"}, second).GetHealth()))
 	f.Change(func(tx *table.Transaction) error { return tx.SetProperties(map[string]string{"gc.enabled": "false"}) })
-	require.Equal(t, []string{"small-files"}, codes(f.scan("events", nil, second).GetHealth()))
+	require.Equal(t, []string{"small-files", "no-expiry"}, codes(f.scan("events", nil, second).GetHealth()))
 }
 
 func TestDamagedManifestIsTheTablesProblemAndNeverAnEmptyTable(t *testing.T) {
