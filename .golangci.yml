@@ -10,6 +10,7 @@ linters:
     - bodyclose
     - depguard
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nilerr
@@ -22,7 +23,47 @@ linters:
     presets:
       - comments # a name that explains itself needs no comment
       - std-error-handling
+    # Each rule lifts one of forbidigo's bans, which it finds by the message.
+    rules:
+      - linters: [forbidigo]
+        path: (_test\.go|^services/internal/laketest/files\.go)$
+      - linters: [forbidigo]
+        text: only the purge
+        path: ^services/(executor/internal/purge|internal/lake/(storage|intercept))/
+      - linters: [forbidigo]
+        text: only the purge
+        path: ^services/executor/internal/page/
+        source: \.Copy\(.*[hH]eader # the page writer's, which copies a page
+      - linters: [forbidigo]
+        text: only the S3 backend
+        path: ^services/internal/lake/storage/s3/(delete|upload)\.go$
+      - linters: [forbidigo]
+        text: only the disk backend
+        path: "^services/(\
+          internal/lake/storage/local/(copy|delete|local)|\
+          executor/executor|\
+          executor/internal/deletes/spill|\
+          cli/internal/command/served|\
+          cli/internal/demo/lake\
+          )\\.go$"
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        # Any receiver in the module that has such a method, so that a wrapper or an interface of one's own is no way round.
+        - pattern: ^\w+\.\w+\.(Delete|Copy)$
+          pkg: ^github\.com/serac-lakehouse/serac/services/
+          msg: only the purge may delete or copy a table's files
+        - pattern: ^s3\.Client\.DeleteObjects?$
+          msg: only the S3 backend may delete objects
+        - pattern: \.(Remove|RemoveAll|Rename|RenameNoReplace|DeleteFiles)$
+          pkg: ^github\.com/apache/iceberg-go/io
+          msg: &no-iceberg-deletes iceberg-go deletes with none of our proofs; put the files on the ledger
+        - pattern: \.(ExpireSnapshots|DeleteOrphanFiles|ExecuteOrphanCleanup|PurgeFiles|PurgeTable)$
+          pkg: ^github\.com/apache/iceberg-go
+          msg: *no-iceberg-deletes
+        - pattern: ^(os(\.Root)?\.(Remove|RemoveAll|Rename)|(syscall|unix)\.(Unlink|Rmdir|Rename)\w*)$
+          msg: only the disk backend and the files listed in .golangci.yml, for scratch and state, may remove a path
     nolintlint:
       require-explanation: true
       require-specific: true
