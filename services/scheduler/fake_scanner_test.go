@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -38,6 +39,8 @@ type fakeScanner struct {
 	// deaf loses every request.
 	deaf     bool
 	requests []*workerv1.ScanRequest
+	// left counts the files under each location, which has one if it is not here. A negative count is a failure.
+	left map[string]int64
 }
 
 func (s *fakeScanner) set(change func(*fakeScanner)) {
@@ -81,7 +84,8 @@ func (s *fakeScanner) scan(request *workerv1.ScanRequest) *workerv1.ScanResult {
 		result.Problem = &seracv1.Problem{Message: table.problem}
 	default:
 		result.Uuid, result.FormatVersion, result.Fingerprint = table.uuid, 2, fmt.Sprint("print-", table.score)
-		if result.Health = (&seracv1.Health{Score: table.score}); request.Policy["branch"] != "" {
+		result.Location = "s3://lake/" + table.uuid
+		if result.Health = (&seracv1.Health{Score: table.score}); cmp.Or(request.Policy["branch"], "main") != "main" {
 			result.Health.Score = branchScore
 		}
 	}
@@ -108,4 +112,32 @@ func (s *fakeScanner) Discover(request *workerv1.DiscoverRequest, stream grpc.Se
 		return err
 	}
 	return fault.New(fault.Transient, "connection refused").WithRemedy("Check the URI.")
+}
+
+func (s *fakeScanner) MeasureLocation(_ context.Context, request *workerv1.MeasureLocationRequest) (*workerv1.MeasureLocationResponse, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	files, isSet := s.left[request.Location]
+	if !isSet {
+		files = 1
+	}
+	if files < 0 {
+		return nil, fault.New(fault.Failed, "access denied")
+	}
+	return &workerv1.MeasureLocationResponse{Files: files, Bytes: files * fileBytes}, nil
+}
+
+func (s *fakeScanner) CheckFiles(_ context.Context, request *workerv1.CheckFilesRequest) (*workerv1.CheckFilesResponse, error) {
+	result := &seracv1.CheckTableResponse{Table: store.NameOf(request.Table)}
+	if request.Deep {
+		result.FootersUnread = 1
+	}
+	return &workerv1.CheckFilesResponse{Result: result}, nil
+}
+
+func (s *fakeScanner) rename(from, to string) {
+	s.set(func(s *fakeScanner) {
+		s.tables[to] = s.tables[from]
+		delete(s.tables, from)
+	})
 }

@@ -288,3 +288,32 @@ func (w *world) TestRunsAreListedNewestFirst() {
 	_, err := w.runs.ListRuns(w.ctx(), &seracv1.ListRunsRequest{PageToken: "nonsense"})
 	w.requireFault(err, fault.Usage, "page token")
 }
+
+func (w *world) TestARollbackCommitsWithoutWorkOnATableThatIsSetAside() {
+	w.env.Config.Policies = []policy.Rule{{Match: "lake", Settings: policy.Settings{"branch": "audit"}}}
+	w.start(asOneShot)
+	w.expireFiles("a")
+	w.setEventsAside()
+	_, err := w.runs.RollbackTable(w.ctx(), &seracv1.RollbackTableRequest{Table: events})
+	w.requireFault(err, fault.Usage, "no snapshot is named")
+	started, err := w.runs.RollbackTable(w.ctx(), &seracv1.RollbackTableRequest{Table: events, SnapshotId: 1<<62 + 1})
+	w.Require().NoError(err)
+
+	task := w.take(planTask)
+	w.EqualValues(1<<62+1, task.Rollback.SnapshotId)
+	w.Equal("main", task.Policy["branch"])
+	w.reportPlan(task, &workerv1.PlanReport{NoWork: true, Plan: &seracv1.Plan{Snapshots: []*seracv1.Snapshot{{Id: 9}}}}, &workerv1.Group{})
+	commit := w.take(commitTask)
+	w.NotNil(commit.Rollback)
+	w.land(commit)
+	run := w.await(started.Run.Id, succeeded)
+	w.Require().Len(run.Steps, 1)
+	w.Len(run.Steps[0].Plan.Snapshots, 1)
+	w.EqualValues(40, run.HealthAfter.Score, "the branch that was rolled back is measured")
+
+	listed, err := w.runs.ListRuns(w.ctx(), &seracv1.ListRunsRequest{})
+	w.Require().NoError(err)
+	for _, run := range listed.Runs {
+		w.Empty(run.Steps[0].Plan.Snapshots)
+	}
+}

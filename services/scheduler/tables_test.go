@@ -117,18 +117,12 @@ func (w *world) TestOnlyACompleteListingDropsTablesAndOnlyWithinItsMatch() {
 func (w *world) TestHistoryFollowsARenameAndANewTableStartsAfresh() {
 	w.start(asOneShot)
 	id := w.idleRun(events)
-	rename := func(from, to string) {
-		w.scanner.set(func(s *fakeScanner) {
-			s.tables[to] = s.tables[from]
-			delete(s.tables, from)
-		})
-	}
-	rename(events, "lake.db.second")
+	w.scanner.rename(events, "lake.db.second")
 	w.refresh("")
 	w.Equal([]string{id}, w.history("lake.db.second"))
 
 	// This time the new name is seen before the old one is missed.
-	rename("lake.db.second", "lake.db.third")
+	w.scanner.rename("lake.db.second", "lake.db.third")
 	w.refresh("lake.db.third")
 	w.refresh("")
 	w.Equal("lake.db.third", w.run(id).Table)
@@ -176,4 +170,14 @@ func (w *world) TestNoCatalogIsAnErrorAndNotAnEmptyLake() {
 	w.start(asOneShot)
 	_, err := w.tables.RefreshTables(w.ctx(), &seracv1.RefreshTablesRequest{})
 	w.requireFault(err, fault.Usage, "no catalog is configured")
+}
+
+func (w *world) TestACheckIsForwardedToTheScanner() {
+	w.start(asOneShot)
+	checked, err := w.tables.CheckTable(w.ctx(), &seracv1.CheckTableRequest{Name: events, Deep: true})
+	w.Require().NoError(err)
+	w.Equal(events, checked.Table)
+	w.EqualValues(1, checked.FootersUnread)
+	_, err = w.tables.CheckTable(w.ctx(), &seracv1.CheckTableRequest{Name: "lake.db.evnets"})
+	w.requireFault(err, fault.NotFound, "nearest name")
 }

@@ -49,6 +49,9 @@ type replica struct {
 	runs      seracv1.RunServiceClient
 	telemetry seracv1.TelemetryServiceClient
 	tasks     workerv1.TaskServiceClient
+	ledger    seracv1.LedgerServiceClient
+	admin     seracv1.AdminServiceClient
+	gate      workerv1.GateServiceClient
 	stop      func()
 }
 
@@ -116,6 +119,7 @@ func (w *world) startAs(service shell.Service, kind func(*shell.Env)) *replica {
 	w.replica = &replica{
 		tables: seracv1.NewTableServiceClient(conn), runs: seracv1.NewRunServiceClient(conn),
 		telemetry: seracv1.NewTelemetryServiceClient(conn), tasks: workerv1.NewTaskServiceClient(conn), stop: stop,
+		ledger: seracv1.NewLedgerServiceClient(conn), admin: seracv1.NewAdminServiceClient(conn), gate: workerv1.NewGateServiceClient(conn),
 	}
 	return w.replica
 }
@@ -125,6 +129,8 @@ func (w *world) ctx() context.Context {
 	w.T().Cleanup(cancel)
 	return ctx
 }
+
+func (w *world) now() time.Time { return time.Unix(1_800_000_000, w.elapsed.Load()) }
 
 func (w *world) pass(duration time.Duration) { w.elapsed.Add(int64(duration)) }
 

@@ -98,7 +98,7 @@ func (s ledgerService) ListDroppedTables(ctx context.Context, request *seracv1.L
 }
 
 func (s ledgerService) ReclaimDroppedTable(ctx context.Context, request *seracv1.ReclaimDroppedTableRequest) (*seracv1.ReclaimDroppedTableResponse, error) {
-	if err := s.tables.TraceDropped(ctx); err != nil {
+	if err := s.tables.TraceDropped(ctx, policy.ParseMatch(request.Table)); err != nil {
 		return nil, err
 	}
 	table, err := s.tables.FindDropped(ctx, request.Table)

@@ -24,9 +24,9 @@ const (
 	measureSlots = 8
 )
 
-// TraceDropped looks for the tables that seem dropped under every other name. A new name has no UUID yet, and an old
-// one may have been taken over since it was last scanned.
-func (r *Registry) TraceDropped(ctx context.Context) error {
+// TraceDropped finds the drops within a match, those hidden by a new table of the same name too. Then it looks for each
+// missing table under every other name: a new one has no UUID yet, and an old one may have been taken over.
+func (r *Registry) TraceDropped(ctx context.Context, match policy.Match) error {
 	if _, err := r.discover(ctx, ""); err != nil {
 		return err
 	}
@@ -42,7 +42,8 @@ func (r *Registry) TraceDropped(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if view := table.View; !scanned[view.Name] && (view.ScanTime == nil || !view.ScanTime.AsTime().After(lastDrop)) {
+			view := table.View
+			if !scanned[view.Name] && (match.Selects(view.Name) || view.ScanTime == nil || !view.ScanTime.AsTime().After(lastDrop)) {
 				names, scanned[view.Name] = append(names, view.Name), true
 			}
 		}
@@ -58,7 +59,7 @@ func (r *Registry) TraceDropped(ctx context.Context) error {
 // Dropped returns up to limit of the matching dropped tables that have left files, after a key.
 func (r *Registry) Dropped(ctx context.Context, match policy.Match, after store.DroppedKey, limit int) (tables []*seracv1.DroppedTable, err error) {
 	if after == (store.DroppedKey{}) {
-		if err := r.TraceDropped(ctx); err != nil {
+		if err := r.TraceDropped(ctx, match); err != nil {
 			return nil, err
 		}
 	}
