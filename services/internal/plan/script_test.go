@@ -26,6 +26,9 @@ import (
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		datadriven.RunTest(t, path, func(t *testing.T, data *datadriven.TestData) string {
+			if data.Cmd == "expire" {
+				return runExpiry(t, data)
+			}
 			settings, properties := policy.Settings{}, iceberg.Properties{}
 			for _, argument := range data.CmdArgs {
 				if property, isProperty := strings.CutPrefix(argument.Key, "table."); isProperty {

@@ -1,0 +1,47 @@
+package reach_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/serac-lakehouse/serac/services/internal/lake/reach"
+)
+
+func TestOnlyAPathThatNothingLiveResemblesIsUnreachable(t *testing.T) {
+	live := reach.NewLive(nil)
+	live.Add("s3a://bucket/t//data/p=a%3Ab/x y.parquet")
+	live.Add("file:/w/t//data/./f.parquet")
+	for location, want := range map[string]reach.Match{
+		"s3://bucket/t//data/p=a%3Ab/x y.parquet":    reach.Exact,
+		"s3n://bucket/t//data/p=a%3Ab/x y.parquet":   reach.Exact,
+		"/w/t/data/f.parquet":                        reach.Exact,
+		"file://localhost/w/t/data/f.parquet":        reach.Exact,
+		"s3://bucket/t/data/p=a%3Ab/x y.parquet":     reach.Near,
+		"s3://bucket/t/data/p=a%3Ab//x y.parquet":    reach.Near,
+		"s3://bucket/t/data/p=a:b/x%20y.parquet":     reach.Near,
+		"s3://bucket/t/data/p=a%253Ab/x+y.parquet":   reach.Near,
+		"/link/to/t/DATA/f.parquet":                  reach.Near,
+		"s3://bucket/t//data/p=other/x y.parquet":    reach.Unreachable,
+		"s3://bucket/t//data/p=a%3Ab/x y.parquet.gz": reach.Unreachable,
+		"/w/t/data/100%.parquet":                     reach.Unreachable,
+	} {
+		match, err := live.Match(location)
+		require.NoError(t, err, location)
+		require.Equal(t, want, match, location)
+	}
+	for _, location := range []string{"s3://alias/t//data/p=a%3Ab/x y.parquet", "file://host/w/t/data/f.parquet", "hdfs:///w/t/data/f.parquet"} {
+		_, err := live.Match(location)
+		require.ErrorContains(t, err, "same store", location)
+	}
+}
+
+func TestAPathIsBelowOnlyItsOwnDirectories(t *testing.T) {
+	for location, want := range map[string]bool{
+		"s3a://b/w/t1/data/f": true, "s3://b/w/t1//f": true, "s3://b/w/t1/..f": true,
+		"s3://b/w/t10/f": false, "s3://b2/w/t1/f": false, "s3://b/w/t1": false, "s3://b/w/t1/../t2/f": false, "/w/t1/f": false,
+	} {
+		_, isBelow := reach.Parse(location).Below(reach.Parse("s3://b/w/t1/"))
+		require.Equal(t, want, isBelow, location)
+	}
+}
