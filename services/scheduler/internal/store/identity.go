@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,11 +33,9 @@ func (r Reader) NamesOf(table *seracv1.TableIdentity) ([]string, error) {
 func (tx Tx) Identify(table *Table, uuid string, now time.Time) error {
 	previous := table.View
 	if uuid == previous.Identity.Uuid {
-		// Two replicas that each saw half of a rename may have taken it for a drop.
-		mistaken, err := first(tx.Reader, sqldb.Column[string], `SELECT uuid FROM dropped_tables WHERE uuid = $1`, uuid)
-		if mistaken != "" {
-			_, err = tx.follow(uuid)
-		}
+		return nil
+	}
+	if err := tx.lockUUIDs(previous.Identity.Uuid, uuid); err != nil {
 		return err
 	}
 	table.View, table.Fingerprint = &seracv1.Table{Name: previous.Name, Identity: proto.CloneOf(previous.Identity)}, ""
@@ -57,10 +56,24 @@ func (tx Tx) DeleteTable(name string, now time.Time) error {
 	if table == nil {
 		return err
 	}
+	if err := tx.lockUUIDs(table.View.Identity.Uuid); err != nil {
+		return err
+	}
 	if err := tx.exec(`DELETE FROM tables WHERE name = $1`, name); err != nil {
 		return err
 	}
 	return tx.leave(table.View, now)
+}
+
+// lockUUIDs makes the two halves of a rename take turns. Side by side, neither would see the other.
+func (tx Tx) lockUUIDs(uuids ...string) error {
+	var rows [][]any
+	for _, uuid := range slices.Sorted(slices.Values(uuids)) {
+		if distinctive(uuid) {
+			rows = append(rows, []any{uuid})
+		}
+	}
+	return tx.insert(`INSERT INTO uuids (uuid) VALUES %s ON CONFLICT (uuid) DO UPDATE SET uuid = excluded.uuid`, rows)
 }
 
 // leave records a table that has lost its name as dropped, unless it has another.
