@@ -104,6 +104,7 @@ func TestTheDemoCuresItsOwnLakeAndNoOther(t *testing.T) {
 	story := serac.succeeds("demo")
 	require.Regexp(t, `demo\.web\.clicks +critical`, story)
 	require.Regexp(t, `demo\.web\.clicks +30,000 rows, checksum \w+ before and after`, story)
+	require.Regexp(t, `purge +[\d,]+ files \(.*\) deleted`, story)
 	require.Len(t, orders.DataFiles(), 12)
 
 	config := regexp.MustCompile(`serac --config (\S+)`).FindStringSubmatch(story)[1]
@@ -111,5 +112,6 @@ func TestTheDemoCuresItsOwnLakeAndNoOther(t *testing.T) {
 	require.NotEmpty(t, tables)
 	for _, table := range tables {
 		require.EqualValues(t, 100, table.GetHealth().GetScore(), table.GetName())
+		require.EqualValues(t, 1, table.GetHealth().GetSignals().GetSnapshots(), table.GetName())
 	}
 }

@@ -22,6 +22,8 @@ type user struct {
 	env []string
 	// words start every command line.
 	words []string
+	// terminal is standard input, if set.
+	terminal io.Reader
 }
 
 func newUser(t *testing.T, flags ...string) *user {
@@ -53,7 +55,7 @@ func (u *user) start(args ...string) *typed {
 	u.t.Helper()
 	words := slices.Concat(u.words, args)
 	command := &typed{Cmd: exec.CommandContext(u.t.Context(), words[0], words[1:]...), t: u.t}
-	command.Env, command.Dir, command.Stdout = u.env, u.t.TempDir(), &command.stdout
+	command.Env, command.Dir, command.Stdin, command.Stdout = u.env, u.t.TempDir(), u.terminal, &command.stdout
 	stderr, err := command.StderrPipe()
 	require.NoError(u.t, err)
 	command.stderr = bufio.NewReader(io.TeeReader(stderr, &command.heard))

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"os"
 	"strings"
 
@@ -48,6 +49,10 @@ func (a *app) demo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	footprint, err := lake.Footprint()
+	if err != nil {
+		return err
+	}
 	a.confineTo(lake)
 	story := a.story()
 	story.write(story.Heading("A neglected lake, in %s", lake.Dir))
@@ -55,6 +60,9 @@ func (a *app) demo(ctx context.Context) error {
 		story.note("  %-22s%s", table.Table, table.Story)
 	}
 	if err := a.withSession(ctx, func(s *session) error { return s.tour(ctx) }); err != nil {
+		return err
+	}
+	if err := a.compareStorage(lake, footprint); err != nil {
 		return err
 	}
 	if err := a.compareRows(ctx, lake, before); err != nil {
@@ -77,22 +85,72 @@ func (a *app) confineTo(lake *demo.Lake) {
 	}
 }
 
+// impatience has the demo delete at once what a real lake would keep for days.
+var impatience = setFlag{"expire.older-than=0s", "expire.retain-last=1", "expire.keep-readers=0s", "delete.delay=0s"}
+
 func (s *session) tour(ctx context.Context) error {
-	tables := func() error { return s.tables(ctx, "") }
-	health := func() error { return s.health(ctx, demo.StreamingTable) }
-	run := func() error { return s.maintain(ctx, job{match: demo.Catalog, request: &seracv1.StartRunRequest{}}) }
-	if s.wantsJSON() {
-		return run()
+	overrides, err := impatience.overrides()
+	if err != nil {
+		return err
 	}
+	maintenance := job{match: demo.Catalog, request: &seracv1.StartRunRequest{}}
+	expiry := job{match: demo.Catalog, request: &seracv1.StartRunRequest{
+		Steps: []seracv1.Step{seracv1.Step_STEP_EXPIRE}, Overrides: overrides, AllowDelete: true,
+	}}
+	if s.wantsJSON() {
+		return s.tourInJSON(ctx, maintenance, expiry)
+	}
+	tables := func() error { return s.tables(ctx, "") }
 	for _, stop := range []struct {
-		typed string
-		show  func() error
-	}{{"tables", tables}, {"health " + demo.StreamingTable, health}, {"run " + demo.Catalog, run}, {"tables", tables}} {
+		typed, aside string
+		show         func() error
+	}{
+		{"tables", "", tables},
+		{"health " + demo.StreamingTable, "", func() error { return s.health(ctx, demo.StreamingTable) }},
+		{"run " + demo.Catalog, "", func() error { return s.maintain(ctx, maintenance) }},
+		{
+			"run " + demo.Catalog + " --only expire --allow-delete --set " + strings.Join(impatience, " --set "),
+			"Old snapshots keep the replaced files for a week. This lake is a throwaway, so the demo does not wait.",
+			func() error { return s.maintain(ctx, expiry) },
+		},
+		{"tables", "", tables},
+	} {
+		if stop.aside != "" {
+			s.stdout.write("\n" + s.stdout.Note("%s", stop.aside))
+		}
 		s.stdout.write(s.stdout.Heading("$ serac %s", stop.typed))
 		if err := stop.show(); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// tourInJSON prints the runs of all the jobs as one message.
+func (s *session) tourInJSON(ctx context.Context, jobs ...job) error {
+	listing, err := s.find(ctx, &seracv1.RefreshTablesRequest{Match: demo.Catalog, DiscoverOnly: true})
+	if err != nil {
+		return err
+	}
+	all, errs := &seracv1.ListRunsResponse{}, catalogsFailed(listing.GetCatalogProblems())
+	for _, asked := range jobs {
+		runs, err := s.runEach(ctx, asked, listing.GetTables())
+		all.Runs, errs = append(all.Runs, runs...), append(errs, err)
+	}
+	for _, run := range all.GetRuns() {
+		errs = append(errs, runFailed(ctx, run))
+	}
+	return errors.Join(append(errs, s.print(all, ""), ctx.Err())...)
+}
+
+func (a *app) compareStorage(lake *demo.Lake, before demo.Footprint) error {
+	after, err := lake.Footprint()
+	if err != nil {
+		return err
+	}
+	story := a.story()
+	story.write(story.Heading("Storage given back, by a walk of the directory"))
+	story.note("  %s → %s", render.FilesAndSize(before.Files, before.Bytes), render.FilesAndSize(after.Files, after.Bytes))
 	return nil
 }
 

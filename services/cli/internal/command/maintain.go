@@ -69,12 +69,13 @@ type batch struct {
 	progress *render.Progress
 	many     bool
 	printing sync.Mutex
+	warned   render.Warned
 }
 
 // runEach returns runs in the order of the tables. One table's failure is in its run, and stops no other.
 // An error is one that all would meet, and no further run starts after it.
 func (s *session) runEach(ctx context.Context, asked job, tables []*seracv1.Table) ([]*seracv1.Run, error) {
-	b := &batch{session: s, job: asked, progress: render.NewProgress(s.stderr.file), many: len(tables) > 1}
+	b := &batch{session: s, job: asked, progress: render.NewProgress(s.stderr.file), many: len(tables) > 1, warned: render.Warned{}}
 	defer b.progress.Close()
 	defer s.announceCancelling(ctx, b.progress)()
 
@@ -115,7 +116,7 @@ func (b *batch) runOne(ctx context.Context, table string) (*seracv1.Run, error) 
 func (b *batch) describe(ctx context.Context, run *seracv1.Run) (err error) {
 	b.printing.Lock()
 	defer b.printing.Unlock()
-	before, after, hasOrphans := b.stdout.RunAround(run, b.many)
+	before, after, hasOrphans := b.stdout.RunAround(b.warned.Abridge(run), b.many)
 	if !b.many {
 		// With no bar left to draw around, a long list goes straight out.
 		b.progress.Close()
@@ -208,7 +209,7 @@ func interrupted(runs []*seracv1.Run, tables int, certain bool) error {
 	message := "interrupted"
 	if certain && commits > 0 {
 		message += " after " + render.Count(commits, "commit") + ", which will stay"
-	} else if certain {
+	} else if certain && purged == 0 {
 		message += " before anything was committed"
 	}
 	if purged > 0 {

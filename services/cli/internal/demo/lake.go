@@ -65,7 +65,9 @@ func newDirectory(parent string) (string, error) {
 
 func (l *Lake) database() string { return filepath.Join(l.Dir, "catalog.db") }
 
-func (l *Lake) warehouse() string { return "file://" + filepath.Join(l.Dir, "warehouse") }
+func (l *Lake) warehouseDir() string { return filepath.Join(l.Dir, "warehouse") }
+
+func (l *Lake) warehouse() string { return "file://" + l.warehouseDir() }
 
 func (l *Lake) writeConfig() error {
 	content := fmt.Sprintf("state-dir: %q\ncatalog:\n  %s:\n    uri: %q\n    warehouse: %q\n",

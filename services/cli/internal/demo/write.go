@@ -36,7 +36,8 @@ func (r recipe) write(ctx context.Context, tables catalog.Catalog) error {
 			})
 		}
 	}
-	created, err := tables.CreateTable(ctx, r.identifier(), schemaOf(r.columns), catalog.WithPartitionSpec(&spec))
+	created, err := tables.CreateTable(ctx, r.identifier(), schemaOf(r.columns), catalog.WithPartitionSpec(&spec),
+		catalog.WithProperties(iceberg.Properties{table.MetadataPreviousVersionsMaxKey: "5"}))
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ func (s Style) Check(check *seracv1.CheckTableResponse, deep bool) string {
 		}
 		p.line(green.text("✓ "), bold.text(check.GetTable()), green.text("  intact"))
 		p.hang([]span{spaces(2)}, plain.textf("%s in %s, each there with the right %s",
-			filesAndSize(check.GetFiles(), check.GetBytes()), Count(check.GetSnapshots(), "snapshot"), proven))
+			FilesAndSize(check.GetFiles(), check.GetBytes()), Count(check.GetSnapshots(), "snapshot"), proven))
 	}
 	if unread := check.GetFootersUnread(); unread > 0 {
 		p.hang([]span{spaces(2)}, yellow.textf("checked by size alone: %s in a format whose footer Serac cannot read", Count(unread, "file")))

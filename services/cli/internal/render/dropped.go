@@ -7,7 +7,7 @@ import (
 // DroppedTables lists what dropped tables have left behind.
 func (s Style) DroppedTables(tables []*seracv1.DroppedTable) string {
 	list := grid{align: "lllrrll", whole: true}
-	list.head("table", "uuid", "missed", "files", "size", "deletion", "location")
+	list.head("table", "uuid", "noticed", "files", "size", "deletion", "location")
 	var files, bytes int64
 	for _, table := range tables {
 		count, weight, deletion := number(table.GetFiles()), plain.text(size(table.GetBytes())), faint.text("not asked for")
@@ -28,7 +28,7 @@ func (s Style) DroppedTables(tables []*seracv1.DroppedTable) string {
 	p.grid(list)
 	p.line()
 	p.hang(nil, plain.textf("%s left %s behind. To give that back: serac dropped reclaim TABLE.",
-		Count(len(tables), "dropped table"), filesAndSize(files, bytes)))
+		Count(len(tables), "dropped table"), FilesAndSize(files, bytes)))
 	return p.String()
 }
 

@@ -24,7 +24,7 @@ func effect(step *seracv1.RunStep) string {
 	}
 	weighed := func(files, bytes int64, verb string) {
 		if files > 0 {
-			parts = append(parts, filesAndSize(files, bytes)+" "+verb)
+			parts = append(parts, FilesAndSize(files, bytes)+" "+verb)
 		}
 	}
 	replaced("data file", effect.GetDataFilesRemoved(), effect.GetDataFilesAdded())
@@ -46,4 +46,15 @@ func effect(step *seracv1.RunStep) string {
 	counted(effect.GetFilesRestored(), "file", "restored")
 	counted(effect.GetSnapshotsUndone(), "commit", "undone")
 	return cmp.Or(strings.Join(parts, ", "), "committed")
+}
+
+func toPurge(predicted *seracv1.Effect) string {
+	var parts []string
+	if files := predicted.GetFilesDeleted(); files > 0 {
+		parts = append(parts, "delete "+FilesAndSize(files, predicted.GetBytesDeleted()))
+	}
+	if files := predicted.GetFilesTrashed(); files > 0 {
+		parts = append(parts, "move "+FilesAndSize(files, predicted.GetBytesTrashed())+" to the trash")
+	}
+	return strings.Join(parts, ", ")
 }

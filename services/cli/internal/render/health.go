@@ -95,7 +95,10 @@ func (p *page) findings(findings []*seracv1.Finding) {
 
 func (p *page) advice(table *seracv1.Table) {
 	name := Argument(table.GetName())
-	curable := func(finding *seracv1.Finding) bool { return finding.GetStep() != seracv1.Step_STEP_UNSPECIFIED }
+	curable := func(finding *seracv1.Finding) bool {
+		// A purge needs leave to delete, which its own finding explains.
+		return finding.GetStep() != seracv1.Step_STEP_UNSPECIFIED && finding.GetStep() != seracv1.Step_STEP_PURGE
+	}
 	switch {
 	case table.GetSetAside() != nil:
 		p.hang([]span{red.text("Set aside: ")}, plain.text(oneLine(table.GetSetAside().GetMessage())))

@@ -27,9 +27,9 @@ func StateName(state seracv1.LedgerState) string { return word(state, "LEDGER_ST
 
 // Page returns the lines for the next entries.
 func (f *Files) Page(entries []*seracv1.LedgerEntry) (string, error) {
-	list, titles, row := grid{align: "llllrl", whole: true}, []string{"table", "reason", "state", "when", "size", "file"}, ledgerRow
+	list, titles, row := grid{align: "llllrl", whole: true}, []string{"table", "reason", "state", "when", "size", "location"}, ledgerRow
 	if f.trash {
-		list.align, titles, row = "lllrl", []string{"table", "trashed", "deletion due", "size", "file"}, trashRow
+		list.align, titles, row = "lllrl", []string{"table", "trashed", "deletion due", "size", "location"}, trashRow
 	}
 	if f.files == 0 && len(entries) > 0 {
 		f.widths = make([]int, len(titles))
@@ -85,10 +85,10 @@ func (f *Files) End() string {
 		p.line(plain.text("No such files are on the ledger."))
 	case f.trash:
 		p.line()
-		p.hang(nil, plain.textf("%s. To bring files back: serac trash restore TABLE FILE..., or --all.", filesAndSize(f.files, f.bytes)))
+		p.hang(nil, plain.textf("%s. To bring files back: serac trash restore TABLE LOCATION..., or --all.", FilesAndSize(f.files, f.bytes)))
 	default:
 		p.line()
-		p.line(plain.textf("%s: %s", filesAndSize(f.files, f.bytes), f.states.list("proposed", "waiting", "trashed", "deleted", "kept", "restored")))
+		p.line(plain.textf("%s: %s", FilesAndSize(f.files, f.bytes), f.states.list("proposed", "waiting", "trashed", "deleted", "kept", "restored")))
 	}
 	return p.String()
 }

@@ -6,6 +6,7 @@ package render
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -117,12 +118,15 @@ func (p *page) clip(lead []span, last span) {
 	p.line(append(lead, last)...)
 }
 
-// wrap never splits a word, so that a path can still be copied.
+// unbroken is a word, or a command in backticks.
+var unbroken = regexp.MustCompile("(?:`[^`]*`|[^ ])*")
+
+// wrap never splits a word or a quoted command, so that either can still be copied.
 func wrap(text string, room int) []string {
 	if room < narrowestWrap {
 		return []string{text}
 	}
-	words := strings.Split(text, " ")
+	words := unbroken.FindAllString(text, -1)
 	lines := []string{words[0]}
 	for _, word := range words[1:] {
 		if last := &lines[len(lines)-1]; runewidth.StringWidth(*last+" "+word) <= room {

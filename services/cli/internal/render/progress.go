@@ -86,7 +86,7 @@ func activity(step *seracv1.RunStep) string {
 	switch {
 	case step == nil:
 		return " waiting"
-	case step.GetStep() == seracv1.Step_STEP_PURGE || step.GetStep() == seracv1.Step_STEP_RESTORE:
+	case isPurge(step):
 		if !hasCommitted(step) {
 			return fmt.Sprintf(" %s: checking the table", StepName(step.GetStep()))
 		}

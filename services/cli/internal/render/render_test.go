@@ -59,6 +59,12 @@ func TestTextKeepsWithinATerminal(t *testing.T) {
 	}
 }
 
+func TestACommandInARemedyStaysOnOneLine(t *testing.T) {
+	const command = "`serac run lake.db.orders --only purge`."
+	requireText(t, "error: cause\n       Purge them with\n       "+command+"\n       Then  rest.\n",
+		render.Style{Width: 40}.Error("cause", "Purge them with "+command+" Then  rest."))
+}
+
 func TestNamesFromTheLakeCannotDriveTheTerminalOrTheShell(t *testing.T) {
 	const name, shown = "a\x1b[2J\r\u009b\u202e'; b", `a\x1b[2J\r\u009b\u202e`
 	table := &seracv1.Table{Name: name, Location: name, SetAside: &seracv1.Problem{Message: name}}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"google.golang.org/protobuf/proto"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 )
@@ -54,30 +55,52 @@ func hasNotes(step *seracv1.RunStep) bool {
 }
 
 // notes tells why storage is not given back yet. The first line takes the label.
-func (p *page) notes(label string, step *seracv1.RunStep) {
+func (p *page) notes(label string, run *seracv1.Run, step *seracv1.RunStep) {
 	note := func(text span) {
 		if text.text != "" {
 			p.labelled(label, text)
 			label = ""
 		}
 	}
+	about := func(problem *seracv1.Problem) string {
+		return strings.TrimPrefix(oneLine(problem.GetMessage()), run.GetTable()+": ")
+	}
 	for _, pin := range step.GetPlan().GetPins() {
 		note(faint.text(pinned(pin)))
 	}
 	for _, warning := range step.GetPlan().GetWarnings() {
-		note(yellow.textf("warning: %s", oneLine(warning.GetMessage())))
+		note(yellow.textf("warning: %s", about(warning)))
 		note(faint.text(warning.GetRemedy()))
 	}
-	note(plain.text(oneLine(step.GetRemainder().GetMessage())))
+	note(plain.text(about(step.GetRemainder())))
 	note(faint.text(step.GetRemainder().GetRemedy()))
 }
 
 func pinned(pin *seracv1.Pin) string {
 	until := "with no end date"
 	if pin.GetEndTime() != nil {
-		until = "until " + pin.GetEndTime().AsTime().Local().Format("2006-01-02 15:04")
+		until = "until " + pin.GetEndTime().AsTime().Format("2006-01-02 15:04 MST")
 	}
 	return fmt.Sprintf("pinned: %s in %s, %s: %s", size(pin.GetBytes()), Count(pin.GetSnapshots(), "snapshot"), until, pin.GetReason())
+}
+
+// Warned remembers which table had each warning first, so that a policy's fault is spelled out once among many.
+type Warned map[string]string
+
+// Abridge returns a copy of the run in which known warnings only point to their first table.
+func (w Warned) Abridge(run *seracv1.Run) *seracv1.Run {
+	run = proto.CloneOf(run)
+	for _, step := range run.GetSteps() {
+		for _, warning := range step.GetPlan().GetWarnings() {
+			key := warning.GetMessage() + warning.GetRemedy()
+			if first, isKnown := w[key]; isKnown {
+				warning.Message, warning.Remedy = "as for "+first, ""
+			} else {
+				w[key] = run.GetTable()
+			}
+		}
+	}
+	return run
 }
 
 // Orphans lists the candidates of a dry run, a page at a time.
@@ -96,7 +119,7 @@ func (s Style) FewOrphans(run *seracv1.Run, first []*seracv1.LedgerEntry) string
 	p := s.page()
 	for _, step := range run.GetSteps() {
 		if more := step.GetPlan().GetPredicted().GetFilesFreed() - int64(len(first)); more > 0 && step.GetStep() == seracv1.Step_STEP_ORPHANS {
-			p.labelled("", faint.textf("and %s more, which serac plan %s lists", humanize.Comma(more), Argument(run.GetTable())))
+			p.labelled("", faint.textf("and %s more; a plan of this table alone lists them all", humanize.Comma(more)))
 		}
 	}
 	return s.Orphans(first) + p.String()

@@ -58,7 +58,7 @@ func (s Style) idleRun(run *seracv1.Run) string {
 	chosen := max(0, slices.IndexFunc(steps, func(step *seracv1.RunStep) bool { return step.GetStep() == seracv1.Step_STEP_COMPACT }))
 	p.hang([]span{mark(run), spaces(1), bold.text(run.GetTable()), plain.text("  nothing to do: ")}, account(steps[chosen]))
 	for _, step := range steps {
-		p.notes(StepName(step.GetStep()), step)
+		p.notes(StepName(step.GetStep()), run, step)
 	}
 	return p.String()
 }
@@ -171,6 +171,11 @@ func outcome(run *seracv1.Run) string {
 // hasWork allows for a sweep and a purge, which have no file groups.
 func hasWork(step *seracv1.RunStep) bool {
 	return step.GetPlan().GetActionCount() > 0 || proto.Size(step.GetPlan().GetPredicted()) > 0
+}
+
+// isPurge reports whether a step works through the ledger, in either direction.
+func isPurge(step *seracv1.RunStep) bool {
+	return step.GetStep() == seracv1.Step_STEP_PURGE || step.GetStep() == seracv1.Step_STEP_RESTORE
 }
 
 func hasSkips(step *seracv1.RunStep) bool { return len(skips(step)) > 0 }

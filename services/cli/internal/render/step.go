@@ -12,9 +12,14 @@ const stepIndent = len("  manifests  ")
 
 func (p *page) steps(run *seracv1.Run, steps []*seracv1.RunStep) {
 	for _, step := range steps {
-		if run.GetDryRun() && hasWork(step) && step.GetProblem() == nil {
+		switch {
+		case run.GetDryRun() && hasWork(step) && step.GetProblem() == nil:
 			p.plan(step)
-		} else {
+		case step.GetRemainder() != nil && !hasCommitted(step) && step.GetProblem() == nil:
+			// What is left is all that there is to say.
+			p.notes(StepName(step.GetStep()), run, step)
+			continue
+		default:
 			p.labelled(StepName(step.GetStep()), account(step))
 		}
 		if step.GetStep() == seracv1.Step_STEP_ROLLBACK && hasCommitted(step) {
@@ -24,7 +29,7 @@ func (p *page) steps(run *seracv1.Run, steps []*seracv1.RunStep) {
 		for _, skip := range skips(step) {
 			p.skip(skip)
 		}
-		p.notes("", step)
+		p.notes("", run, step)
 	}
 	if before, after := run.GetHealthBefore(), run.GetHealthAfter(); before != nil && after != nil && Commits(run) > 0 {
 		if figures := beforeAndAfter(before.GetSignals(), after.GetSignals()); figures != "" {
@@ -46,12 +51,12 @@ func account(step *seracv1.RunStep) span {
 		return plain.text(effect(step))
 	case hasCommitted(step):
 		return plain.textf("%s: %s", share, effect(step))
+	case step.GetProblem() != nil && isPurge(step): // It may have dealt with files that it could not report.
+		return red.text("stopped")
 	case step.GetProblem() != nil && progress.GetGroups() == 0:
 		return red.text("stopped, and changed nothing")
 	case hasWork(step) && progress.GetGroups() > 0:
 		return plain.text(share)
-	case succeeded && step.GetPlan() == nil && step.GetStep() == seracv1.Step_STEP_PURGE:
-		return faint.text("nothing was deleted")
 	case step.GetPlan() != nil:
 		return faint.text(step.GetPlan().GetSummary())
 	}
@@ -61,6 +66,9 @@ func account(step *seracv1.RunStep) span {
 func (p *page) plan(step *seracv1.RunStep) {
 	plan := step.GetPlan()
 	summary := plan.GetSummary()
+	if step.GetStep() == seracv1.Step_STEP_PURGE { // Its summary would repeat its remainder.
+		summary = toPurge(plan.GetPredicted())
+	}
 	if plan.GetEstimate() {
 		summary += " (an estimate: an earlier step changes the table first)"
 	}

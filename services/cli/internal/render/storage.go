@@ -13,7 +13,7 @@ func (g *grid) storage(table *seracv1.Table) {
 	storage := table.GetHealth().GetStorage()
 	add := func(label string, files, bytes int64, rest string) {
 		if files > 0 {
-			g.row(faint.text(label), plain.text(filesAndSize(files, bytes)+rest))
+			g.row(faint.text(label), plain.text(FilesAndSize(files, bytes)+rest))
 		}
 	}
 	switch {

@@ -65,6 +65,17 @@ func TestATableWithNothingToDoStillSaysWhyItsStorageStays(t *testing.T) {
 		steps {step: STEP_PURGE remainder {message: "4 files wait" remedy: "Run it later."}}`)))
 }
 
+func TestAWarningThatManyTablesShareIsSpelledOutOnce(t *testing.T) {
+	warned, text := render.Warned{}, ""
+	for _, table := range []string{"a", "b"} {
+		run := parse(t, &seracv1.Run{}, `steps {plan {warnings {message: "retain-last is 1"}}} table: "`+table+`"`)
+		text += amongMany(warned.Abridge(run))
+		require.Equal(t, "retain-last is 1", run.GetSteps()[0].GetPlan().GetWarnings()[0].GetMessage())
+	}
+	require.Equal(t, 1, strings.Count(text, "retain-last is 1"))
+	require.Contains(t, text, "warning: as for a")
+}
+
 func TestALedgerInPagesIsTheJSONOfOneResponse(t *testing.T) {
 	entries := []*seracv1.LedgerEntry{{Location: "a"}, {Location: "b", DueTime: timestamppb.Now()}, {Location: "c"}}
 	for _, pages := range [][][]*seracv1.LedgerEntry{{nil}, {entries}, {entries[:1], nil, entries[1:]}} {
@@ -91,7 +102,7 @@ func TestALedgersColumnsHoldFromPageToPageAndNeverBreakAPath(t *testing.T) {
 		text += page
 	}
 	requireText(t, `
-TABLE           REASON  STATE    WHEN              SIZE  FILE
+TABLE           REASON  STATE    WHEN              SIZE  LOCATION
 lake.db.orders  orphan  waiting  due in 3 days  2.0 KiB  /w/a b c d e f g h i j k l m
 lake.db.t       orphan  kept     3 days ago         1 B  /w/b
                                                          in use again

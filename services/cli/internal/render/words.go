@@ -31,7 +31,8 @@ func number(count int64) span { return plain.text(humanize.Comma(count)) }
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
-func filesAndSize(files, bytes int64) string { return Count(files, "file") + " (" + size(bytes) + ")" }
+// FilesAndSize writes an amount of storage, such as "3 files (2.0 KiB)".
+func FilesAndSize(files, bytes int64) string { return Count(files, "file") + " (" + size(bytes) + ")" }
 
 // roughly counts in days at most, as retention is set.
 func roughly(duration time.Duration) string {
