@@ -19,9 +19,11 @@ func (w *world) TestAnOrphanWaitsGoesToTheTrashAndThenIsDeleted() {
 	w.Contains(w.await(w.startRun(purging()), succeeded).Steps[0].Remainder.Message, "2 files (20 B) waiting, first due at")
 
 	w.pass(time.Second)
-	dry := purging()
+	dry := only(orphans)
 	dry.DryRun = true
-	plan := w.await(w.startRun(dry), succeeded).Steps[0].Plan
+	planned := w.sweep(dry).Steps[1]
+	w.Equal("Purge them with `serac run lake.db.events --only purge --allow-delete`.", planned.Remainder.Remedy)
+	plan := planned.Plan
 	w.EqualValues(2, plan.Predicted.FilesTrashed)
 	w.Equal("2 files (20 B) to move to the trash; 2 files (20 B) waiting, first due now", plan.Summary)
 
@@ -119,6 +121,14 @@ func (w *world) TestAServerObeysItsSwitchWhateverARunAsks() {
 	remainder := w.await(w.startRun(purging("delete.delay", "0s")), succeeded).Steps[0].Remainder
 	w.Equal(events+": 1 file (10 B) waiting, first due now; the delete switch is off", remainder.Message)
 	w.Contains(remainder.Remedy, "`serac switch delete on`")
+}
+
+func (w *world) TestASuggestedCommandQuotesTheTablesName() {
+	w.scanner.tables["lake.db.it's; odd"] = &fakeTable{uuid: "uuid-2"}
+	w.start(asOneShot)
+	request := only(orphans)
+	request.Table = "lake.db.it's; odd"
+	w.Contains(w.sweep(request, "a").Steps[1].Remainder.Remedy, `serac run 'lake.db.it'\''s; odd' --only purge`)
 }
 
 func (w *world) TestAPurgeThatCrashesGoesOnAndBelievesALateReport() {
@@ -243,8 +253,9 @@ func (w *world) restore(locations ...string) (string, error) {
 
 func (w *world) TestRestoringNeedsOnlyTheExecuteSwitch() {
 	w.start(asOneShot)
-	_, err := w.restore()
-	w.requireFault(err, fault.NotFound, "trash is empty")
+	id, err := w.restore()
+	w.Require().NoError(err)
+	w.Equal("the trash is empty", w.await(id, succeeded).Steps[0].Plan.Summary)
 	w.trashFiles("a", "b", "c")
 	w.sweep(only(orphans), "d", "e")
 	w.expireFiles("f")
@@ -255,7 +266,7 @@ func (w *world) TestRestoringNeedsOnlyTheExecuteSwitch() {
 
 	_, err = w.restore("a", "d", "f")
 	w.requireFault(err, fault.NotFound, "f is not in the trash")
-	id, err := w.restore("d")
+	id, err = w.restore("d")
 	w.Require().NoError(err)
 	w.await(id, succeeded)
 	id, err = w.restore("b", "e", "b")

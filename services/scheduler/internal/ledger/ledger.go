@@ -7,9 +7,6 @@ package ledger
 import (
 	"slices"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
@@ -80,16 +77,6 @@ func (s Scope) Held(state store.Reader, send func(locations []string) error) err
 		}
 	}
 	return nil
-}
-
-// Files writes a number of files for people: "1 file", "2,000 files".
-func Files(count int64) string {
-	return humanize.Comma(count) + " " + english.PluralWord(int(count), "file", "")
-}
-
-// Describe writes an amount for people: "2,000 files (1.5 GiB)".
-func Describe(amount store.Amount) string {
-	return Files(amount.Files) + " (" + humanize.IBytes(uint64(amount.Bytes)) + ")"
 }
 
 func amountOf(entry *seracv1.LedgerEntry) store.Amount {

@@ -10,6 +10,7 @@ import (
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 const maxRestoreLocations = 10_000
@@ -43,7 +44,7 @@ func FindRestoration(state store.Reader, table *seracv1.Table, request *seracv1.
 	}
 	if len(request.Locations) > maxRestoreLocations {
 		return nil, fault.New(fault.Usage, "%s: %s are named, and the most is %s", table.Name,
-			Files(int64(len(request.Locations))), Files(maxRestoreLocations)).WithRemedy("Restore them in parts, or all at once.")
+			words.Files(int64(len(request.Locations))), words.Files(maxRestoreLocations)).WithRemedy("Restore them in parts, or all at once.")
 	}
 	lots, err := ScopeOf(table.Identity, false).Live(state)
 	if err != nil {
@@ -52,11 +53,7 @@ func FindRestoration(state store.Reader, table *seracv1.Table, request *seracv1.
 	if !request.All {
 		return findNamed(state, table.Name, lots, request.Locations)
 	}
-	files := Overrides{}.Balance(lots).Trashed.Files
-	if files == 0 {
-		return nil, fault.New(fault.NotFound, "%s: its trash is empty", table.Name)
-	}
-	return &Restoration{Files: files}, nil
+	return &Restoration{Files: Overrides{}.Balance(lots).Trashed.Files}, nil
 }
 
 func findNamed(state store.Reader, table string, lots []*store.Lot, locations []string) (*Restoration, error) {
@@ -96,7 +93,7 @@ func findNamed(state store.Reader, table string, lots []*store.Lot, locations []
 	if len(found) > 1 {
 		missing += fmt.Sprintf(", like %d more of those named", len(found)-1)
 	}
-	return nil, fault.New(fault.NotFound, "%s: %s", table, missing).WithRemedy("`serac trash list %s` gives the locations.", table)
+	return nil, fault.New(fault.NotFound, "%s: %s", table, missing).WithRemedy("`serac trash list %s` gives the locations.", words.Argument(table))
 }
 
 // SpareWaiting marks as restored the named files that have not yet been moved.

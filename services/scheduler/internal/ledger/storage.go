@@ -10,6 +10,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // ShowStorage gives each table a copy of its health with what sweeps and the ledger know. That is never stored
@@ -56,8 +57,8 @@ func addStorage(table *seracv1.Table, account store.Account, balance Balance, no
 	if account.Orphans.Files > 0 {
 		health.Findings = append(health.Findings, &seracv1.Finding{
 			Code: "orphan-files", Severity: seracv1.Severity_SEVERITY_INFO, Step: seracv1.Step_STEP_ORPHANS,
-			Summary: fmt.Sprintf("The last sweep found %s that no snapshot names", Describe(account.Orphans)),
-			Remedy:  fmt.Sprintf("Sweep them with `serac run %s --only orphans`.", table.Name),
+			Summary: fmt.Sprintf("The last sweep found %s that no snapshot names", words.Amount(account.Orphans)),
+			Remedy:  fmt.Sprintf("Sweep them with `serac run %s --only orphans`.", words.Argument(table.Name)),
 		})
 	}
 	if reached(balance.Due, now) {
@@ -65,15 +66,12 @@ func addStorage(table *seracv1.Table, account store.Account, balance Balance, no
 		held.Add(balance.Trashed)
 		health.Findings = append(health.Findings, &seracv1.Finding{
 			Code: "waiting-files", Severity: seracv1.Severity_SEVERITY_INFO, Step: seracv1.Step_STEP_PURGE,
-			Summary: fmt.Sprintf("The ledger holds %s, and a purge has been due since %s", Describe(held), Moment(balance.Due)),
+			Summary: fmt.Sprintf("The ledger holds %s, and a purge has been due since %s", words.Amount(held), words.Moment(balance.Due)),
 			Remedy: fmt.Sprintf("Purge them with `serac run %s --only purge --allow-delete`, or on a server with `serac switch delete on`.",
-				table.Name),
+				words.Argument(table.Name)),
 		})
 	}
 }
-
-// Moment writes a time for people.
-func Moment(when time.Time) string { return when.UTC().Format("2006-01-02 15:04 UTC") }
 
 func stamp(when time.Time) *timestamppb.Timestamp {
 	if when.IsZero() {

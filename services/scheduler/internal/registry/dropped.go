@@ -16,6 +16,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 const (
@@ -136,7 +137,7 @@ func (r *Registry) FindDropped(ctx context.Context, text string) (*seracv1.Dropp
 	}
 	var choices []string
 	for _, dropped := range found {
-		choices = append(choices, fmt.Sprintf("%s (dropped %s)", dropped.View.Identity.Uuid, ledger.Moment(dropped.View.DropTime.AsTime())))
+		choices = append(choices, fmt.Sprintf("%s (dropped %s)", dropped.View.Identity.Uuid, words.Moment(dropped.View.DropTime.AsTime())))
 	}
 	return nil, fault.New(fault.Usage, "%d dropped tables had the name %s: %s", len(found), text, strings.Join(choices, ", ")).
 		WithRemedy("Name one by its UUID.")

@@ -9,6 +9,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/switches"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // admit says why a real run may not start, if that is so. An override cannot lift a configured mode of off.
@@ -103,11 +104,11 @@ func (r *Runner) refuseDeletion(state store.Reader, who deleter) (*seracv1.Probl
 	if on, _ := values.On(switches.Delete, who.table.Catalog); on || r.OneShot && who.allowDelete || err != nil {
 		return nil, err
 	}
-	remedy := fmt.Sprintf("After %s, the server purges them as they fall due.", switchCommand(values, switches.Delete, who.table.Catalog))
-	if r.OneShot {
-		remedy = purgeRemedy(who, true)
+	refusal := &seracv1.Problem{Message: who.name + ": the delete switch is off"}
+	if !r.OneShot {
+		refusal.Remedy = fmt.Sprintf("After %s, the server purges them as they fall due.", switchCommand(values, switches.Delete, who.table.Catalog))
 	}
-	return &seracv1.Problem{Message: who.name + ": the delete switch is off", Remedy: remedy}, nil
+	return refusal, nil
 }
 
 func (t *transition) deleter() deleter {
@@ -117,21 +118,10 @@ func (t *transition) deleter() deleter {
 	}
 }
 
-func purgeRemedy(who deleter, allowDelete bool) string {
-	command := "serac run " + who.name + " --only purge"
-	if who.departed {
-		command = "serac dropped reclaim " + who.name
-	}
-	if allowDelete {
-		command += " --allow-delete"
-	}
-	return "Once they are due, purge them with `" + command + "`."
-}
-
 // switchCommand turns on the value that governs a catalog.
 func switchCommand(values switches.Values, name seracv1.SwitchName, catalog string) string {
 	if _, own := values.On(name, catalog); own {
-		return fmt.Sprintf("`serac switch %s on %s`", label(name), catalog)
+		return fmt.Sprintf("`serac switch %s on %s`", label(name), words.Argument(catalog))
 	}
 	return fmt.Sprintf("`serac switch %s on`", label(name))
 }

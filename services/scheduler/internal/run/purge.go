@@ -11,6 +11,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/switches"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // errNothingToPurge undoes the start of an unasked run that another replica has forestalled.
@@ -28,9 +29,10 @@ func (t *transition) selection() (ledger.Selection, error) {
 	return t.due()
 }
 
-// appendPurge ends a real run of maintenance with a purge, if the table has files on the ledger.
+// appendPurge ends a run of maintenance with a purge, if the table has files on the ledger. A dry run gets one too,
+// so that it shows all that the real run would delete.
 func (t *transition) appendPurge() error {
-	if t.run.View.DryRun || t.step().Step == seracv1.Step_STEP_PURGE || t.undoes() {
+	if t.step().Step == seracv1.Step_STEP_PURGE || t.undoes() {
 		return nil
 	}
 	lots, err := t.scope().Live(t.tx.Reader)
@@ -124,11 +126,11 @@ func (t *transition) accountForPurge(halt *seracv1.Problem) error {
 	left := describeBalance(balance, t.now)
 	step.Plan.Summary = cmp.Or(joinClauses(step.Plan.Summary, left), "the ledger has nothing to purge")
 	if left != "" {
-		if step.Remainder, err = t.remainder(left, cmp.Or(refusal, halt)); err != nil {
+		if step.Remainder, err = t.remainder(balance, cmp.Or(refusal, halt)); err != nil {
 			return err
 		}
 	}
-	if t.Departure != nil {
+	if t.Departure != nil && !t.run.View.DryRun {
 		if err := t.tx.ForgetMeasure(t.Table.Uuid); err != nil {
 			return err
 		}
@@ -145,30 +147,36 @@ func (t *transition) accountForPurge(halt *seracv1.Problem) error {
 	return t.tx.Rest(t.scope().Owner, rest)
 }
 
-func (t *transition) remainder(left string, obstacle *seracv1.Problem) (*seracv1.Problem, error) {
+// remainder takes the obstacle's remedy, if it has one.
+func (t *transition) remainder(balance ledger.Balance, obstacle *seracv1.Problem) (*seracv1.Problem, error) {
 	table := t.run.View.Table
-	remainder := &seracv1.Problem{
-		Message: table + ": " + joinClauses(left, strings.TrimPrefix(obstacle.GetMessage(), table+": ")),
-		Remedy:  obstacle.GetRemedy(),
-	}
-	if remainder.Remedy != "" {
-		return remainder, nil
-	}
 	values, err := switches.Read(t.tx.Reader)
-	if remainder.Remedy = "The server purges them as they fall due."; t.runner.OneShot {
-		on, _ := values.On(switches.Delete, t.run.Catalog)
-		remainder.Remedy = purgeRemedy(t.deleter(), !on)
+	command := "serac run " + words.Argument(table) + " --only purge"
+	if t.Departure != nil {
+		command = "serac dropped reclaim " + words.Argument(table)
 	}
-	return remainder, err
+	if on, _ := values.On(switches.Delete, t.run.Catalog); !on {
+		command += " --allow-delete"
+	}
+	remedy := "Purge them with `" + command + "`."
+	if !t.runner.OneShot {
+		remedy = "The server purges them as they fall due."
+	} else if balance.Due.After(t.now) {
+		remedy = "Once they are due, purge them with `" + command + "`."
+	}
+	return &seracv1.Problem{
+		Message: table + ": " + joinClauses(describeBalance(balance, t.now), strings.TrimPrefix(obstacle.GetMessage(), table+": ")),
+		Remedy:  cmp.Or(obstacle.GetRemedy(), remedy),
+	}, err
 }
 
 func summarisePurge(effect *seracv1.Effect, deleted, trashed string) string {
 	var kept, restored string
 	if effect.FilesKept > 0 {
-		kept = ledger.Files(effect.FilesKept) + " kept"
+		kept = words.Files(effect.FilesKept) + " kept"
 	}
 	if effect.FilesRestored > 0 {
-		restored = ledger.Files(effect.FilesRestored) + " restored"
+		restored = words.Files(effect.FilesRestored) + " restored"
 	}
 	return joinClauses(
 		clause(store.Amount{Files: effect.FilesDeleted, Bytes: effect.BytesDeleted}, deleted),
@@ -180,7 +188,7 @@ func describeBalance(balance ledger.Balance, now time.Time) string {
 	switch {
 	case held == "":
 	case balance.Due.After(now):
-		held += ", first due at " + ledger.Moment(balance.Due)
+		held += ", first due at " + words.Moment(balance.Due)
 	default:
 		held += ", first due now"
 	}
@@ -192,7 +200,7 @@ func clause(amount store.Amount, state string) string {
 	if amount.Files == 0 {
 		return ""
 	}
-	return ledger.Describe(amount) + " " + state
+	return words.Amount(amount) + " " + state
 }
 
 func joinClauses(clauses ...string) (joined string) {

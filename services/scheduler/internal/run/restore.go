@@ -7,7 +7,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // startRestore needs no task for files that were still waiting.
@@ -18,7 +18,7 @@ func (t *transition) startRestore() error {
 	}
 	addEffect(t.step().Effect, spared)
 	t.Phase = purging
-	t.step().Plan = &seracv1.Plan{Summary: ledger.Files(t.Restore.Files) + " to restore", Predicted: &seracv1.Effect{FilesRestored: t.Restore.Files}}
+	t.step().Plan = &seracv1.Plan{Summary: words.Files(t.Restore.Files) + " to restore", Predicted: &seracv1.Effect{FilesRestored: t.Restore.Files}}
 	if spared.FilesRestored == t.Restore.Files {
 		return t.restoreDone(nil)
 	}
@@ -29,12 +29,14 @@ func (t *transition) startRestore() error {
 // restoreDone fails unless every file is back, since someone is counting on them.
 func (t *transition) restoreDone(halt *seracv1.Problem) error {
 	table, restored := t.run.View.Table, t.step().Effect.FilesRestored
-	t.step().Plan.Summary = ledger.Files(restored) + " restored"
+	if t.step().Plan.Summary = words.Files(restored) + " restored"; t.Restore.Files == 0 {
+		t.step().Plan.Summary = "the trash is empty"
+	}
 	if restored < t.Restore.Files {
-		shortfall := fmt.Sprintf("%s: %s of %d could not be restored", table, ledger.Files(t.Restore.Files-restored), t.Restore.Files)
+		shortfall := fmt.Sprintf("%s: %s of %d could not be restored", table, words.Files(t.Restore.Files-restored), t.Restore.Files)
 		t.fail(&seracv1.Problem{
 			Message: joinClauses(shortfall, strings.TrimPrefix(halt.GetMessage(), table+": ")),
-			Remedy:  cmp.Or(halt.GetRemedy(), fmt.Sprintf("`serac ledger list %s` gives the reason for each.", table)),
+			Remedy:  cmp.Or(halt.GetRemedy(), fmt.Sprintf("`serac ledger list %s` gives the reason for each.", words.Argument(table))),
 		})
 	}
 	return t.finishStep()

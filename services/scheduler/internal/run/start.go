@@ -17,6 +17,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // runIDLength gives 60 random bits, and an id that is short enough to type.
@@ -47,7 +48,7 @@ func (r *Runner) Start(ctx context.Context, table *seracv1.Table, request *serac
 func (r *Runner) Rollback(ctx context.Context, table *seracv1.Table, request *seracv1.RollbackTableRequest) (*seracv1.Run, error) {
 	if request.SnapshotId == 0 {
 		return nil, fault.New(fault.Usage, "%s: no snapshot is named", table.Name).
-			WithRemedy("`serac check %s` names its newest intact snapshot.", table.Name)
+			WithRemedy("`serac check %s` names its newest intact snapshot.", words.Argument(table.Name))
 	}
 	return r.start(ctx, order{
 		table: table, steps: []seracv1.Step{seracv1.Step_STEP_ROLLBACK}, dryRun: request.DryRun,

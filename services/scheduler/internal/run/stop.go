@@ -12,6 +12,7 @@ import (
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 const (
@@ -56,7 +57,7 @@ func (t *transition) setAside(task *store.Task, problem *seracv1.Problem) error 
 func setAsideProblem(table *seracv1.Table) *seracv1.Problem {
 	return &seracv1.Problem{
 		Message: fmt.Sprintf("%s is set aside: %s", table.Name, table.SetAside.Message),
-		Remedy:  joinSentences(table.SetAside.Remedy, fmt.Sprintf("`serac resume %s` allows runs again.", table.Name)),
+		Remedy:  joinSentences(table.SetAside.Remedy, fmt.Sprintf("`serac resume %s` allows runs again.", words.Argument(table.Name))),
 	}
 }
 
