@@ -45,7 +45,10 @@ type harness struct {
 }
 
 func newHarness(t *testing.T, options laketest.Options, settings ...string) *harness {
-	fixture := laketest.New(t)
+	return newHarnessOn(t, laketest.New(t), options, settings...)
+}
+
+func newHarnessOn(t *testing.T, fixture *laketest.Lake, options laketest.Options, settings ...string) *harness {
 	h := &harness{
 		Table: fixture.CreateTable("db.events", options), t: t, fixture: fixture, memory: 64 << 20,
 		lake:   &intercept.Lake{Lake: lake.New(map[string]map[string]string{laketest.CatalogName: fixture.Properties()})},

@@ -31,7 +31,7 @@ var errInjected = fault.New(fault.Transient, "injected fault")
 
 // model is a writer that makes random changes to a table, and knows what rows the table must then have.
 type model struct {
-	*harness
+	*custodian
 	random  *rand.Rand
 	rows    map[int]row
 	columns []string
@@ -43,7 +43,7 @@ type model struct {
 }
 
 func TestRandomHistoryWithMaintenanceAndFaultsEqualsTheModel(t *testing.T) {
-	var landed, faults atomic.Int64
+	var landed, freed, faults atomic.Int64
 	t.Run("seeds", func(t *testing.T) {
 		for seed := range uint64(modelSeeds) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -54,6 +54,7 @@ func TestRandomHistoryWithMaintenanceAndFaultsEqualsTheModel(t *testing.T) {
 					m.write()
 					m.write()
 					landed.Add(m.maintain([]seracv1.Step{compact, compact, deletes, manifests, stats}[m.random.IntN(5)]))
+					freed.Add(m.giveBack())
 					m.check()
 				}
 				m.lake.Hook = nil
@@ -61,11 +62,16 @@ func TestRandomHistoryWithMaintenanceAndFaultsEqualsTheModel(t *testing.T) {
 				m.run() // Rows that move may land beside small files, which the next run merges.
 				m.run()
 				m.requireSettled()
+				m.set("orphans.trash=0s")
+				m.clean(expire, orphans)
+				m.clean(orphans) // A file that was kept for a commit of unknown outcome is an orphan now.
+				m.requireNoLeak()
 				m.check()
 			})
 		}
 	})
 	require.Greater(t, landed.Load(), int64(modelSeeds*modelRounds/4), "too little maintenance landed to prove anything")
+	require.Greater(t, freed.Load(), int64(modelSeeds*modelRounds), "too few files were deleted to prove anything")
 	require.Greater(t, faults.Load(), int64(modelSeeds))
 }
 
@@ -75,9 +81,9 @@ func newModel(t *testing.T, seed uint64) *model {
 	if partitioned {
 		m.partitions = []string{"region"}
 	}
-	m.harness = newHarness(t, laketest.Options{Version: m.version, Partitioned: partitioned, Properties: map[string]string{"commit.retry.min-wait-ms": "1"}},
+	m.custodian = newCustodian(newHarness(t, laketest.Options{Version: m.version, Partitioned: partitioned, Properties: map[string]string{"commit.retry.min-wait-ms": "1"}},
 		"stats.enabled=true", "compact.verify=full", "compact.max-file-group-size=8KiB",
-		fmt.Sprint("deletes.convert-equality=", m.random.IntN(3) > 0), fmt.Sprint("compact.move-equality-deleted=", m.random.IntN(2) > 0))
+		fmt.Sprint("deletes.convert-equality=", m.random.IntN(3) > 0), fmt.Sprint("compact.move-equality-deleted=", m.random.IntN(2) > 0)))
 	m.appendRows()
 	return m
 }
@@ -88,8 +94,11 @@ func (m *model) injectFaults(seed uint64, count *atomic.Int64) {
 	random := rand.New(rand.NewPCG(seed, 2))
 	m.lake.Hook = func(call intercept.Call, do func() error) error {
 		odds := 100
-		if call.Operation == intercept.Commit {
+		switch call.Operation {
+		case intercept.Commit:
 			odds = 6
+		case intercept.Delete, gateCall:
+			odds = 12
 		}
 		mutex.Lock()
 		roll := random.IntN(odds)
@@ -98,7 +107,7 @@ func (m *model) injectFaults(seed uint64, count *atomic.Int64) {
 		case roll == 0:
 		case roll == 1 && call.Operation != intercept.Create:
 			_ = do()
-		case roll == 2 && call.Operation == intercept.Commit:
+		case roll == 2 && (call.Operation == intercept.Commit || call.Operation == gateCall):
 			m.write()
 			return do()
 		default:
@@ -161,6 +170,24 @@ func (m *model) maintain(name seracv1.Step) (landed int64) {
 		}
 	}
 	return landed
+}
+
+// giveBack now and then expires, sweeps and purges under a random policy, and counts the files that went.
+func (m *model) giveBack() int64 {
+	if m.random.IntN(4) == 0 {
+		m.tag(fmt.Sprint("tag", m.random.IntN(2)), m.head())
+	}
+	if m.random.IntN(2) == 0 {
+		return 0
+	}
+	m.abandon = m.random.IntN(2) == 0
+	m.set(fmt.Sprint("expire.retain-last=", 1+m.random.IntN(3)), "orphans.max-share=100%",
+		fmt.Sprintf("delete.delay=%dh", m.random.IntN(3)/2), fmt.Sprintf("orphans.trash=%dd", m.random.IntN(2)))
+	before := len(m.ledger(deleted))
+	m.take(expire, orphans)
+	m.set("delete.delay=0s")
+	m.requireIntact()
+	return int64(len(m.ledger(deleted)) - before)
 }
 
 func (m *model) write() {

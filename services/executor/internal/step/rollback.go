@@ -21,7 +21,7 @@ func (r *run) planRollback(ctx context.Context, source *catalog.Table, made *pro
 	asked, metadata := r.GetRollback(), source.Metadata
 	head, err := inventory.Head(metadata, r.rules.Branch)
 	if err != nil {
-		return err
+		return fault.New(fault.Failed, "%w", err).WithRemedy("Name one of the table's branches; a tag cannot be rolled back.")
 	}
 	target := metadata.SnapshotByID(asked.GetSnapshotId())
 	switch {

@@ -38,7 +38,8 @@ type File struct {
 // Manifest is an entry of a manifest list.
 type Manifest struct {
 	File
-	SpecID  int
+	SpecID int
+	// Deletes says that it holds live delete files.
 	Deletes bool
 	// liveFiles is 0 where the list gives no counts.
 	liveFiles int64
@@ -112,7 +113,7 @@ func (r *Reader) eachManifest(ctx context.Context, snapshot *table.Snapshot, vis
 		manifests, files, counted = manifests+1, files+live, counted && (live > 0 || snapshot.SequenceNumber > 0)
 		visit(Manifest{
 			File:   File{Location: record.Path, Size: record.Length, Kind: seracv1.FileKind_FILE_KIND_MANIFEST},
-			SpecID: record.SpecID, Deletes: record.Content != 0, liveFiles: live, encrypted: len(record.Key) > 0,
+			SpecID: record.SpecID, Deletes: record.Content != 0 && live > 0, liveFiles: live, encrypted: len(record.Key) > 0,
 		})
 		return nil
 	})
