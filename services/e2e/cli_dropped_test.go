@@ -20,7 +20,8 @@ func TestADroppedTableIsReclaimedOnlyOnRequestAndAfterAWait(t *testing.T) {
 
 	serac.succeeds("dropped", "reclaim", orders.Name, "--yes", "--allow-delete")
 	require.Contains(t, serac.succeeds("dropped", "list"), "due in 7 days")
-	require.Contains(t, serac.fails(2, "dropped", "reclaim", orders.Name, "--allow-delete", "--set", "delete.dropped-wait=0s"), "--yes")
+	unasked := serac.start("dropped", "reclaim", orders.Name, "--allow-delete", "--set", "delete.dropped-wait=0s").ends(2)
+	require.Regexp(t, `purge +delete \d+ files`, unasked.stdout)
 	require.EqualValues(t, len(files), printedJSON(serac, &seracv1.KeepDroppedTableResponse{}, "dropped", "keep", orders.Name).GetFiles())
 	require.Equal(t, files, lake.Files(location))
 

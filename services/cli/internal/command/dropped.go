@@ -85,7 +85,7 @@ func (s *session) reclaim(ctx context.Context, request *seracv1.ReclaimDroppedTa
 	if _, err := s.noticeDrops(ctx); err != nil {
 		return err
 	}
-	asked := errand{table: request.GetTable(), purges: true, start: func(ctx context.Context, dryRun bool, _ *seracv1.Run) (*seracv1.Run, error) {
+	asked := errand{table: request.GetTable(), start: func(ctx context.Context, dryRun bool, _ *seracv1.Run) (*seracv1.Run, error) {
 		request.DryRun = dryRun
 		response, err := s.api.Ledger.ReclaimDroppedTable(ctx, request)
 		return response.GetRun(), err

@@ -17,8 +17,6 @@ type errand struct {
 	start func(ctx context.Context, dryRun bool, agreed *seracv1.Run) (*seracv1.Run, error)
 	// question is asked after a dry run. Without one, the errand just runs.
 	question string
-	// purges says that the run may delete what has fallen due, even if its dry run found nothing to do.
-	purges bool
 }
 
 // runErrand prints the last run that it started, and returns it.
@@ -29,7 +27,7 @@ func (s *session) runErrand(ctx context.Context, asked errand) (*seracv1.Run, er
 		if preview, err = s.see(ctx, asked, true, nil); err != nil {
 			return nil, err
 		}
-		if succeeded := preview.GetState() == seracv1.RunState_RUN_STATE_SUCCEEDED; !succeeded || !asked.purges && !render.WouldAct(preview) {
+		if !render.WouldAct(preview) {
 			return preview, s.conclude(ctx, preview)
 		}
 		if !render.IsTerminal(os.Stdin) {
