@@ -7,18 +7,21 @@ PYTHON        ?= python3
 INTEROP := services/e2e/interop
 VENV    := $(CACHE)/venv
 JARS    := $(CACHE)/jars
+FLINK   := $(CACHE)/flink
 SERVERS := $(CACHE)/servers
+SHIFTED := $(CACHE)/shifted/serac
 
 SERVER_PACKAGES := seaweedfs=4.18 postgresql=18
 
-HARNESS := PATH="$(SERVERS)/bin:$$PATH" PYTHONPATH="$(CURDIR)/services/e2e" ICEBERG_JARS="$(JARS)" $(VENV)/bin/python
+HARNESS := PATH="$(SERVERS)/bin:$$PATH" PYTHONPATH="$(CURDIR)/services/e2e" ICEBERG_JARS="$(JARS)" FLINK_JARS="$(FLINK)" \
+	SERAC_SHIFTED="$(SHIFTED)" $(VENV)/bin/python
 
 export CGO_ENABLED := 0
 # Property tests draw the same cases every time. 0 draws new ones.
 export RAPID_SEED ?= 1
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test generate lint lint-go lint-proto lint-python interop interop-go interop-engines bench
+.PHONY: help build demo test generate lint lint-go lint-proto lint-python interop interop-go interop-engines bench $(SHIFTED)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -52,16 +55,20 @@ lint-python: $(VENV)/.done ## Run ruff and mypy
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 
-interop: interop-go interop-engines ## Test against PostgreSQL, Spark, PyIceberg, S3 and a REST catalog
+interop: interop-go interop-engines ## Test against PostgreSQL, Spark, Flink, PyIceberg, S3 and a REST catalog
 
 interop-go: $(VENV)/.done $(SERVERS)/.done ## Run the Go tests that need PostgreSQL
 	$(HARNESS) -m interop.harness.postgres go test -count=1 -tags interop -run Postgres ./...
 
-interop-engines: build $(VENV)/.done $(JARS)/.done $(SERVERS)/.done ## Run the engine tests; ARGS goes to pytest
+interop-engines: build $(SHIFTED) $(VENV)/.done $(JARS)/.done $(FLINK)/.done $(SERVERS)/.done ## Run the engine tests; ARGS goes to pytest
 	$(HARNESS) -m pytest $(INTEROP) $(ARGS)
 
 bench: build $(VENV)/.done $(JARS)/.done ## Compare serac run with warm Spark; ARGS names workloads
 	$(HARNESS) -m bench --cache "$(CACHE)/bench" $(ARGS)
+
+# A test cannot backdate an object on S3, so it runs a build whose clock can be set ahead. That stays out of bin/.
+$(SHIFTED):
+	go build -tags shiftedclock -o $@ ./services/cli/cmd/serac
 
 # Installs depend on the checksum of what pins them, not on its date, so that a fresh clone can reuse a cache.
 pin = $(CACHE)/pins/$(1).$(firstword $(shell $(2) | cksum))
@@ -83,6 +90,11 @@ $(VENV)/.done: $(call pin,venv,cat $(INTEROP)/requirements.txt)
 $(JARS)/.done: $(call pin,jars,cat $(INTEROP)/java/pom.xml)
 	rm -rf $(JARS)
 	mvn --batch-mode --quiet --file $(INTEROP)/java/pom.xml dependency:copy-dependencies -DoutputDirectory=$(JARS)
+	@touch $@
+
+$(FLINK)/.done: $(call pin,flink,cat $(INTEROP)/flink/pom.xml)
+	rm -rf $(FLINK)
+	mvn --batch-mode --quiet --file $(INTEROP)/flink/pom.xml dependency:copy-dependencies -DoutputDirectory=$(FLINK)
 	@touch $@
 
 $(SERVERS)/.done: $(call pin,servers,echo $(SERVER_PACKAGES))

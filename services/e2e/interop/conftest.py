@@ -1,4 +1,5 @@
 import re
+from uuid import uuid4
 
 import pytest
 
@@ -28,16 +29,20 @@ def spark(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def s3_store(tmp_path_factory):
+    with s3(tmp_path_factory.mktemp("s3")) as store:
+        yield store
+
+
+# Before Serac deletes, it loads every table in the catalog, and one that is broken stops it. So no two tests share one.
+@pytest.fixture
 def disk_catalog(spark, tmp_path_factory):
-    return sql_catalog(spark, "disk", tmp_path_factory.mktemp("disk"))
+    return sql_catalog(spark, f"disk_{uuid4().hex[:8]}", tmp_path_factory.mktemp("disk"))
 
 
-@pytest.fixture(scope="session")
-def s3_catalog(spark, tmp_path_factory):
-    with (
-        s3(tmp_path_factory.mktemp("s3")) as store,
-        rest_catalog(spark, "rest", tmp_path_factory.mktemp("rest"), store) as catalog,
-    ):
+@pytest.fixture
+def s3_catalog(spark, s3_store, tmp_path_factory):
+    with rest_catalog(spark, f"rest_{uuid4().hex[:8]}", tmp_path_factory.mktemp("rest"), s3_store) as catalog:
         yield catalog
 
 

@@ -1,8 +1,10 @@
-"""Readers that follow a table's history see no change from a compaction."""
+"""Readers that follow a table's history see no change from a compaction, and can follow it past an expiry."""
 
 import pytest
+from pyspark.errors import StreamingQueryException
 
 from interop.harness.checks import maintain
+from interop.harness.deletion import expire
 
 
 @pytest.fixture(params=[2, 3])
@@ -27,19 +29,53 @@ def test_incremental_changelog_and_time_travel_reads(table):
     assert [row.id for row in table.sql(f"SELECT id FROM {table} VERSION AS OF {start} ORDER BY id")] == list(range(50))
 
 
-def test_a_stream_resumes_across_a_compaction(table, tmp_path):
+@pytest.fixture
+def catch_up(table, tmp_path):
+    """Runs a stream from its checkpoint to the table's head, and returns every id that it has ever read."""
     spark = table.catalog.spark
 
-    def catch_up():
-        stream = spark.readStream.format("iceberg").load(str(table)).writeStream.trigger(availableNow=True)
-        stream.start(str(tmp_path / "sink"), "json", checkpointLocation=str(tmp_path / "checkpoint")).awaitTermination()
+    def run():
+        # Not the availableNow trigger, under which Iceberg needs the snapshot at which the stream first started.
+        stream = spark.readStream.format("iceberg").load(str(table)).writeStream
+        query = stream.start(str(tmp_path / "sink"), "json", checkpointLocation=str(tmp_path / "checkpoint"))
+        query.processAllAvailable()
+        query.stop()
         return sorted(row.id for row in spark.read.schema("id bigint").json(str(tmp_path / "sink")).collect())
 
+    return run
+
+
+def test_a_stream_resumes_across_a_compaction(table, catch_up):
     assert catch_up() == list(range(50))
     maintain(table)
     assert catch_up() == list(range(50))
     table.insert("id", range(50, 60))
     assert catch_up() == list(range(60))
+
+
+def test_a_stream_that_is_caught_up_resumes_after_compaction_and_expiry(table, catch_up):
+    first = table.head()
+    table.insert("id", range(50, 60))
+    assert catch_up() == list(range(60))
+    maintain(table)
+
+    expire(table)
+
+    assert first not in table.snapshots()
+    table.insert("id", range(60, 70))
+    assert catch_up() == list(range(70))
+
+
+@pytest.mark.parametrize("table", [2], indirect=True)
+def test_without_its_snapshot_a_stream_cannot_resume(table, catch_up):
+    assert catch_up() == list(range(50))
+    maintain(table)
+
+    expire(table, {"expire.keep-readers": "0s"})
+
+    table.insert("id", range(50, 60))
+    with pytest.raises(StreamingQueryException, match="expired or removed"):
+        catch_up()
 
 
 def test_spark_can_expire_what_a_compaction_replaced(table):

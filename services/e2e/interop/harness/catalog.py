@@ -11,6 +11,7 @@ from pyspark.sql import SparkSession
 
 from interop.harness.s3 import BUCKET
 from interop.harness.spark import java
+from interop.harness.store import S3, Disk, Store
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,10 @@ class Catalog:
     name: str
     properties: Mapping[str, str]
     """The catalog's section of a .pyiceberg.yaml, which is also Serac's."""
+    java_properties: Mapping[str, str]
     pyiceberg: pyiceberg.catalog.Catalog
     spark: SparkSession
+    store: Store
 
     def write_config(self, path: Path) -> Path:
         path.write_text(json.dumps({"catalog": {self.name: self.properties}}))  # JSON is YAML
@@ -31,7 +34,7 @@ def sql_catalog(spark: SparkSession, name: str, home: Path) -> Catalog:
     database, warehouse = home / "catalog.db", f"file://{home}/warehouse"
     properties = {"type": "sql", "uri": f"sqlite:///{database}", "warehouse": warehouse}
     java_properties = {"type": "jdbc", "uri": _jdbc(database), "warehouse": warehouse, "jdbc.schema-version": "V1"}
-    return _attach(spark, name, properties, java_properties)
+    return _attach(spark, name, properties, java_properties, Disk())
 
 
 @contextmanager
@@ -47,7 +50,7 @@ def rest_catalog(spark: SparkSession, name: str, home: Path, s3: Mapping[str, st
     server = java(spark).serac.interop.RestCatalogServer(backing)
     try:
         rest = {"type": "rest", "uri": server.uri()}
-        yield _attach(spark, name, {**rest, **s3}, {**rest, **java_s3})
+        yield _attach(spark, name, {**rest, **s3}, {**rest, **java_s3}, S3(s3))
     finally:
         server.close()
 
@@ -56,9 +59,11 @@ def _jdbc(database: Path) -> str:
     return f"jdbc:sqlite:{database}?busy_timeout=30000"
 
 
-def _attach(spark: SparkSession, name: str, properties: dict[str, str], java_properties: dict[str, str]) -> Catalog:
+def _attach(
+    spark: SparkSession, name: str, properties: dict[str, str], java_properties: dict[str, str], store: Store
+) -> Catalog:
     spark.conf.set(f"spark.sql.catalog.{name}", "org.apache.iceberg.spark.SparkCatalog")
     # A cached table would hide Serac's commits from Spark.
     for key, value in {**java_properties, "cache-enabled": "false"}.items():
         spark.conf.set(f"spark.sql.catalog.{name}.{key}", value)
-    return Catalog(name, properties, pyiceberg.catalog.load_catalog(name, **properties), spark)
+    return Catalog(name, properties, java_properties, pyiceberg.catalog.load_catalog(name, **properties), spark, store)

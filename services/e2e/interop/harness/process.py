@@ -19,6 +19,14 @@ def free_ports(count: int) -> list[int]:
     return [next(ports) for _ in range(count)]
 
 
+def wait_until(condition: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + START_TIMEOUT_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"{what} never came")
+        time.sleep(0.05)
+
+
 def _is_free(port: int) -> bool:
     with socket.socket() as probe:
         try:

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import boto3
 from botocore.config import Config
@@ -52,8 +53,8 @@ def s3(home: Path) -> Iterator[dict[str, str]]:
         }
 
 
-def _accepts_writes(endpoint: str) -> bool:
-    client = boto3.client(
+def client(endpoint: str) -> Any:
+    return boto3.client(
         "s3",
         endpoint_url=endpoint,
         region_name=REGION,
@@ -61,10 +62,14 @@ def _accepts_writes(endpoint: str) -> bool:
         aws_secret_access_key=SECRET_KEY,
         config=Config(retries={"total_max_attempts": 1}, s3={"addressing_style": "path"}),
     )
+
+
+def _accepts_writes(endpoint: str) -> bool:
+    store = client(endpoint)
     try:
-        if not client.list_buckets()["Buckets"]:
-            client.create_bucket(Bucket=BUCKET)
-        client.put_object(Bucket=BUCKET, Key="ready", Body=b"ready")
+        if not store.list_buckets()["Buckets"]:
+            store.create_bucket(Bucket=BUCKET)
+        store.put_object(Bucket=BUCKET, Key="ready", Body=b"ready")
     except (BotoCoreError, ClientError):
         return False
     return True

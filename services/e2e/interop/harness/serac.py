@@ -4,12 +4,14 @@ import json
 import os
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 BINARY = Path(os.environ.get("SERAC", Path(__file__).parents[4] / "bin" / "serac"))
 HANG_SECONDS = 600
+REFUSED = 3
+"""The exit code of a run that failed, or was refused as unsafe."""
 
 Json = dict[str, Any]
 Settings = Mapping[str, object]
@@ -20,17 +22,26 @@ class Serac:
     config: Path | None
     state_dir: Path
     environment: Mapping[str, str] = field(default_factory=dict)
+    binary: Path = BINARY
+
+    def later(self, hours: int) -> "Serac":
+        """The same Serac, built with a clock that runs ahead."""
+        shifted = Path(os.environ["SERAC_SHIFTED"])
+        return replace(self, binary=shifted, environment={**self.environment, "SHIFT_CLOCK": f"{hours}h"})
 
     def command(self, *arguments: str) -> list[str]:
         config = ["--config", str(self.config)] if self.config else []
-        return [str(BINARY), *config, "--state-dir", str(self.state_dir), "--output", "json", *arguments]
+        return [str(self.binary), *config, "--state-dir", str(self.state_dir), "--output", "json", *arguments]
+
+    def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        environment = {**os.environ, **self.environment}
+        return subprocess.run(
+            self.command(*arguments), env=environment, capture_output=True, text=True, timeout=HANG_SECONDS
+        )
 
     def __call__(self, *arguments: str) -> Json:
         """Returns the command's JSON output, and raises unless it exits with 0."""
-        environment = {**os.environ, **self.environment}
-        done = subprocess.run(
-            self.command(*arguments), env=environment, capture_output=True, text=True, timeout=HANG_SECONDS
-        )
+        done = self.attempt(*arguments)
         if done.returncode != 0:
             raise RuntimeError(
                 f"serac {' '.join(arguments)} exited with {done.returncode}:\n{done.stderr}{done.stdout}"

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,12 @@ JAVA_SOURCES = Path(__file__).parent.parent / "java"
 
 
 @contextmanager
-def spark_session(home: Path, settings: Mapping[str, str]) -> Iterator[SparkSession]:
+def spark_session(home: Path, settings: Mapping[str, str], *more_java: Path) -> Iterator[SparkSession]:
     os.environ.update(SPARK_LOCAL_IP=HOST, PYSPARK_PYTHON=sys.executable)
     shared = {
         "spark.driver.host": HOST,
         "spark.driver.bindAddress": HOST,
-        "spark.driver.extraClassPath": _compile(home / "classes"),
+        "spark.driver.extraClassPath": _compile(home / "classes", [JAVA_SOURCES, *more_java]),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "OFF",  # failures reach Python as exceptions
@@ -43,12 +43,12 @@ def java(spark: SparkSession) -> Any:
     return spark._jvm
 
 
-def _compile(classes: Path) -> str:
+def _compile(classes: Path, directories: Sequence[Path]) -> str:
     """Compiles the Java sources, and returns the class path that Spark needs."""
     if "ICEBERG_JARS" not in os.environ:
         raise RuntimeError("ICEBERG_JARS is not set: run this through `make interop` or `make bench`")
     jars = f"{os.environ['ICEBERG_JARS']}/*"
     spark_jars = f"{Path(pyspark.__file__).parent}/jars/*"
-    sources = [str(source) for source in JAVA_SOURCES.glob("*.java")]
+    sources = [str(source) for directory in directories for source in directory.glob("*.java")]
     subprocess.run(["javac", "-proc:none", "-d", classes, "-cp", f"{jars}:{spark_jars}", *sources], check=True)
     return f"{classes}:{jars}"

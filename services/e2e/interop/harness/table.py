@@ -109,6 +109,22 @@ class Table:
     def metadata_location(self) -> str:
         return str(self.java().operations().current().metadataFileLocation())
 
+    def location(self) -> str:
+        return str(self.java().location())
+
+    def stored(self) -> dict[str, int]:
+        """The size of every file below the table's location."""
+        return self.catalog.store.sizes(self.location())
+
+    def head(self, ref: str = "main") -> int:
+        return int(self.java().snapshot(ref).snapshotId())
+
+    def snapshots(self) -> set[int]:
+        return {snapshot.snapshot_id for snapshot in self.pyiceberg().snapshots()}
+
+    def refs(self) -> dict[str, int]:
+        return {name: ref.snapshot_id for name, ref in self.pyiceberg().refs().items()}
+
     def run(self, settings: Settings | None = None, only: str | None = None) -> Json:
         return self._one_run("run", settings, only)
 

@@ -23,6 +23,7 @@ import org.apache.iceberg.rest.RESTSerializers;
 import org.apache.iceberg.rest.RESTUtil;
 import org.apache.iceberg.rest.requests.CreateNamespaceRequest;
 import org.apache.iceberg.rest.requests.CreateTableRequest;
+import org.apache.iceberg.rest.requests.RegisterTableRequest;
 import org.apache.iceberg.rest.requests.UpdateTableRequest;
 import org.apache.iceberg.rest.responses.ConfigResponse;
 import org.apache.iceberg.rest.responses.ErrorResponse;
@@ -114,6 +115,11 @@ public final class RestCatalogServer implements AutoCloseable {
         return null;
       case "POST namespaces/*/tables/*":
         return CatalogHandlers.updateTable(catalog, table, body(exchange, UpdateTableRequest.class));
+      case "DELETE namespaces/*/tables/*":
+        CatalogHandlers.dropTable(catalog, table);
+        return null;
+      case "POST namespaces/*/register":
+        return CatalogHandlers.registerTable(catalog, namespace, body(exchange, RegisterTableRequest.class));
       case "POST namespaces/*/tables/*/metrics":
         return null;
       default:
