@@ -5,28 +5,41 @@ import inspect
 import itertools
 import os
 import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from pyspark.sql import SparkSession
 
-from bench import workloads
 from interop.harness.catalog import sql_catalog
 from interop.harness.serac import Serac
 from interop.harness.table import Namespace, Table
+
+TABLES = Path(__file__).with_name("tables")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    build: Callable[[Namespace], Table]
+    other_sources: tuple[str, ...] = ()
+    """The files in tables/ that the table depends on, besides the one that defines `build`."""
+
+    def checksum(self) -> str:
+        sources = [Path(inspect.getfile(self.build)), *(TABLES / name for name in self.other_sources)]
+        return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]
 
 
 class Stage:
     """Iceberg metadata holds absolute paths, so every copy is put where the original was written."""
 
-    def __init__(self, spark: SparkSession, workload: workloads.Workload, cache: Path, scratch: Path) -> None:
+    def __init__(self, spark: SparkSession, recipe: Recipe, cache: Path, scratch: Path) -> None:
         self._spark = spark
-        self._scratch = scratch / workload.name
+        self._scratch = scratch
         self._serial = itertools.count()
-        self._live = cache / workload.name / "live"
-        recipe = hashlib.sha256(inspect.getsource(workloads).encode()).hexdigest()[:12]
-        self._original = cache / workload.name / recipe
+        self._live = cache / "live"
+        self._original = cache / recipe.checksum()
         if not self._original.exists():
-            self._build(workload)
+            self._build(recipe)
 
     def copy(self) -> Table:
         """Replaces the last copy. Each has a catalog and a state directory of its own."""
@@ -36,10 +49,10 @@ class Stage:
         table.catalog.pyiceberg.register_table(table.identifier, (self._live / "metadata-location").read_text())
         return table
 
-    def _build(self, workload: workloads.Workload) -> None:
+    def _build(self, recipe: Recipe) -> None:
         shutil.rmtree(self._live.parent, ignore_errors=True)
         self._live.mkdir(parents=True)
-        table = workload.build(self._namespace(self._live))
+        table = recipe.build(self._namespace(self._live))
         (self._live / "metadata-location").write_text(table.metadata_location())
         # Spark would read and verify Hadoop's checksum files, which object stores do not have.
         for checksum in self._live.rglob(".*.crc"):

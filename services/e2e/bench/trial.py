@@ -1,4 +1,4 @@
-"""One measured compaction by either engine, with its output checked."""
+"""One measured run of a job by either engine, with its outcome checked."""
 
 import os
 import subprocess
@@ -8,12 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pyspark.sql import SparkSession
-
+from bench.jobs import Job, Outcome
 from interop.harness.spark import java
 from interop.harness.table import Table
-
-CORES = len(os.sched_getaffinity(0))
 
 
 @dataclass(frozen=True)
@@ -26,44 +23,37 @@ class Cost:
 @dataclass(frozen=True)
 class Trial:
     cost: Cost
-    files: int
-    size: int
+    outcome: Outcome
 
 
-Engine = Callable[[Table], Cost]
+Engine = Callable[[Job, Table], Cost]
 
 
-def trial(engine: Engine, table: Table, expected_digest: tuple[object, ...]) -> Trial:
-    inputs = {file.location for file in table.data_files()}
+def trial(engine: Engine, job: Job, table: Table) -> Trial:
+    outcome = job.watch(table)
     os.sync()  # so that no engine pays for flushing what came before it
-    cost = engine(table)
-    outputs = table.data_files()
-    if not inputs.isdisjoint(file.location for file in outputs):
-        raise RuntimeError(f"{engine.__name__} did not rewrite every file")
-    if digest(table.catalog.spark, f"SELECT * FROM {table}") != expected_digest:
-        raise RuntimeError(f"{engine.__name__} changed the table's rows")
-    return Trial(cost, len(outputs), sum(file.size for file in outputs))
+    cost = engine(job, table)
+    try:
+        return Trial(cost, outcome())
+    except RuntimeError as error:
+        raise RuntimeError(f"after {engine.__name__}: {error}") from error
 
 
-def digest(spark: SparkSession, query: str) -> tuple[object, ...]:
-    """A count and a hash of the rows that does not depend on their order."""
-    return tuple(spark.sql(f"SELECT count(*), sum(CAST(xxhash64(*) AS decimal(38))) FROM ({query})").collect()[0])
-
-
-def serac_run(table: Table) -> Cost:
+def serac_run(job: Job, table: Table) -> Cost:
     launcher = [sys.executable, "-S", str(Path(__file__).with_name("launch.py"))]
-    done = subprocess.run([*launcher, *table.serac.command("run", str(table))], capture_output=True, text=True)
+    command = table.serac.command("run", str(table), *job.serac_flags())
+    done = subprocess.run([*launcher, *command], capture_output=True, text=True)
     if done.returncode != 0:
         raise RuntimeError(f"serac run failed:\n{done.stderr}")
     wall, cpu, peak_memory = done.stdout.split()
     return Cost(float(wall), float(cpu), int(peak_memory))
 
 
-def spark_rewrite(table: Table) -> Cost:
+def spark_call(job: Job, table: Table) -> Cost:
     jvm = Path("/proc", str(java(table.catalog.spark).ProcessHandle.current().pid()))
     (jvm / "clear_refs").write_text("5")  # restarts the peak from the present size
     cpu, start = _cpu_seconds(jvm), time.perf_counter()
-    table.call("rewrite_data_files", f"options => map('max-concurrent-file-group-rewrites', '{max(CORES, 5)}')")
+    job.call_spark(table)
     return Cost(time.perf_counter() - start, _cpu_seconds(jvm) - cpu, _peak_memory(jvm))
 
 

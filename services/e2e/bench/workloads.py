@@ -1,110 +1,41 @@
-"""The tables that are compacted, and the bars that Serac must clear on each. Add a workload to WORKLOADS."""
+"""Each workload is a table, a job to do on it, and the bars that Serac must clear. Add a workload to WORKLOADS."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from interop.harness.spark import java
-from interop.harness.table import Namespace, Table
+from bench.jobs import Compaction, Expiry, Job, Sweep
+from bench.stage import Recipe
+from bench.tables import history, litter, order_lines
 
 MIB = 1 << 20
-
-ROWS = 4_000_000
-COMMITS = 20
-FILES = 2_000
-
-# Order lines in the style of TPC-H: keys, prices, flags, dates and free text. Each value is a function of `id`.
-ORDER_LINES = {
-    "id bigint": "id",
-    "region int": "int(id % 4)",
-    "order_key bigint": "id DIV 4",
-    "part_key bigint": "pmod(xxhash64(id, 1), 200000)",
-    "supplier_key bigint": "pmod(xxhash64(id, 2), 10000)",
-    "quantity decimal(12,2)": "CAST(pmod(xxhash64(id, 3), 50) + 1 AS decimal(12,2))",
-    "price decimal(12,2)": "CAST(pmod(xxhash64(id, 4), 10000000) / 100 AS decimal(12,2))",
-    "discount double": "pmod(xxhash64(id, 5), 11) / 100",
-    "tax double": "pmod(xxhash64(id, 6), 9) / 100",
-    "return_flag string": "elt(int(pmod(xxhash64(id, 7), 3)) + 1, 'A', 'N', 'R')",
-    "status string": "if(pmod(xxhash64(id, 8), 2) = 0, 'O', 'F')",
-    "ship_date date": "date'2020-01-01' + int(pmod(xxhash64(id, 9), 2500))",
-    "receipt_date date": "if(id % 50 = 0, NULL, date'2020-01-15' + int(pmod(xxhash64(id, 9), 2500)))",
-    "created_at timestamp": "timestamp_millis(1767225600000 + id * 250 + pmod(xxhash64(id, 10), 250))",
-    "ship_mode string": "elt(int(pmod(xxhash64(id, 11), 5)) + 1, 'AIR', 'MAIL', 'RAIL', 'SHIP', 'TRUCK')",
-    "comment string": "concat('note ', substr(md5(string(id)), 1, 8 + int(id % 17)), ' for the carrier')",
-}
-ORDER_LINE_VALUES = ", ".join(ORDER_LINES.values())
-ONE_IN_TWENTY = "pmod(xxhash64(id, 12), 20) = 0"
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    build: Callable[[Namespace], Table]
-    expected_rows: str
-    """A query for the rows that the table must hold, which does not read the table."""
+    recipe: Recipe
+    job: Job
     min_speedup: float | None
     """None runs Serac alone."""
     max_memory: int = 512 * MIB
-    max_size_ratio: float = 1.05
 
 
-def order_lines(namespace: Namespace, partition: str, partitions: int) -> Table:
-    table = namespace.create(", ".join(ORDER_LINES), partition)
-    batch = ROWS // COMMITS
-    for start in range(0, ROWS, batch):
-        table.insert(ORDER_LINE_VALUES, range(start, start + batch), files=FILES // COMMITS // partitions)
-    return table
-
-
-def small_files(namespace: Namespace) -> Table:
-    return order_lines(namespace, "region", partitions=4)
-
-
-def unpartitioned(namespace: Namespace) -> Table:
-    return order_lines(namespace, "", partitions=1)
-
-
-def position_deletes(namespace: Namespace) -> Table:
-    """Few files of a fair size, so that the time goes on applying deletes and not on opening files."""
-    table = namespace.create(", ".join(ORDER_LINES), "region")
-    table.insert(ORDER_LINE_VALUES, range(ROWS), files=10)
-    table.sql(f"DELETE FROM {table} WHERE {ONE_IN_TWENTY}")
-    return table
-
-
-def small_files_with_deletes(namespace: Namespace) -> Table:
-    table = small_files(namespace)
-    table.sql(f"DELETE FROM {table} WHERE {ONE_IN_TWENTY}")
-    return table
-
-
-def equality_deletes(namespace: Namespace) -> Table:
-    """Deletes a tenth of the rows by key, among so many keys that match nothing that the delete files pass 1 GiB."""
-    table = namespace.create("key string, id bigint")
-    table.insert("md5(string(id)), id", range(ROWS), files=20)
-    # Spark writes no equality deletes, but a data file of the key column alone has the same bytes as one.
-    keys = namespace.create("key string", name="keys")
-    keys.insert("md5(string(id))", range(0, 680_000_000, 10), files=32)
-
-    delta = java(namespace.catalog.spark).serac.interop.Delta(table.java())
-    for file in keys.files():
-        delta.adoptDeletes("key", file.location, file.size, file.rows)
-    delta.commit()
-    assert sum(file.size for file in table.delete_files()) >= 1024 * MIB
-    return table
-
-
-ALL_ORDER_LINES = f"SELECT {ORDER_LINE_VALUES} FROM range({ROWS})"
-UNDELETED_ORDER_LINES = f"{ALL_ORDER_LINES} WHERE NOT {ONE_IN_TWENTY}"
+ALL_ROWS = Compaction(order_lines.ALL_ORDER_LINES)
+UNDELETED_ROWS = Compaction(order_lines.UNDELETED_ORDER_LINES)
+ORPHANS = Sweep(litter.ORPHAN_SUFFIX)
+LITTER_SOURCES = ("Litter.java", "order_lines.py")
 
 WORKLOADS = [
-    Workload("small-files", small_files, ALL_ORDER_LINES, min_speedup=10),
-    Workload("unpartitioned", unpartitioned, ALL_ORDER_LINES, min_speedup=10),
-    Workload("position-deletes", position_deletes, UNDELETED_ORDER_LINES, min_speedup=3),
-    Workload("small-files-with-deletes", small_files_with_deletes, UNDELETED_ORDER_LINES, min_speedup=3),
+    Workload("small-files", Recipe(order_lines.small_files), ALL_ROWS, min_speedup=10),
+    Workload("unpartitioned", Recipe(order_lines.unpartitioned), ALL_ROWS, min_speedup=10),
+    Workload("position-deletes", Recipe(order_lines.position_deletes), UNDELETED_ROWS, min_speedup=3),
+    Workload("small-files-with-deletes", Recipe(order_lines.small_files_with_deletes), UNDELETED_ROWS, min_speedup=3),
     Workload(
         "equality-deletes",
-        equality_deletes,
-        f"SELECT md5(string(id)), id FROM range({ROWS}) WHERE id % 10 != 0",
+        Recipe(order_lines.equality_deletes),
+        Compaction(order_lines.UNDELETED_KEYS),
         min_speedup=None,
     ),
+    Workload("expire", Recipe(history.long_history, ("History.java",)), Expiry(history.ROWS), min_speedup=10),
+    Workload("sweep", Recipe(litter.hundred_thousand_files, LITTER_SOURCES), ORPHANS, min_speedup=10),
+    Workload("million", Recipe(litter.million_files, LITTER_SOURCES), ORPHANS, min_speedup=None),
 ]

@@ -1,0 +1,1 @@
+"""The tables that are maintained. Each is built once, and again when one of its recipe's files changes."""
