@@ -18,6 +18,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/api"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/dispatch"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
@@ -45,12 +46,16 @@ func newWithClock(ctx context.Context, env shell.Env, now func() time.Time) (fun
 	}
 	service, err := assemble(ctx, env, db, now)
 	if err == nil {
+		server := service.guard(env.Server)
+		api.Register(server, service.tables, service.runs, env.Telemetry)
+		err = errors.Join(service.addPolicies(server), service.addAutopilot(server), service.addJournal(server))
+	}
+	if err == nil {
 		err = service.takeOver(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	api.Register(env.Server, service.tables, service.runs, env.Telemetry)
 	// Calls in flight outlast the loop, so the database must too.
 	env.AtExit(func() { _ = db.Close() })
 	return service.loop, nil
@@ -60,39 +65,42 @@ type service struct {
 	env    shell.Env
 	tables *registry.Registry
 	runs   *run.Runner
+	// chores run beside a lasting host's loop, until their context ends.
+	chores []func(context.Context)
 }
 
-func assemble(ctx context.Context, env shell.Env, db *sqldb.DB, now func() time.Time) (service, error) {
+func assemble(ctx context.Context, env shell.Env, db *sqldb.DB, now func() time.Time) (*service, error) {
 	state, err := store.New(ctx, db)
 	if err != nil {
-		return service{}, err
+		return nil, err
 	}
 	if err := state.Write(ctx, func(tx store.Tx) error { return switches.Configure(tx, env.Config.Switches) }); err != nil {
-		return service{}, err
+		return nil, err
 	}
 	metrics, err := run.NewMetrics(otel.Meter(meterName))
 	if err != nil {
-		return service{}, err
+		return nil, err
 	}
 	board := wake.NewBoard(replicaPoll)
 	if env.Standalone {
 		// With no other replica, polling serves only to notice deadlines.
 		board = wake.NewBoard(env.Config.Scheduler.Lease)
 	}
+	book := policies.NewBook(env.Config.Policies)
 	tables := &registry.Registry{
 		Store: state, Bus: env.Bus, Scanner: workerv1.NewScannerServiceClient(env.Scanner), Board: board,
-		Policies: env.Config.Policies, Patience: scanPatienceLeases * env.Config.Scheduler.Lease, Now: now, Log: env.Log,
+		Policies: book, Patience: scanPatienceLeases * env.Config.Scheduler.Lease, Now: now, Log: env.Log,
 	}
 	runs := &run.Runner{
 		Store: state, Announcer: dispatch.Announcer{Bus: env.Bus}, Scans: tables, Board: board,
-		Policies: env.Config.Policies, Lease: env.Config.Scheduler.Lease,
+		Policies: book, Access: env.Config.Access, Lease: env.Config.Scheduler.Lease,
 		OneShot: env.OneShot, Now: now, Log: env.Log, Metrics: metrics,
 	}
-	return service{env: env, tables: tables, runs: runs}, nil
+	return &service{env: env, tables: tables, runs: runs}, nil
 }
 
 // takeOver deals with what the last host of the state directory left. In a fleet, leases run out instead.
-func (s service) takeOver(ctx context.Context) error {
+func (s *service) takeOver(ctx context.Context) error {
 	if !s.env.Standalone {
 		return nil
 	}
@@ -102,7 +110,7 @@ func (s service) takeOver(ctx context.Context) error {
 	return s.runs.Resume(ctx)
 }
 
-func (s service) loop(ctx context.Context) error {
+func (s *service) loop(ctx context.Context) error {
 	defer s.runs.Board.Close()
 	gauges, err := observe(otel.Meter(meterName), s.runs.Store)
 	if err != nil {
@@ -116,7 +124,9 @@ func (s service) loop(ctx context.Context) error {
 		cancel()
 	})
 	if !s.env.OneShot {
-		loops.Go(func() { s.tables.Watch(ctx, s.env.Config.Scan.Interval) })
+		for _, chore := range s.chores {
+			loops.Go(func() { chore(ctx) })
+		}
 	}
 	err = dispatch.TakeResults(ctx, s.env.Bus, s.tables, s.runs)
 	cancel()

@@ -9,6 +9,7 @@ package seracv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -319,11 +320,396 @@ func (x *SetSwitchResponse) GetSwitches() []*Switch {
 	return nil
 }
 
+type AuditEntry struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	ActionTime *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=action_time,json=actionTime,proto3" json:"action_time,omitempty"`
+	// Such as "token:airflow", or "serac" for what it does by itself.
+	Actor string `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
+	// The RPC's name, or what Serac did, such as "RunEnded".
+	Action string `protobuf:"bytes,4,opt,name=action,proto3" json:"action,omitempty"`
+	// A table's name, a match or a catalog. Empty for the whole lake.
+	Subject string `protobuf:"bytes,5,opt,name=subject,proto3" json:"subject,omitempty"`
+	RunId   string `protobuf:"bytes,6,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// What was asked or done, for people.
+	Detail string `protobuf:"bytes,7,opt,name=detail,proto3" json:"detail,omitempty"`
+	// "ok", "denied" or "failed".
+	Outcome       string `protobuf:"bytes,8,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuditEntry) Reset() {
+	*x = AuditEntry{}
+	mi := &file_serac_v1_admin_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuditEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuditEntry) ProtoMessage() {}
+
+func (x *AuditEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_admin_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
+func (*AuditEntry) Descriptor() ([]byte, []int) {
+	return file_serac_v1_admin_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *AuditEntry) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetActionTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ActionTime
+	}
+	return nil
+}
+
+func (x *AuditEntry) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+type ListAuditRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Entries whose subject lies within this match, or covers it.
+	Match     string                 `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
+	Actor     string                 `protobuf:"bytes,2,opt,name=actor,proto3" json:"actor,omitempty"`
+	StartTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	EndTime   *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// 0 means 500; the most is 1,000.
+	PageSize      int32  `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string `protobuf:"bytes,6,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListAuditRequest) Reset() {
+	*x = ListAuditRequest{}
+	mi := &file_serac_v1_admin_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListAuditRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListAuditRequest) ProtoMessage() {}
+
+func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_admin_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListAuditRequest.ProtoReflect.Descriptor instead.
+func (*ListAuditRequest) Descriptor() ([]byte, []int) {
+	return file_serac_v1_admin_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ListAuditRequest) GetMatch() string {
+	if x != nil {
+		return x.Match
+	}
+	return ""
+}
+
+func (x *ListAuditRequest) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *ListAuditRequest) GetStartTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartTime
+	}
+	return nil
+}
+
+func (x *ListAuditRequest) GetEndTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndTime
+	}
+	return nil
+}
+
+func (x *ListAuditRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListAuditRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type ListAuditResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entries       []*AuditEntry          `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListAuditResponse) Reset() {
+	*x = ListAuditResponse{}
+	mi := &file_serac_v1_admin_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListAuditResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListAuditResponse) ProtoMessage() {}
+
+func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_admin_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListAuditResponse.ProtoReflect.Descriptor instead.
+func (*ListAuditResponse) Descriptor() ([]byte, []int) {
+	return file_serac_v1_admin_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ListAuditResponse) GetEntries() []*AuditEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *ListAuditResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+type GetCallerRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetCallerRequest) Reset() {
+	*x = GetCallerRequest{}
+	mi := &file_serac_v1_admin_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCallerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCallerRequest) ProtoMessage() {}
+
+func (x *GetCallerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_admin_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCallerRequest.ProtoReflect.Descriptor instead.
+func (*GetCallerRequest) Descriptor() ([]byte, []int) {
+	return file_serac_v1_admin_proto_rawDescGZIP(), []int{8}
+}
+
+type GetCallerResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Grants        []*Grant               `protobuf:"bytes,2,rep,name=grants,proto3" json:"grants,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetCallerResponse) Reset() {
+	*x = GetCallerResponse{}
+	mi := &file_serac_v1_admin_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCallerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCallerResponse) ProtoMessage() {}
+
+func (x *GetCallerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_admin_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCallerResponse.ProtoReflect.Descriptor instead.
+func (*GetCallerResponse) Descriptor() ([]byte, []int) {
+	return file_serac_v1_admin_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GetCallerResponse) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GetCallerResponse) GetGrants() []*Grant {
+	if x != nil {
+		return x.Grants
+	}
+	return nil
+}
+
+type Grant struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "viewer", "operator", "admin", "ingest" or "service".
+	Role string `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
+	// A catalog or a namespace. Empty for the whole lake.
+	Scope         string `protobuf:"bytes,2,opt,name=scope,proto3" json:"scope,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Grant) Reset() {
+	*x = Grant{}
+	mi := &file_serac_v1_admin_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Grant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Grant) ProtoMessage() {}
+
+func (x *Grant) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_admin_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Grant.ProtoReflect.Descriptor instead.
+func (*Grant) Descriptor() ([]byte, []int) {
+	return file_serac_v1_admin_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Grant) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *Grant) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
 var File_serac_v1_admin_proto protoreflect.FileDescriptor
 
 const file_serac_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x14serac/v1/admin.proto\x12\bserac.v1\"\\\n" +
+	"\x14serac/v1/admin.proto\x12\bserac.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\\\n" +
 	"\x06Switch\x12(\n" +
 	"\x04name\x18\x01 \x01(\x0e2\x14.serac.v1.SwitchNameR\x04name\x12\x18\n" +
 	"\acatalog\x18\x02 \x01(\tR\acatalog\x12\x0e\n" +
@@ -336,15 +722,47 @@ const file_serac_v1_admin_proto_rawDesc = "" +
 	"\acatalog\x18\x02 \x01(\tR\acatalog\x12\x0e\n" +
 	"\x02on\x18\x03 \x01(\bR\x02on\"A\n" +
 	"\x11SetSwitchResponse\x12,\n" +
-	"\bswitches\x18\x01 \x03(\v2\x10.serac.v1.SwitchR\bswitches*Z\n" +
+	"\bswitches\x18\x01 \x03(\v2\x10.serac.v1.SwitchR\bswitches\"\xea\x01\n" +
+	"\n" +
+	"AuditEntry\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12;\n" +
+	"\vaction_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"actionTime\x12\x14\n" +
+	"\x05actor\x18\x03 \x01(\tR\x05actor\x12\x16\n" +
+	"\x06action\x18\x04 \x01(\tR\x06action\x12\x18\n" +
+	"\asubject\x18\x05 \x01(\tR\asubject\x12\x15\n" +
+	"\x06run_id\x18\x06 \x01(\tR\x05runId\x12\x16\n" +
+	"\x06detail\x18\a \x01(\tR\x06detail\x12\x18\n" +
+	"\aoutcome\x18\b \x01(\tR\aoutcome\"\xec\x01\n" +
+	"\x10ListAuditRequest\x12\x14\n" +
+	"\x05match\x18\x01 \x01(\tR\x05match\x12\x14\n" +
+	"\x05actor\x18\x02 \x01(\tR\x05actor\x129\n" +
+	"\n" +
+	"start_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x125\n" +
+	"\bend_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12\x1b\n" +
+	"\tpage_size\x18\x05 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x06 \x01(\tR\tpageToken\"k\n" +
+	"\x11ListAuditResponse\x12.\n" +
+	"\aentries\x18\x01 \x03(\v2\x14.serac.v1.AuditEntryR\aentries\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x12\n" +
+	"\x10GetCallerRequest\"P\n" +
+	"\x11GetCallerResponse\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
+	"\x06grants\x18\x02 \x03(\v2\x0f.serac.v1.GrantR\x06grants\"1\n" +
+	"\x05Grant\x12\x12\n" +
+	"\x04role\x18\x01 \x01(\tR\x04role\x12\x14\n" +
+	"\x05scope\x18\x02 \x01(\tR\x05scope*Z\n" +
 	"\n" +
 	"SwitchName\x12\x1b\n" +
 	"\x17SWITCH_NAME_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13SWITCH_NAME_EXECUTE\x10\x01\x12\x16\n" +
-	"\x12SWITCH_NAME_DELETE\x10\x022\xa3\x01\n" +
+	"\x12SWITCH_NAME_DELETE\x10\x022\xaf\x02\n" +
 	"\fAdminService\x12M\n" +
 	"\fListSwitches\x12\x1d.serac.v1.ListSwitchesRequest\x1a\x1e.serac.v1.ListSwitchesResponse\x12D\n" +
-	"\tSetSwitch\x12\x1a.serac.v1.SetSwitchRequest\x1a\x1b.serac.v1.SetSwitchResponseB7Z5github.com/serac-lakehouse/serac/gen/serac/v1;seracv1b\x06proto3"
+	"\tSetSwitch\x12\x1a.serac.v1.SetSwitchRequest\x1a\x1b.serac.v1.SetSwitchResponse\x12D\n" +
+	"\tListAudit\x12\x1a.serac.v1.ListAuditRequest\x1a\x1b.serac.v1.ListAuditResponse\x12D\n" +
+	"\tGetCaller\x12\x1a.serac.v1.GetCallerRequest\x1a\x1b.serac.v1.GetCallerResponseB7Z5github.com/serac-lakehouse/serac/gen/serac/v1;seracv1b\x06proto3"
 
 var (
 	file_serac_v1_admin_proto_rawDescOnce sync.Once
@@ -359,29 +777,45 @@ func file_serac_v1_admin_proto_rawDescGZIP() []byte {
 }
 
 var file_serac_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_serac_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_serac_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_serac_v1_admin_proto_goTypes = []any{
-	(SwitchName)(0),              // 0: serac.v1.SwitchName
-	(*Switch)(nil),               // 1: serac.v1.Switch
-	(*ListSwitchesRequest)(nil),  // 2: serac.v1.ListSwitchesRequest
-	(*ListSwitchesResponse)(nil), // 3: serac.v1.ListSwitchesResponse
-	(*SetSwitchRequest)(nil),     // 4: serac.v1.SetSwitchRequest
-	(*SetSwitchResponse)(nil),    // 5: serac.v1.SetSwitchResponse
+	(SwitchName)(0),               // 0: serac.v1.SwitchName
+	(*Switch)(nil),                // 1: serac.v1.Switch
+	(*ListSwitchesRequest)(nil),   // 2: serac.v1.ListSwitchesRequest
+	(*ListSwitchesResponse)(nil),  // 3: serac.v1.ListSwitchesResponse
+	(*SetSwitchRequest)(nil),      // 4: serac.v1.SetSwitchRequest
+	(*SetSwitchResponse)(nil),     // 5: serac.v1.SetSwitchResponse
+	(*AuditEntry)(nil),            // 6: serac.v1.AuditEntry
+	(*ListAuditRequest)(nil),      // 7: serac.v1.ListAuditRequest
+	(*ListAuditResponse)(nil),     // 8: serac.v1.ListAuditResponse
+	(*GetCallerRequest)(nil),      // 9: serac.v1.GetCallerRequest
+	(*GetCallerResponse)(nil),     // 10: serac.v1.GetCallerResponse
+	(*Grant)(nil),                 // 11: serac.v1.Grant
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 }
 var file_serac_v1_admin_proto_depIdxs = []int32{
-	0, // 0: serac.v1.Switch.name:type_name -> serac.v1.SwitchName
-	1, // 1: serac.v1.ListSwitchesResponse.switches:type_name -> serac.v1.Switch
-	0, // 2: serac.v1.SetSwitchRequest.name:type_name -> serac.v1.SwitchName
-	1, // 3: serac.v1.SetSwitchResponse.switches:type_name -> serac.v1.Switch
-	2, // 4: serac.v1.AdminService.ListSwitches:input_type -> serac.v1.ListSwitchesRequest
-	4, // 5: serac.v1.AdminService.SetSwitch:input_type -> serac.v1.SetSwitchRequest
-	3, // 6: serac.v1.AdminService.ListSwitches:output_type -> serac.v1.ListSwitchesResponse
-	5, // 7: serac.v1.AdminService.SetSwitch:output_type -> serac.v1.SetSwitchResponse
-	6, // [6:8] is the sub-list for method output_type
-	4, // [4:6] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	0,  // 0: serac.v1.Switch.name:type_name -> serac.v1.SwitchName
+	1,  // 1: serac.v1.ListSwitchesResponse.switches:type_name -> serac.v1.Switch
+	0,  // 2: serac.v1.SetSwitchRequest.name:type_name -> serac.v1.SwitchName
+	1,  // 3: serac.v1.SetSwitchResponse.switches:type_name -> serac.v1.Switch
+	12, // 4: serac.v1.AuditEntry.action_time:type_name -> google.protobuf.Timestamp
+	12, // 5: serac.v1.ListAuditRequest.start_time:type_name -> google.protobuf.Timestamp
+	12, // 6: serac.v1.ListAuditRequest.end_time:type_name -> google.protobuf.Timestamp
+	6,  // 7: serac.v1.ListAuditResponse.entries:type_name -> serac.v1.AuditEntry
+	11, // 8: serac.v1.GetCallerResponse.grants:type_name -> serac.v1.Grant
+	2,  // 9: serac.v1.AdminService.ListSwitches:input_type -> serac.v1.ListSwitchesRequest
+	4,  // 10: serac.v1.AdminService.SetSwitch:input_type -> serac.v1.SetSwitchRequest
+	7,  // 11: serac.v1.AdminService.ListAudit:input_type -> serac.v1.ListAuditRequest
+	9,  // 12: serac.v1.AdminService.GetCaller:input_type -> serac.v1.GetCallerRequest
+	3,  // 13: serac.v1.AdminService.ListSwitches:output_type -> serac.v1.ListSwitchesResponse
+	5,  // 14: serac.v1.AdminService.SetSwitch:output_type -> serac.v1.SetSwitchResponse
+	8,  // 15: serac.v1.AdminService.ListAudit:output_type -> serac.v1.ListAuditResponse
+	10, // 16: serac.v1.AdminService.GetCaller:output_type -> serac.v1.GetCallerResponse
+	13, // [13:17] is the sub-list for method output_type
+	9,  // [9:13] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_serac_v1_admin_proto_init() }
@@ -395,7 +829,7 @@ func file_serac_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_v1_admin_proto_rawDesc), len(file_serac_v1_admin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

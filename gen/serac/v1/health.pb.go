@@ -217,7 +217,9 @@ type Health struct {
 	// The snapshot that was measured; 0 for a table without one.
 	SnapshotId int64 `protobuf:"varint,6,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
 	// From sweeps and the ledger. Absent until there has been either.
-	Storage       *Storage `protobuf:"bytes,7,opt,name=storage,proto3" json:"storage,omitempty"`
+	Storage *Storage `protobuf:"bytes,7,opt,name=storage,proto3" json:"storage,omitempty"`
+	// Absent unless the table's mode is auto or approve.
+	Work          *Work `protobuf:"bytes,8,opt,name=work,proto3" json:"work,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -301,6 +303,103 @@ func (x *Health) GetStorage() *Storage {
 	return nil
 }
 
+func (x *Health) GetWork() *Work {
+	if x != nil {
+		return x.Work
+	}
+	return nil
+}
+
+// What an automatic run would do now. It leaves hot partitions alone, so this may be less than the findings call for.
+type Work struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The points of score that it would win back.
+	Points int32 `protobuf:"varint,1,opt,name=points,proto3" json:"points,omitempty"`
+	// What it would read and rewrite.
+	Bytes int64 `protobuf:"varint,2,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Files int64 `protobuf:"varint,3,opt,name=files,proto3" json:"files,omitempty"`
+	// The steps that have something to do. A sweep is never among them, since metadata cannot show orphans.
+	Steps []Step `protobuf:"varint,4,rep,packed,name=steps,proto3,enum=serac.v1.Step" json:"steps,omitempty"`
+	// Why part of the table is left alone for now, if it is.
+	WaitReason string `protobuf:"bytes,5,opt,name=wait_reason,json=waitReason,proto3" json:"wait_reason,omitempty"`
+	// When more will be ready, though the table stands still.
+	ChangeTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=change_time,json=changeTime,proto3" json:"change_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Work) Reset() {
+	*x = Work{}
+	mi := &file_serac_v1_health_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Work) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Work) ProtoMessage() {}
+
+func (x *Work) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_health_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Work.ProtoReflect.Descriptor instead.
+func (*Work) Descriptor() ([]byte, []int) {
+	return file_serac_v1_health_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Work) GetPoints() int32 {
+	if x != nil {
+		return x.Points
+	}
+	return 0
+}
+
+func (x *Work) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *Work) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *Work) GetSteps() []Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *Work) GetWaitReason() string {
+	if x != nil {
+		return x.WaitReason
+	}
+	return ""
+}
+
+func (x *Work) GetChangeTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ChangeTime
+	}
+	return nil
+}
+
 // The files under a table's location that no snapshot needs.
 type Storage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -325,7 +424,7 @@ type Storage struct {
 
 func (x *Storage) Reset() {
 	*x = Storage{}
-	mi := &file_serac_v1_health_proto_msgTypes[1]
+	mi := &file_serac_v1_health_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -337,7 +436,7 @@ func (x *Storage) String() string {
 func (*Storage) ProtoMessage() {}
 
 func (x *Storage) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_health_proto_msgTypes[1]
+	mi := &file_serac_v1_health_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -350,7 +449,7 @@ func (x *Storage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Storage.ProtoReflect.Descriptor instead.
 func (*Storage) Descriptor() ([]byte, []int) {
-	return file_serac_v1_health_proto_rawDescGZIP(), []int{1}
+	return file_serac_v1_health_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Storage) GetSweepTime() *timestamppb.Timestamp {
@@ -452,13 +551,17 @@ type Signals struct {
 	DeleteBytes           int64   `protobuf:"varint,20,opt,name=delete_bytes,json=deleteBytes,proto3" json:"delete_bytes,omitempty"`
 	// Rows of live delete files over rows of data files, at most 1. An equality delete counts as one row.
 	DeletedRowRatio float64 `protobuf:"fixed64,21,opt,name=deleted_row_ratio,json=deletedRowRatio,proto3" json:"deleted_row_ratio,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The last commit that was not maintenance.
+	WriteTime *timestamppb.Timestamp `protobuf:"bytes,22,opt,name=write_time,json=writeTime,proto3" json:"write_time,omitempty"`
+	// Such commits since Serac's last, among the snapshots that the table still has.
+	WritesSinceMaintenance int64 `protobuf:"varint,23,opt,name=writes_since_maintenance,json=writesSinceMaintenance,proto3" json:"writes_since_maintenance,omitempty"`
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
 }
 
 func (x *Signals) Reset() {
 	*x = Signals{}
-	mi := &file_serac_v1_health_proto_msgTypes[2]
+	mi := &file_serac_v1_health_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -470,7 +573,7 @@ func (x *Signals) String() string {
 func (*Signals) ProtoMessage() {}
 
 func (x *Signals) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_health_proto_msgTypes[2]
+	mi := &file_serac_v1_health_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -483,7 +586,7 @@ func (x *Signals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signals.ProtoReflect.Descriptor instead.
 func (*Signals) Descriptor() ([]byte, []int) {
-	return file_serac_v1_health_proto_rawDescGZIP(), []int{2}
+	return file_serac_v1_health_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Signals) GetDataFiles() int64 {
@@ -633,6 +736,20 @@ func (x *Signals) GetDeletedRowRatio() float64 {
 	return 0
 }
 
+func (x *Signals) GetWriteTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.WriteTime
+	}
+	return nil
+}
+
+func (x *Signals) GetWritesSinceMaintenance() int64 {
+	if x != nil {
+		return x.WritesSinceMaintenance
+	}
+	return 0
+}
+
 // File sizes in bytes.
 type SizeSpread struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -646,7 +763,7 @@ type SizeSpread struct {
 
 func (x *SizeSpread) Reset() {
 	*x = SizeSpread{}
-	mi := &file_serac_v1_health_proto_msgTypes[3]
+	mi := &file_serac_v1_health_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +775,7 @@ func (x *SizeSpread) String() string {
 func (*SizeSpread) ProtoMessage() {}
 
 func (x *SizeSpread) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_health_proto_msgTypes[3]
+	mi := &file_serac_v1_health_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +788,7 @@ func (x *SizeSpread) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SizeSpread.ProtoReflect.Descriptor instead.
 func (*SizeSpread) Descriptor() ([]byte, []int) {
-	return file_serac_v1_health_proto_rawDescGZIP(), []int{3}
+	return file_serac_v1_health_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SizeSpread) GetMin() int64 {
@@ -718,7 +835,7 @@ type PartitionSignals struct {
 
 func (x *PartitionSignals) Reset() {
 	*x = PartitionSignals{}
-	mi := &file_serac_v1_health_proto_msgTypes[4]
+	mi := &file_serac_v1_health_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -730,7 +847,7 @@ func (x *PartitionSignals) String() string {
 func (*PartitionSignals) ProtoMessage() {}
 
 func (x *PartitionSignals) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_health_proto_msgTypes[4]
+	mi := &file_serac_v1_health_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -743,7 +860,7 @@ func (x *PartitionSignals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartitionSignals.ProtoReflect.Descriptor instead.
 func (*PartitionSignals) Descriptor() ([]byte, []int) {
-	return file_serac_v1_health_proto_rawDescGZIP(), []int{4}
+	return file_serac_v1_health_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PartitionSignals) GetPartition() string {
@@ -812,7 +929,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_serac_v1_health_proto_msgTypes[5]
+	mi := &file_serac_v1_health_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +941,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_health_proto_msgTypes[5]
+	mi := &file_serac_v1_health_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +954,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_serac_v1_health_proto_rawDescGZIP(), []int{5}
+	return file_serac_v1_health_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Finding) GetCode() string {
@@ -886,7 +1003,7 @@ var File_serac_v1_health_proto protoreflect.FileDescriptor
 
 const file_serac_v1_health_proto_rawDesc = "" +
 	"\n" +
-	"\x15serac/v1/health.proto\x12\bserac.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb4\x02\n" +
+	"\x15serac/v1/health.proto\x12\bserac.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\x02\n" +
 	"\x06Health\x12\x14\n" +
 	"\x05score\x18\x01 \x01(\x05R\x05score\x12.\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x16.serac.v1.HealthStatusR\x06status\x12+\n" +
@@ -897,7 +1014,17 @@ const file_serac_v1_health_proto_rawDesc = "" +
 	"partitions\x12\x1f\n" +
 	"\vsnapshot_id\x18\x06 \x01(\x03R\n" +
 	"snapshotId\x12+\n" +
-	"\astorage\x18\a \x01(\v2\x11.serac.v1.StorageR\astorage\"\x97\x03\n" +
+	"\astorage\x18\a \x01(\v2\x11.serac.v1.StorageR\astorage\x12\"\n" +
+	"\x04work\x18\b \x01(\v2\x0e.serac.v1.WorkR\x04work\"\xce\x01\n" +
+	"\x04Work\x12\x16\n" +
+	"\x06points\x18\x01 \x01(\x05R\x06points\x12\x14\n" +
+	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\x12\x14\n" +
+	"\x05files\x18\x03 \x01(\x03R\x05files\x12$\n" +
+	"\x05steps\x18\x04 \x03(\x0e2\x0e.serac.v1.StepR\x05steps\x12\x1f\n" +
+	"\vwait_reason\x18\x05 \x01(\tR\n" +
+	"waitReason\x12;\n" +
+	"\vchange_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"changeTime\"\x97\x03\n" +
 	"\aStorage\x129\n" +
 	"\n" +
 	"sweep_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tsweepTime\x12!\n" +
@@ -912,7 +1039,7 @@ const file_serac_v1_health_proto_rawDesc = "" +
 	"\bdue_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\adueTime\x12#\n" +
 	"\rdeleted_files\x18\t \x01(\x03R\fdeletedFiles\x12#\n" +
 	"\rdeleted_bytes\x18\n" +
-	" \x01(\x03R\fdeletedBytes\"\x8e\a\n" +
+	" \x01(\x03R\fdeletedBytes\"\x83\b\n" +
 	"\aSignals\x12\x1d\n" +
 	"\n" +
 	"data_files\x18\x01 \x01(\x03R\tdataFiles\x12\x1d\n" +
@@ -941,7 +1068,10 @@ const file_serac_v1_health_proto_rawDesc = "" +
 	"\x15equality_delete_files\x18\x12 \x01(\x03R\x13equalityDeleteFiles\x12)\n" +
 	"\x10deletion_vectors\x18\x13 \x01(\x03R\x0fdeletionVectors\x12!\n" +
 	"\fdelete_bytes\x18\x14 \x01(\x03R\vdeleteBytes\x12*\n" +
-	"\x11deleted_row_ratio\x18\x15 \x01(\x01R\x0fdeletedRowRatio\"Z\n" +
+	"\x11deleted_row_ratio\x18\x15 \x01(\x01R\x0fdeletedRowRatio\x129\n" +
+	"\n" +
+	"write_time\x18\x16 \x01(\v2\x1a.google.protobuf.TimestampR\twriteTime\x128\n" +
+	"\x18writes_since_maintenance\x18\x17 \x01(\x03R\x16writesSinceMaintenance\"Z\n" +
 	"\n" +
 	"SizeSpread\x12\x10\n" +
 	"\x03min\x18\x01 \x01(\x03R\x03min\x12\x16\n" +
@@ -1006,38 +1136,43 @@ func file_serac_v1_health_proto_rawDescGZIP() []byte {
 }
 
 var file_serac_v1_health_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_serac_v1_health_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_serac_v1_health_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_serac_v1_health_proto_goTypes = []any{
 	(Step)(0),                     // 0: serac.v1.Step
 	(HealthStatus)(0),             // 1: serac.v1.HealthStatus
 	(Severity)(0),                 // 2: serac.v1.Severity
 	(*Health)(nil),                // 3: serac.v1.Health
-	(*Storage)(nil),               // 4: serac.v1.Storage
-	(*Signals)(nil),               // 5: serac.v1.Signals
-	(*SizeSpread)(nil),            // 6: serac.v1.SizeSpread
-	(*PartitionSignals)(nil),      // 7: serac.v1.PartitionSignals
-	(*Finding)(nil),               // 8: serac.v1.Finding
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*Work)(nil),                  // 4: serac.v1.Work
+	(*Storage)(nil),               // 5: serac.v1.Storage
+	(*Signals)(nil),               // 6: serac.v1.Signals
+	(*SizeSpread)(nil),            // 7: serac.v1.SizeSpread
+	(*PartitionSignals)(nil),      // 8: serac.v1.PartitionSignals
+	(*Finding)(nil),               // 9: serac.v1.Finding
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
 }
 var file_serac_v1_health_proto_depIdxs = []int32{
 	1,  // 0: serac.v1.Health.status:type_name -> serac.v1.HealthStatus
-	5,  // 1: serac.v1.Health.signals:type_name -> serac.v1.Signals
-	8,  // 2: serac.v1.Health.findings:type_name -> serac.v1.Finding
-	7,  // 3: serac.v1.Health.partitions:type_name -> serac.v1.PartitionSignals
-	4,  // 4: serac.v1.Health.storage:type_name -> serac.v1.Storage
-	9,  // 5: serac.v1.Storage.sweep_time:type_name -> google.protobuf.Timestamp
-	9,  // 6: serac.v1.Storage.due_time:type_name -> google.protobuf.Timestamp
-	6,  // 7: serac.v1.Signals.file_sizes:type_name -> serac.v1.SizeSpread
-	9,  // 8: serac.v1.Signals.oldest_snapshot_time:type_name -> google.protobuf.Timestamp
-	9,  // 9: serac.v1.Signals.newest_snapshot_time:type_name -> google.protobuf.Timestamp
-	6,  // 10: serac.v1.PartitionSignals.file_sizes:type_name -> serac.v1.SizeSpread
-	2,  // 11: serac.v1.Finding.severity:type_name -> serac.v1.Severity
-	0,  // 12: serac.v1.Finding.step:type_name -> serac.v1.Step
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	6,  // 1: serac.v1.Health.signals:type_name -> serac.v1.Signals
+	9,  // 2: serac.v1.Health.findings:type_name -> serac.v1.Finding
+	8,  // 3: serac.v1.Health.partitions:type_name -> serac.v1.PartitionSignals
+	5,  // 4: serac.v1.Health.storage:type_name -> serac.v1.Storage
+	4,  // 5: serac.v1.Health.work:type_name -> serac.v1.Work
+	0,  // 6: serac.v1.Work.steps:type_name -> serac.v1.Step
+	10, // 7: serac.v1.Work.change_time:type_name -> google.protobuf.Timestamp
+	10, // 8: serac.v1.Storage.sweep_time:type_name -> google.protobuf.Timestamp
+	10, // 9: serac.v1.Storage.due_time:type_name -> google.protobuf.Timestamp
+	7,  // 10: serac.v1.Signals.file_sizes:type_name -> serac.v1.SizeSpread
+	10, // 11: serac.v1.Signals.oldest_snapshot_time:type_name -> google.protobuf.Timestamp
+	10, // 12: serac.v1.Signals.newest_snapshot_time:type_name -> google.protobuf.Timestamp
+	10, // 13: serac.v1.Signals.write_time:type_name -> google.protobuf.Timestamp
+	7,  // 14: serac.v1.PartitionSignals.file_sizes:type_name -> serac.v1.SizeSpread
+	2,  // 15: serac.v1.Finding.severity:type_name -> serac.v1.Severity
+	0,  // 16: serac.v1.Finding.step:type_name -> serac.v1.Step
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_serac_v1_health_proto_init() }
@@ -1051,7 +1186,7 @@ func file_serac_v1_health_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_v1_health_proto_rawDesc), len(file_serac_v1_health_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -31,6 +31,8 @@ const (
 	RunState_RUN_STATE_SUCCEEDED   RunState = 3
 	RunState_RUN_STATE_FAILED      RunState = 4
 	RunState_RUN_STATE_CANCELLED   RunState = 5
+	// Every step is planned, and nothing has changed. The run does not hold its table.
+	RunState_RUN_STATE_AWAITING_APPROVAL RunState = 6
 )
 
 // Enum value maps for RunState.
@@ -42,14 +44,16 @@ var (
 		3: "RUN_STATE_SUCCEEDED",
 		4: "RUN_STATE_FAILED",
 		5: "RUN_STATE_CANCELLED",
+		6: "RUN_STATE_AWAITING_APPROVAL",
 	}
 	RunState_value = map[string]int32{
-		"RUN_STATE_UNSPECIFIED": 0,
-		"RUN_STATE_PENDING":     1,
-		"RUN_STATE_RUNNING":     2,
-		"RUN_STATE_SUCCEEDED":   3,
-		"RUN_STATE_FAILED":      4,
-		"RUN_STATE_CANCELLED":   5,
+		"RUN_STATE_UNSPECIFIED":       0,
+		"RUN_STATE_PENDING":           1,
+		"RUN_STATE_RUNNING":           2,
+		"RUN_STATE_SUCCEEDED":         3,
+		"RUN_STATE_FAILED":            4,
+		"RUN_STATE_CANCELLED":         5,
+		"RUN_STATE_AWAITING_APPROVAL": 6,
 	}
 )
 
@@ -80,6 +84,68 @@ func (RunState) EnumDescriptor() ([]byte, []int) {
 	return file_serac_v1_runs_proto_rawDescGZIP(), []int{0}
 }
 
+type Trigger int32
+
+const (
+	Trigger_TRIGGER_UNSPECIFIED Trigger = 0
+	Trigger_TRIGGER_MANUAL      Trigger = 1
+	Trigger_TRIGGER_HEALTH      Trigger = 2
+	Trigger_TRIGGER_COMMITS     Trigger = 3
+	Trigger_TRIGGER_CRON        Trigger = 4
+	Trigger_TRIGGER_INTERVAL    Trigger = 5
+	// Files on the ledger fell due, or a floor had to be recorded.
+	Trigger_TRIGGER_LEDGER Trigger = 6
+)
+
+// Enum value maps for Trigger.
+var (
+	Trigger_name = map[int32]string{
+		0: "TRIGGER_UNSPECIFIED",
+		1: "TRIGGER_MANUAL",
+		2: "TRIGGER_HEALTH",
+		3: "TRIGGER_COMMITS",
+		4: "TRIGGER_CRON",
+		5: "TRIGGER_INTERVAL",
+		6: "TRIGGER_LEDGER",
+	}
+	Trigger_value = map[string]int32{
+		"TRIGGER_UNSPECIFIED": 0,
+		"TRIGGER_MANUAL":      1,
+		"TRIGGER_HEALTH":      2,
+		"TRIGGER_COMMITS":     3,
+		"TRIGGER_CRON":        4,
+		"TRIGGER_INTERVAL":    5,
+		"TRIGGER_LEDGER":      6,
+	}
+)
+
+func (x Trigger) Enum() *Trigger {
+	p := new(Trigger)
+	*p = x
+	return p
+}
+
+func (x Trigger) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Trigger) Descriptor() protoreflect.EnumDescriptor {
+	return file_serac_v1_runs_proto_enumTypes[1].Descriptor()
+}
+
+func (Trigger) Type() protoreflect.EnumType {
+	return &file_serac_v1_runs_proto_enumTypes[1]
+}
+
+func (x Trigger) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Trigger.Descriptor instead.
+func (Trigger) EnumDescriptor() ([]byte, []int) {
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{1}
+}
+
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -92,9 +158,18 @@ type Run struct {
 	HealthBefore *Health           `protobuf:"bytes,7,opt,name=health_before,json=healthBefore,proto3" json:"health_before,omitempty"`
 	HealthAfter  *Health           `protobuf:"bytes,8,opt,name=health_after,json=healthAfter,proto3" json:"health_after,omitempty"`
 	// Why the run failed, if it did.
-	Problem       *Problem               `protobuf:"bytes,9,opt,name=problem,proto3" json:"problem,omitempty"`
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	EndTime       *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	Problem    *Problem               `protobuf:"bytes,9,opt,name=problem,proto3" json:"problem,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	EndTime    *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	Trigger    Trigger                `protobuf:"varint,12,opt,name=trigger,proto3,enum=serac.v1.Trigger" json:"trigger,omitempty"`
+	// Why an automatic run began.
+	Reason string `protobuf:"bytes,13,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Who started it, as the audit trail names them.
+	Requester string `protobuf:"bytes,14,opt,name=requester,proto3" json:"requester,omitempty"`
+	// Set for a run in approve mode.
+	Approval *Approval `protobuf:"bytes,15,opt,name=approval,proto3" json:"approval,omitempty"`
+	// Why a run that is under way is not committing, if so.
+	WaitReason    string `protobuf:"bytes,16,opt,name=wait_reason,json=waitReason,proto3" json:"wait_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -206,6 +281,127 @@ func (x *Run) GetEndTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Run) GetTrigger() Trigger {
+	if x != nil {
+		return x.Trigger
+	}
+	return Trigger_TRIGGER_UNSPECIFIED
+}
+
+func (x *Run) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Run) GetRequester() string {
+	if x != nil {
+		return x.Requester
+	}
+	return ""
+}
+
+func (x *Run) GetApproval() *Approval {
+	if x != nil {
+		return x.Approval
+	}
+	return nil
+}
+
+func (x *Run) GetWaitReason() string {
+	if x != nil {
+		return x.WaitReason
+	}
+	return ""
+}
+
+type Approval struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The plan expires snapshots or frees files, so only an admin may approve it.
+	Deletes bool `protobuf:"varint,1,opt,name=deletes,proto3" json:"deletes,omitempty"`
+	// When the plan lapses, unless someone has decided.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	Approved      bool                   `protobuf:"varint,3,opt,name=approved,proto3" json:"approved,omitempty"`
+	Decider       string                 `protobuf:"bytes,4,opt,name=decider,proto3" json:"decider,omitempty"`
+	DecideTime    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=decide_time,json=decideTime,proto3" json:"decide_time,omitempty"`
+	Comment       string                 `protobuf:"bytes,6,opt,name=comment,proto3" json:"comment,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Approval) Reset() {
+	*x = Approval{}
+	mi := &file_serac_v1_runs_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Approval) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Approval) ProtoMessage() {}
+
+func (x *Approval) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_runs_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Approval.ProtoReflect.Descriptor instead.
+func (*Approval) Descriptor() ([]byte, []int) {
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Approval) GetDeletes() bool {
+	if x != nil {
+		return x.Deletes
+	}
+	return false
+}
+
+func (x *Approval) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+func (x *Approval) GetApproved() bool {
+	if x != nil {
+		return x.Approved
+	}
+	return false
+}
+
+func (x *Approval) GetDecider() string {
+	if x != nil {
+		return x.Decider
+	}
+	return ""
+}
+
+func (x *Approval) GetDecideTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DecideTime
+	}
+	return nil
+}
+
+func (x *Approval) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
 type RunStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Step  Step                   `protobuf:"varint,1,opt,name=step,proto3,enum=serac.v1.Step" json:"step,omitempty"`
@@ -223,14 +419,18 @@ type RunStep struct {
 	// One for each committed group whose rows were hashed, at most 1,000.
 	Verifications []*Verification `protobuf:"bytes,9,rep,name=verifications,proto3" json:"verifications,omitempty"`
 	// Of a purge: why files are left on the ledger, and how to purge them. This is no failure.
-	Remainder     *Problem `protobuf:"bytes,10,opt,name=remainder,proto3" json:"remainder,omitempty"`
+	Remainder *Problem               `protobuf:"bytes,10,opt,name=remainder,proto3" json:"remainder,omitempty"`
+	StartTime *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	EndTime   *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// Of every attempt that reported. An executor shares its own among the tasks that it runs at once.
+	CpuSeconds    float64 `protobuf:"fixed64,13,opt,name=cpu_seconds,json=cpuSeconds,proto3" json:"cpu_seconds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunStep) Reset() {
 	*x = RunStep{}
-	mi := &file_serac_v1_runs_proto_msgTypes[1]
+	mi := &file_serac_v1_runs_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -242,7 +442,7 @@ func (x *RunStep) String() string {
 func (*RunStep) ProtoMessage() {}
 
 func (x *RunStep) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[1]
+	mi := &file_serac_v1_runs_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -255,7 +455,7 @@ func (x *RunStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunStep.ProtoReflect.Descriptor instead.
 func (*RunStep) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{1}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *RunStep) GetStep() Step {
@@ -328,6 +528,27 @@ func (x *RunStep) GetRemainder() *Problem {
 	return nil
 }
 
+func (x *RunStep) GetStartTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartTime
+	}
+	return nil
+}
+
+func (x *RunStep) GetEndTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndTime
+	}
+	return nil
+}
+
+func (x *RunStep) GetCpuSeconds() float64 {
+	if x != nil {
+		return x.CpuSeconds
+	}
+	return 0
+}
+
 type Plan struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What the step will do, or why there is nothing to do.
@@ -354,7 +575,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_serac_v1_runs_proto_msgTypes[2]
+	mi := &file_serac_v1_runs_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -366,7 +587,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[2]
+	mi := &file_serac_v1_runs_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -379,7 +600,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{2}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Plan) GetSummary() string {
@@ -474,7 +695,7 @@ type Pin struct {
 
 func (x *Pin) Reset() {
 	*x = Pin{}
-	mi := &file_serac_v1_runs_proto_msgTypes[3]
+	mi := &file_serac_v1_runs_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -486,7 +707,7 @@ func (x *Pin) String() string {
 func (*Pin) ProtoMessage() {}
 
 func (x *Pin) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[3]
+	mi := &file_serac_v1_runs_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -499,7 +720,7 @@ func (x *Pin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pin.ProtoReflect.Descriptor instead.
 func (*Pin) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{3}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Pin) GetReason() string {
@@ -550,7 +771,7 @@ type Action struct {
 
 func (x *Action) Reset() {
 	*x = Action{}
-	mi := &file_serac_v1_runs_proto_msgTypes[4]
+	mi := &file_serac_v1_runs_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -562,7 +783,7 @@ func (x *Action) String() string {
 func (*Action) ProtoMessage() {}
 
 func (x *Action) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[4]
+	mi := &file_serac_v1_runs_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -575,7 +796,7 @@ func (x *Action) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Action.ProtoReflect.Descriptor instead.
 func (*Action) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{4}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Action) GetPartition() string {
@@ -626,7 +847,7 @@ type Skip struct {
 
 func (x *Skip) Reset() {
 	*x = Skip{}
-	mi := &file_serac_v1_runs_proto_msgTypes[5]
+	mi := &file_serac_v1_runs_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +859,7 @@ func (x *Skip) String() string {
 func (*Skip) ProtoMessage() {}
 
 func (x *Skip) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[5]
+	mi := &file_serac_v1_runs_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -651,7 +872,7 @@ func (x *Skip) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skip.ProtoReflect.Descriptor instead.
 func (*Skip) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{5}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Skip) GetReason() string {
@@ -691,7 +912,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_serac_v1_runs_proto_msgTypes[6]
+	mi := &file_serac_v1_runs_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +924,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[6]
+	mi := &file_serac_v1_runs_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +937,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{6}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Progress) GetGroups() int32 {
@@ -805,7 +1026,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_serac_v1_runs_proto_msgTypes[7]
+	mi := &file_serac_v1_runs_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +1038,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[7]
+	mi := &file_serac_v1_runs_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +1051,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{7}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Effect) GetDataFilesRemoved() int64 {
@@ -1013,7 +1234,7 @@ type Verification struct {
 
 func (x *Verification) Reset() {
 	*x = Verification{}
-	mi := &file_serac_v1_runs_proto_msgTypes[8]
+	mi := &file_serac_v1_runs_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1025,7 +1246,7 @@ func (x *Verification) String() string {
 func (*Verification) ProtoMessage() {}
 
 func (x *Verification) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[8]
+	mi := &file_serac_v1_runs_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1038,7 +1259,7 @@ func (x *Verification) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verification.ProtoReflect.Descriptor instead.
 func (*Verification) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{8}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Verification) GetPartition() string {
@@ -1073,14 +1294,16 @@ type StartRunRequest struct {
 	// Plans each step and changes nothing.
 	DryRun bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// Stands in for the delete switch, for this run, in a host that lasts for one command. A server obeys its switch.
-	AllowDelete   bool `protobuf:"varint,5,opt,name=allow_delete,json=allowDelete,proto3" json:"allow_delete,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	AllowDelete bool `protobuf:"varint,5,opt,name=allow_delete,json=allowDelete,proto3" json:"allow_delete,omitempty"`
+	// At most 256 bytes. A request that repeats a caller's key for a table gets the run that the first one started.
+	IdempotencyKey string `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *StartRunRequest) Reset() {
 	*x = StartRunRequest{}
-	mi := &file_serac_v1_runs_proto_msgTypes[9]
+	mi := &file_serac_v1_runs_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1315,7 @@ func (x *StartRunRequest) String() string {
 func (*StartRunRequest) ProtoMessage() {}
 
 func (x *StartRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[9]
+	mi := &file_serac_v1_runs_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1328,7 @@ func (x *StartRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRunRequest.ProtoReflect.Descriptor instead.
 func (*StartRunRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{9}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StartRunRequest) GetTable() string {
@@ -1143,6 +1366,13 @@ func (x *StartRunRequest) GetAllowDelete() bool {
 	return false
 }
 
+func (x *StartRunRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
 type StartRunResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
@@ -1152,7 +1382,7 @@ type StartRunResponse struct {
 
 func (x *StartRunResponse) Reset() {
 	*x = StartRunResponse{}
-	mi := &file_serac_v1_runs_proto_msgTypes[10]
+	mi := &file_serac_v1_runs_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1394,7 @@ func (x *StartRunResponse) String() string {
 func (*StartRunResponse) ProtoMessage() {}
 
 func (x *StartRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[10]
+	mi := &file_serac_v1_runs_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1407,7 @@ func (x *StartRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRunResponse.ProtoReflect.Descriptor instead.
 func (*StartRunResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{10}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StartRunResponse) GetRun() *Run {
@@ -1196,7 +1426,7 @@ type GetRunRequest struct {
 
 func (x *GetRunRequest) Reset() {
 	*x = GetRunRequest{}
-	mi := &file_serac_v1_runs_proto_msgTypes[11]
+	mi := &file_serac_v1_runs_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1438,7 @@ func (x *GetRunRequest) String() string {
 func (*GetRunRequest) ProtoMessage() {}
 
 func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[11]
+	mi := &file_serac_v1_runs_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1451,7 @@ func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunRequest.ProtoReflect.Descriptor instead.
 func (*GetRunRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{11}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetRunRequest) GetId() string {
@@ -1240,7 +1470,7 @@ type GetRunResponse struct {
 
 func (x *GetRunResponse) Reset() {
 	*x = GetRunResponse{}
-	mi := &file_serac_v1_runs_proto_msgTypes[12]
+	mi := &file_serac_v1_runs_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1252,7 +1482,7 @@ func (x *GetRunResponse) String() string {
 func (*GetRunResponse) ProtoMessage() {}
 
 func (x *GetRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[12]
+	mi := &file_serac_v1_runs_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1265,7 +1495,7 @@ func (x *GetRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunResponse.ProtoReflect.Descriptor instead.
 func (*GetRunResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{12}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetRunResponse) GetRun() *Run {
@@ -1279,15 +1509,20 @@ type ListRunsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Match string                 `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
 	// 0 means 50; the most is 500.
-	PageSize      int32  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageSize  int32  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Each filter that is set must hold.
+	States  []RunState `protobuf:"varint,4,rep,packed,name=states,proto3,enum=serac.v1.RunState" json:"states,omitempty"`
+	Trigger Trigger    `protobuf:"varint,5,opt,name=trigger,proto3,enum=serac.v1.Trigger" json:"trigger,omitempty"`
+	// Leaves out runs that were created earlier.
+	StartTime     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListRunsRequest) Reset() {
 	*x = ListRunsRequest{}
-	mi := &file_serac_v1_runs_proto_msgTypes[13]
+	mi := &file_serac_v1_runs_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1299,7 +1534,7 @@ func (x *ListRunsRequest) String() string {
 func (*ListRunsRequest) ProtoMessage() {}
 
 func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[13]
+	mi := &file_serac_v1_runs_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1312,7 +1547,7 @@ func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsRequest.ProtoReflect.Descriptor instead.
 func (*ListRunsRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{13}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListRunsRequest) GetMatch() string {
@@ -1336,6 +1571,27 @@ func (x *ListRunsRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListRunsRequest) GetStates() []RunState {
+	if x != nil {
+		return x.States
+	}
+	return nil
+}
+
+func (x *ListRunsRequest) GetTrigger() Trigger {
+	if x != nil {
+		return x.Trigger
+	}
+	return Trigger_TRIGGER_UNSPECIFIED
+}
+
+func (x *ListRunsRequest) GetStartTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartTime
+	}
+	return nil
+}
+
 type ListRunsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Runs          []*Run                 `protobuf:"bytes,1,rep,name=runs,proto3" json:"runs,omitempty"`
@@ -1346,7 +1602,7 @@ type ListRunsResponse struct {
 
 func (x *ListRunsResponse) Reset() {
 	*x = ListRunsResponse{}
-	mi := &file_serac_v1_runs_proto_msgTypes[14]
+	mi := &file_serac_v1_runs_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1358,7 +1614,7 @@ func (x *ListRunsResponse) String() string {
 func (*ListRunsResponse) ProtoMessage() {}
 
 func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[14]
+	mi := &file_serac_v1_runs_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1371,7 +1627,7 @@ func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsResponse.ProtoReflect.Descriptor instead.
 func (*ListRunsResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{14}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListRunsResponse) GetRuns() []*Run {
@@ -1397,7 +1653,7 @@ type WatchRunRequest struct {
 
 func (x *WatchRunRequest) Reset() {
 	*x = WatchRunRequest{}
-	mi := &file_serac_v1_runs_proto_msgTypes[15]
+	mi := &file_serac_v1_runs_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1409,7 +1665,7 @@ func (x *WatchRunRequest) String() string {
 func (*WatchRunRequest) ProtoMessage() {}
 
 func (x *WatchRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[15]
+	mi := &file_serac_v1_runs_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1422,7 +1678,7 @@ func (x *WatchRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRunRequest.ProtoReflect.Descriptor instead.
 func (*WatchRunRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{15}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *WatchRunRequest) GetId() string {
@@ -1441,7 +1697,7 @@ type WatchRunResponse struct {
 
 func (x *WatchRunResponse) Reset() {
 	*x = WatchRunResponse{}
-	mi := &file_serac_v1_runs_proto_msgTypes[16]
+	mi := &file_serac_v1_runs_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1453,7 +1709,7 @@ func (x *WatchRunResponse) String() string {
 func (*WatchRunResponse) ProtoMessage() {}
 
 func (x *WatchRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[16]
+	mi := &file_serac_v1_runs_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1466,7 +1722,7 @@ func (x *WatchRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRunResponse.ProtoReflect.Descriptor instead.
 func (*WatchRunResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{16}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *WatchRunResponse) GetRun() *Run {
@@ -1485,7 +1741,7 @@ type CancelRunRequest struct {
 
 func (x *CancelRunRequest) Reset() {
 	*x = CancelRunRequest{}
-	mi := &file_serac_v1_runs_proto_msgTypes[17]
+	mi := &file_serac_v1_runs_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1497,7 +1753,7 @@ func (x *CancelRunRequest) String() string {
 func (*CancelRunRequest) ProtoMessage() {}
 
 func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[17]
+	mi := &file_serac_v1_runs_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1510,7 +1766,7 @@ func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunRequest.ProtoReflect.Descriptor instead.
 func (*CancelRunRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{17}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CancelRunRequest) GetId() string {
@@ -1529,7 +1785,7 @@ type CancelRunResponse struct {
 
 func (x *CancelRunResponse) Reset() {
 	*x = CancelRunResponse{}
-	mi := &file_serac_v1_runs_proto_msgTypes[18]
+	mi := &file_serac_v1_runs_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1541,7 +1797,7 @@ func (x *CancelRunResponse) String() string {
 func (*CancelRunResponse) ProtoMessage() {}
 
 func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[18]
+	mi := &file_serac_v1_runs_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1554,10 +1810,202 @@ func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunResponse.ProtoReflect.Descriptor instead.
 func (*CancelRunResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{18}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *CancelRunResponse) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+type ApproveRunRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Comment       string                 `protobuf:"bytes,2,opt,name=comment,proto3" json:"comment,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ApproveRunRequest) Reset() {
+	*x = ApproveRunRequest{}
+	mi := &file_serac_v1_runs_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApproveRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApproveRunRequest) ProtoMessage() {}
+
+func (x *ApproveRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_runs_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApproveRunRequest.ProtoReflect.Descriptor instead.
+func (*ApproveRunRequest) Descriptor() ([]byte, []int) {
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ApproveRunRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ApproveRunRequest) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
+type ApproveRunResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ApproveRunResponse) Reset() {
+	*x = ApproveRunResponse{}
+	mi := &file_serac_v1_runs_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApproveRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApproveRunResponse) ProtoMessage() {}
+
+func (x *ApproveRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_runs_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApproveRunResponse.ProtoReflect.Descriptor instead.
+func (*ApproveRunResponse) Descriptor() ([]byte, []int) {
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ApproveRunResponse) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+type RejectRunRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Comment       string                 `protobuf:"bytes,2,opt,name=comment,proto3" json:"comment,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RejectRunRequest) Reset() {
+	*x = RejectRunRequest{}
+	mi := &file_serac_v1_runs_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RejectRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RejectRunRequest) ProtoMessage() {}
+
+func (x *RejectRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_runs_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RejectRunRequest.ProtoReflect.Descriptor instead.
+func (*RejectRunRequest) Descriptor() ([]byte, []int) {
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *RejectRunRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *RejectRunRequest) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
+type RejectRunResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RejectRunResponse) Reset() {
+	*x = RejectRunResponse{}
+	mi := &file_serac_v1_runs_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RejectRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RejectRunResponse) ProtoMessage() {}
+
+func (x *RejectRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_runs_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RejectRunResponse.ProtoReflect.Descriptor instead.
+func (*RejectRunResponse) Descriptor() ([]byte, []int) {
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *RejectRunResponse) GetRun() *Run {
 	if x != nil {
 		return x.Run
 	}
@@ -1580,7 +2028,7 @@ type RollbackTableRequest struct {
 
 func (x *RollbackTableRequest) Reset() {
 	*x = RollbackTableRequest{}
-	mi := &file_serac_v1_runs_proto_msgTypes[19]
+	mi := &file_serac_v1_runs_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1592,7 +2040,7 @@ func (x *RollbackTableRequest) String() string {
 func (*RollbackTableRequest) ProtoMessage() {}
 
 func (x *RollbackTableRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[19]
+	mi := &file_serac_v1_runs_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1605,7 +2053,7 @@ func (x *RollbackTableRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackTableRequest.ProtoReflect.Descriptor instead.
 func (*RollbackTableRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{19}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RollbackTableRequest) GetTable() string {
@@ -1652,7 +2100,7 @@ type RollbackTableResponse struct {
 
 func (x *RollbackTableResponse) Reset() {
 	*x = RollbackTableResponse{}
-	mi := &file_serac_v1_runs_proto_msgTypes[20]
+	mi := &file_serac_v1_runs_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1664,7 +2112,7 @@ func (x *RollbackTableResponse) String() string {
 func (*RollbackTableResponse) ProtoMessage() {}
 
 func (x *RollbackTableResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_runs_proto_msgTypes[20]
+	mi := &file_serac_v1_runs_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1677,7 +2125,7 @@ func (x *RollbackTableResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackTableResponse.ProtoReflect.Descriptor instead.
 func (*RollbackTableResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_runs_proto_rawDescGZIP(), []int{20}
+	return file_serac_v1_runs_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RollbackTableResponse) GetRun() *Run {
@@ -1691,7 +2139,7 @@ var File_serac_v1_runs_proto protoreflect.FileDescriptor
 
 const file_serac_v1_runs_proto_rawDesc = "" +
 	"\n" +
-	"\x13serac/v1/runs.proto\x12\bserac.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15serac/v1/health.proto\x1a\x15serac/v1/tables.proto\"\x9e\x04\n" +
+	"\x13serac/v1/runs.proto\x12\bserac.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15serac/v1/health.proto\x1a\x15serac/v1/tables.proto\"\xd2\x05\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\tR\x05table\x12(\n" +
@@ -1705,10 +2153,25 @@ const file_serac_v1_runs_proto_rawDesc = "" +
 	"\vcreate_time\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x125\n" +
-	"\bend_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x1a<\n" +
+	"\bend_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12+\n" +
+	"\atrigger\x18\f \x01(\x0e2\x11.serac.v1.TriggerR\atrigger\x12\x16\n" +
+	"\x06reason\x18\r \x01(\tR\x06reason\x12\x1c\n" +
+	"\trequester\x18\x0e \x01(\tR\trequester\x12.\n" +
+	"\bapproval\x18\x0f \x01(\v2\x12.serac.v1.ApprovalR\bapproval\x12\x1f\n" +
+	"\vwait_reason\x18\x10 \x01(\tR\n" +
+	"waitReason\x1a<\n" +
 	"\x0eOverridesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xba\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xee\x01\n" +
+	"\bApproval\x12\x18\n" +
+	"\adeletes\x18\x01 \x01(\bR\adeletes\x12;\n" +
+	"\vexpire_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\x12\x1a\n" +
+	"\bapproved\x18\x03 \x01(\bR\bapproved\x12\x18\n" +
+	"\adecider\x18\x04 \x01(\tR\adecider\x12;\n" +
+	"\vdecide_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"decideTime\x12\x18\n" +
+	"\acomment\x18\x06 \x01(\tR\acomment\"\xcd\x04\n" +
 	"\aRunStep\x12\"\n" +
 	"\x04step\x18\x01 \x01(\x0e2\x0e.serac.v1.StepR\x04step\x12(\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x12.serac.v1.RunStateR\x05state\x12\"\n" +
@@ -1720,7 +2183,12 @@ const file_serac_v1_runs_proto_rawDesc = "" +
 	"\x05skips\x18\b \x03(\v2\x0e.serac.v1.SkipR\x05skips\x12<\n" +
 	"\rverifications\x18\t \x03(\v2\x16.serac.v1.VerificationR\rverifications\x12/\n" +
 	"\tremainder\x18\n" +
-	" \x01(\v2\x11.serac.v1.ProblemR\tremainder\"\xa3\x03\n" +
+	" \x01(\v2\x11.serac.v1.ProblemR\tremainder\x129\n" +
+	"\n" +
+	"start_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x125\n" +
+	"\bend_time\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12\x1f\n" +
+	"\vcpu_seconds\x18\r \x01(\x01R\n" +
+	"cpuSeconds\"\xa3\x03\n" +
 	"\x04Plan\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\tR\asummary\x12*\n" +
 	"\aactions\x18\x02 \x03(\v2\x10.serac.v1.ActionR\aactions\x12!\n" +
@@ -1793,13 +2261,14 @@ const file_serac_v1_runs_proto_rawDesc = "" +
 	"\fVerification\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\tR\tpartition\x12\x12\n" +
 	"\x04rows\x18\x02 \x01(\x03R\x04rows\x12!\n" +
-	"\fcontent_hash\x18\x03 \x01(\tR\vcontentHash\"\x8f\x02\n" +
+	"\fcontent_hash\x18\x03 \x01(\tR\vcontentHash\"\xb8\x02\n" +
 	"\x0fStartRunRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12$\n" +
 	"\x05steps\x18\x02 \x03(\x0e2\x0e.serac.v1.StepR\x05steps\x12F\n" +
 	"\toverrides\x18\x03 \x03(\v2(.serac.v1.StartRunRequest.OverridesEntryR\toverrides\x12\x17\n" +
 	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12!\n" +
-	"\fallow_delete\x18\x05 \x01(\bR\vallowDelete\x1a<\n" +
+	"\fallow_delete\x18\x05 \x01(\bR\vallowDelete\x12'\n" +
+	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\x1a<\n" +
 	"\x0eOverridesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"3\n" +
@@ -1808,12 +2277,16 @@ const file_serac_v1_runs_proto_rawDesc = "" +
 	"\rGetRunRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"1\n" +
 	"\x0eGetRunResponse\x12\x1f\n" +
-	"\x03run\x18\x01 \x01(\v2\r.serac.v1.RunR\x03run\"c\n" +
+	"\x03run\x18\x01 \x01(\v2\r.serac.v1.RunR\x03run\"\xf7\x01\n" +
 	"\x0fListRunsRequest\x12\x14\n" +
 	"\x05match\x18\x01 \x01(\tR\x05match\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"]\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12*\n" +
+	"\x06states\x18\x04 \x03(\x0e2\x12.serac.v1.RunStateR\x06states\x12+\n" +
+	"\atrigger\x18\x05 \x01(\x0e2\x11.serac.v1.TriggerR\atrigger\x129\n" +
+	"\n" +
+	"start_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\"]\n" +
 	"\x10ListRunsResponse\x12!\n" +
 	"\x04runs\x18\x01 \x03(\v2\r.serac.v1.RunR\x04runs\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"!\n" +
@@ -1824,6 +2297,16 @@ const file_serac_v1_runs_proto_rawDesc = "" +
 	"\x10CancelRunRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"4\n" +
 	"\x11CancelRunResponse\x12\x1f\n" +
+	"\x03run\x18\x01 \x01(\v2\r.serac.v1.RunR\x03run\"=\n" +
+	"\x11ApproveRunRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\acomment\x18\x02 \x01(\tR\acomment\"5\n" +
+	"\x12ApproveRunResponse\x12\x1f\n" +
+	"\x03run\x18\x01 \x01(\v2\r.serac.v1.RunR\x03run\"<\n" +
+	"\x10RejectRunRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\acomment\x18\x02 \x01(\tR\acomment\"4\n" +
+	"\x11RejectRunResponse\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.serac.v1.RunR\x03run\"\xa8\x01\n" +
 	"\x14RollbackTableRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12\x1f\n" +
@@ -1833,21 +2316,33 @@ const file_serac_v1_runs_proto_rawDesc = "" +
 	"\x10head_snapshot_id\x18\x04 \x01(\x03R\x0eheadSnapshotId\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"8\n" +
 	"\x15RollbackTableResponse\x12\x1f\n" +
-	"\x03run\x18\x01 \x01(\v2\r.serac.v1.RunR\x03run*\x9b\x01\n" +
+	"\x03run\x18\x01 \x01(\v2\r.serac.v1.RunR\x03run*\xbc\x01\n" +
 	"\bRunState\x12\x19\n" +
 	"\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11RUN_STATE_PENDING\x10\x01\x12\x15\n" +
 	"\x11RUN_STATE_RUNNING\x10\x02\x12\x17\n" +
 	"\x13RUN_STATE_SUCCEEDED\x10\x03\x12\x14\n" +
 	"\x10RUN_STATE_FAILED\x10\x04\x12\x17\n" +
-	"\x13RUN_STATE_CANCELLED\x10\x052\xac\x03\n" +
+	"\x13RUN_STATE_CANCELLED\x10\x05\x12\x1f\n" +
+	"\x1bRUN_STATE_AWAITING_APPROVAL\x10\x06*\x9b\x01\n" +
+	"\aTrigger\x12\x17\n" +
+	"\x13TRIGGER_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eTRIGGER_MANUAL\x10\x01\x12\x12\n" +
+	"\x0eTRIGGER_HEALTH\x10\x02\x12\x13\n" +
+	"\x0fTRIGGER_COMMITS\x10\x03\x12\x10\n" +
+	"\fTRIGGER_CRON\x10\x04\x12\x14\n" +
+	"\x10TRIGGER_INTERVAL\x10\x05\x12\x12\n" +
+	"\x0eTRIGGER_LEDGER\x10\x062\xbb\x04\n" +
 	"\n" +
 	"RunService\x12A\n" +
 	"\bStartRun\x12\x19.serac.v1.StartRunRequest\x1a\x1a.serac.v1.StartRunResponse\x12;\n" +
 	"\x06GetRun\x12\x17.serac.v1.GetRunRequest\x1a\x18.serac.v1.GetRunResponse\x12A\n" +
 	"\bListRuns\x12\x19.serac.v1.ListRunsRequest\x1a\x1a.serac.v1.ListRunsResponse\x12C\n" +
 	"\bWatchRun\x12\x19.serac.v1.WatchRunRequest\x1a\x1a.serac.v1.WatchRunResponse0\x01\x12D\n" +
-	"\tCancelRun\x12\x1a.serac.v1.CancelRunRequest\x1a\x1b.serac.v1.CancelRunResponse\x12P\n" +
+	"\tCancelRun\x12\x1a.serac.v1.CancelRunRequest\x1a\x1b.serac.v1.CancelRunResponse\x12G\n" +
+	"\n" +
+	"ApproveRun\x12\x1b.serac.v1.ApproveRunRequest\x1a\x1c.serac.v1.ApproveRunResponse\x12D\n" +
+	"\tRejectRun\x12\x1a.serac.v1.RejectRunRequest\x1a\x1b.serac.v1.RejectRunResponse\x12P\n" +
 	"\rRollbackTable\x12\x1e.serac.v1.RollbackTableRequest\x1a\x1f.serac.v1.RollbackTableResponseB7Z5github.com/serac-lakehouse/serac/gen/serac/v1;seracv1b\x06proto3"
 
 var (
@@ -1862,89 +2357,110 @@ func file_serac_v1_runs_proto_rawDescGZIP() []byte {
 	return file_serac_v1_runs_proto_rawDescData
 }
 
-var file_serac_v1_runs_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_serac_v1_runs_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_serac_v1_runs_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_serac_v1_runs_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_serac_v1_runs_proto_goTypes = []any{
 	(RunState)(0),                 // 0: serac.v1.RunState
-	(*Run)(nil),                   // 1: serac.v1.Run
-	(*RunStep)(nil),               // 2: serac.v1.RunStep
-	(*Plan)(nil),                  // 3: serac.v1.Plan
-	(*Pin)(nil),                   // 4: serac.v1.Pin
-	(*Action)(nil),                // 5: serac.v1.Action
-	(*Skip)(nil),                  // 6: serac.v1.Skip
-	(*Progress)(nil),              // 7: serac.v1.Progress
-	(*Effect)(nil),                // 8: serac.v1.Effect
-	(*Verification)(nil),          // 9: serac.v1.Verification
-	(*StartRunRequest)(nil),       // 10: serac.v1.StartRunRequest
-	(*StartRunResponse)(nil),      // 11: serac.v1.StartRunResponse
-	(*GetRunRequest)(nil),         // 12: serac.v1.GetRunRequest
-	(*GetRunResponse)(nil),        // 13: serac.v1.GetRunResponse
-	(*ListRunsRequest)(nil),       // 14: serac.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),      // 15: serac.v1.ListRunsResponse
-	(*WatchRunRequest)(nil),       // 16: serac.v1.WatchRunRequest
-	(*WatchRunResponse)(nil),      // 17: serac.v1.WatchRunResponse
-	(*CancelRunRequest)(nil),      // 18: serac.v1.CancelRunRequest
-	(*CancelRunResponse)(nil),     // 19: serac.v1.CancelRunResponse
-	(*RollbackTableRequest)(nil),  // 20: serac.v1.RollbackTableRequest
-	(*RollbackTableResponse)(nil), // 21: serac.v1.RollbackTableResponse
-	nil,                           // 22: serac.v1.Run.OverridesEntry
-	nil,                           // 23: serac.v1.StartRunRequest.OverridesEntry
-	(*Health)(nil),                // 24: serac.v1.Health
-	(*Problem)(nil),               // 25: serac.v1.Problem
-	(*timestamppb.Timestamp)(nil), // 26: google.protobuf.Timestamp
-	(Step)(0),                     // 27: serac.v1.Step
-	(*Snapshot)(nil),              // 28: serac.v1.Snapshot
+	(Trigger)(0),                  // 1: serac.v1.Trigger
+	(*Run)(nil),                   // 2: serac.v1.Run
+	(*Approval)(nil),              // 3: serac.v1.Approval
+	(*RunStep)(nil),               // 4: serac.v1.RunStep
+	(*Plan)(nil),                  // 5: serac.v1.Plan
+	(*Pin)(nil),                   // 6: serac.v1.Pin
+	(*Action)(nil),                // 7: serac.v1.Action
+	(*Skip)(nil),                  // 8: serac.v1.Skip
+	(*Progress)(nil),              // 9: serac.v1.Progress
+	(*Effect)(nil),                // 10: serac.v1.Effect
+	(*Verification)(nil),          // 11: serac.v1.Verification
+	(*StartRunRequest)(nil),       // 12: serac.v1.StartRunRequest
+	(*StartRunResponse)(nil),      // 13: serac.v1.StartRunResponse
+	(*GetRunRequest)(nil),         // 14: serac.v1.GetRunRequest
+	(*GetRunResponse)(nil),        // 15: serac.v1.GetRunResponse
+	(*ListRunsRequest)(nil),       // 16: serac.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),      // 17: serac.v1.ListRunsResponse
+	(*WatchRunRequest)(nil),       // 18: serac.v1.WatchRunRequest
+	(*WatchRunResponse)(nil),      // 19: serac.v1.WatchRunResponse
+	(*CancelRunRequest)(nil),      // 20: serac.v1.CancelRunRequest
+	(*CancelRunResponse)(nil),     // 21: serac.v1.CancelRunResponse
+	(*ApproveRunRequest)(nil),     // 22: serac.v1.ApproveRunRequest
+	(*ApproveRunResponse)(nil),    // 23: serac.v1.ApproveRunResponse
+	(*RejectRunRequest)(nil),      // 24: serac.v1.RejectRunRequest
+	(*RejectRunResponse)(nil),     // 25: serac.v1.RejectRunResponse
+	(*RollbackTableRequest)(nil),  // 26: serac.v1.RollbackTableRequest
+	(*RollbackTableResponse)(nil), // 27: serac.v1.RollbackTableResponse
+	nil,                           // 28: serac.v1.Run.OverridesEntry
+	nil,                           // 29: serac.v1.StartRunRequest.OverridesEntry
+	(*Health)(nil),                // 30: serac.v1.Health
+	(*Problem)(nil),               // 31: serac.v1.Problem
+	(*timestamppb.Timestamp)(nil), // 32: google.protobuf.Timestamp
+	(Step)(0),                     // 33: serac.v1.Step
+	(*Snapshot)(nil),              // 34: serac.v1.Snapshot
 }
 var file_serac_v1_runs_proto_depIdxs = []int32{
 	0,  // 0: serac.v1.Run.state:type_name -> serac.v1.RunState
-	22, // 1: serac.v1.Run.overrides:type_name -> serac.v1.Run.OverridesEntry
-	2,  // 2: serac.v1.Run.steps:type_name -> serac.v1.RunStep
-	24, // 3: serac.v1.Run.health_before:type_name -> serac.v1.Health
-	24, // 4: serac.v1.Run.health_after:type_name -> serac.v1.Health
-	25, // 5: serac.v1.Run.problem:type_name -> serac.v1.Problem
-	26, // 6: serac.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	26, // 7: serac.v1.Run.end_time:type_name -> google.protobuf.Timestamp
-	27, // 8: serac.v1.RunStep.step:type_name -> serac.v1.Step
-	0,  // 9: serac.v1.RunStep.state:type_name -> serac.v1.RunState
-	3,  // 10: serac.v1.RunStep.plan:type_name -> serac.v1.Plan
-	7,  // 11: serac.v1.RunStep.progress:type_name -> serac.v1.Progress
-	8,  // 12: serac.v1.RunStep.effect:type_name -> serac.v1.Effect
-	25, // 13: serac.v1.RunStep.problem:type_name -> serac.v1.Problem
-	6,  // 14: serac.v1.RunStep.skips:type_name -> serac.v1.Skip
-	9,  // 15: serac.v1.RunStep.verifications:type_name -> serac.v1.Verification
-	25, // 16: serac.v1.RunStep.remainder:type_name -> serac.v1.Problem
-	5,  // 17: serac.v1.Plan.actions:type_name -> serac.v1.Action
-	6,  // 18: serac.v1.Plan.skips:type_name -> serac.v1.Skip
-	8,  // 19: serac.v1.Plan.predicted:type_name -> serac.v1.Effect
-	28, // 20: serac.v1.Plan.snapshots:type_name -> serac.v1.Snapshot
-	4,  // 21: serac.v1.Plan.pins:type_name -> serac.v1.Pin
-	25, // 22: serac.v1.Plan.warnings:type_name -> serac.v1.Problem
-	26, // 23: serac.v1.Pin.end_time:type_name -> google.protobuf.Timestamp
-	27, // 24: serac.v1.StartRunRequest.steps:type_name -> serac.v1.Step
-	23, // 25: serac.v1.StartRunRequest.overrides:type_name -> serac.v1.StartRunRequest.OverridesEntry
-	1,  // 26: serac.v1.StartRunResponse.run:type_name -> serac.v1.Run
-	1,  // 27: serac.v1.GetRunResponse.run:type_name -> serac.v1.Run
-	1,  // 28: serac.v1.ListRunsResponse.runs:type_name -> serac.v1.Run
-	1,  // 29: serac.v1.WatchRunResponse.run:type_name -> serac.v1.Run
-	1,  // 30: serac.v1.CancelRunResponse.run:type_name -> serac.v1.Run
-	1,  // 31: serac.v1.RollbackTableResponse.run:type_name -> serac.v1.Run
-	10, // 32: serac.v1.RunService.StartRun:input_type -> serac.v1.StartRunRequest
-	12, // 33: serac.v1.RunService.GetRun:input_type -> serac.v1.GetRunRequest
-	14, // 34: serac.v1.RunService.ListRuns:input_type -> serac.v1.ListRunsRequest
-	16, // 35: serac.v1.RunService.WatchRun:input_type -> serac.v1.WatchRunRequest
-	18, // 36: serac.v1.RunService.CancelRun:input_type -> serac.v1.CancelRunRequest
-	20, // 37: serac.v1.RunService.RollbackTable:input_type -> serac.v1.RollbackTableRequest
-	11, // 38: serac.v1.RunService.StartRun:output_type -> serac.v1.StartRunResponse
-	13, // 39: serac.v1.RunService.GetRun:output_type -> serac.v1.GetRunResponse
-	15, // 40: serac.v1.RunService.ListRuns:output_type -> serac.v1.ListRunsResponse
-	17, // 41: serac.v1.RunService.WatchRun:output_type -> serac.v1.WatchRunResponse
-	19, // 42: serac.v1.RunService.CancelRun:output_type -> serac.v1.CancelRunResponse
-	21, // 43: serac.v1.RunService.RollbackTable:output_type -> serac.v1.RollbackTableResponse
-	38, // [38:44] is the sub-list for method output_type
-	32, // [32:38] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	28, // 1: serac.v1.Run.overrides:type_name -> serac.v1.Run.OverridesEntry
+	4,  // 2: serac.v1.Run.steps:type_name -> serac.v1.RunStep
+	30, // 3: serac.v1.Run.health_before:type_name -> serac.v1.Health
+	30, // 4: serac.v1.Run.health_after:type_name -> serac.v1.Health
+	31, // 5: serac.v1.Run.problem:type_name -> serac.v1.Problem
+	32, // 6: serac.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	32, // 7: serac.v1.Run.end_time:type_name -> google.protobuf.Timestamp
+	1,  // 8: serac.v1.Run.trigger:type_name -> serac.v1.Trigger
+	3,  // 9: serac.v1.Run.approval:type_name -> serac.v1.Approval
+	32, // 10: serac.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	32, // 11: serac.v1.Approval.decide_time:type_name -> google.protobuf.Timestamp
+	33, // 12: serac.v1.RunStep.step:type_name -> serac.v1.Step
+	0,  // 13: serac.v1.RunStep.state:type_name -> serac.v1.RunState
+	5,  // 14: serac.v1.RunStep.plan:type_name -> serac.v1.Plan
+	9,  // 15: serac.v1.RunStep.progress:type_name -> serac.v1.Progress
+	10, // 16: serac.v1.RunStep.effect:type_name -> serac.v1.Effect
+	31, // 17: serac.v1.RunStep.problem:type_name -> serac.v1.Problem
+	8,  // 18: serac.v1.RunStep.skips:type_name -> serac.v1.Skip
+	11, // 19: serac.v1.RunStep.verifications:type_name -> serac.v1.Verification
+	31, // 20: serac.v1.RunStep.remainder:type_name -> serac.v1.Problem
+	32, // 21: serac.v1.RunStep.start_time:type_name -> google.protobuf.Timestamp
+	32, // 22: serac.v1.RunStep.end_time:type_name -> google.protobuf.Timestamp
+	7,  // 23: serac.v1.Plan.actions:type_name -> serac.v1.Action
+	8,  // 24: serac.v1.Plan.skips:type_name -> serac.v1.Skip
+	10, // 25: serac.v1.Plan.predicted:type_name -> serac.v1.Effect
+	34, // 26: serac.v1.Plan.snapshots:type_name -> serac.v1.Snapshot
+	6,  // 27: serac.v1.Plan.pins:type_name -> serac.v1.Pin
+	31, // 28: serac.v1.Plan.warnings:type_name -> serac.v1.Problem
+	32, // 29: serac.v1.Pin.end_time:type_name -> google.protobuf.Timestamp
+	33, // 30: serac.v1.StartRunRequest.steps:type_name -> serac.v1.Step
+	29, // 31: serac.v1.StartRunRequest.overrides:type_name -> serac.v1.StartRunRequest.OverridesEntry
+	2,  // 32: serac.v1.StartRunResponse.run:type_name -> serac.v1.Run
+	2,  // 33: serac.v1.GetRunResponse.run:type_name -> serac.v1.Run
+	0,  // 34: serac.v1.ListRunsRequest.states:type_name -> serac.v1.RunState
+	1,  // 35: serac.v1.ListRunsRequest.trigger:type_name -> serac.v1.Trigger
+	32, // 36: serac.v1.ListRunsRequest.start_time:type_name -> google.protobuf.Timestamp
+	2,  // 37: serac.v1.ListRunsResponse.runs:type_name -> serac.v1.Run
+	2,  // 38: serac.v1.WatchRunResponse.run:type_name -> serac.v1.Run
+	2,  // 39: serac.v1.CancelRunResponse.run:type_name -> serac.v1.Run
+	2,  // 40: serac.v1.ApproveRunResponse.run:type_name -> serac.v1.Run
+	2,  // 41: serac.v1.RejectRunResponse.run:type_name -> serac.v1.Run
+	2,  // 42: serac.v1.RollbackTableResponse.run:type_name -> serac.v1.Run
+	12, // 43: serac.v1.RunService.StartRun:input_type -> serac.v1.StartRunRequest
+	14, // 44: serac.v1.RunService.GetRun:input_type -> serac.v1.GetRunRequest
+	16, // 45: serac.v1.RunService.ListRuns:input_type -> serac.v1.ListRunsRequest
+	18, // 46: serac.v1.RunService.WatchRun:input_type -> serac.v1.WatchRunRequest
+	20, // 47: serac.v1.RunService.CancelRun:input_type -> serac.v1.CancelRunRequest
+	22, // 48: serac.v1.RunService.ApproveRun:input_type -> serac.v1.ApproveRunRequest
+	24, // 49: serac.v1.RunService.RejectRun:input_type -> serac.v1.RejectRunRequest
+	26, // 50: serac.v1.RunService.RollbackTable:input_type -> serac.v1.RollbackTableRequest
+	13, // 51: serac.v1.RunService.StartRun:output_type -> serac.v1.StartRunResponse
+	15, // 52: serac.v1.RunService.GetRun:output_type -> serac.v1.GetRunResponse
+	17, // 53: serac.v1.RunService.ListRuns:output_type -> serac.v1.ListRunsResponse
+	19, // 54: serac.v1.RunService.WatchRun:output_type -> serac.v1.WatchRunResponse
+	21, // 55: serac.v1.RunService.CancelRun:output_type -> serac.v1.CancelRunResponse
+	23, // 56: serac.v1.RunService.ApproveRun:output_type -> serac.v1.ApproveRunResponse
+	25, // 57: serac.v1.RunService.RejectRun:output_type -> serac.v1.RejectRunResponse
+	27, // 58: serac.v1.RunService.RollbackTable:output_type -> serac.v1.RollbackTableResponse
+	51, // [51:59] is the sub-list for method output_type
+	43, // [43:51] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_serac_v1_runs_proto_init() }
@@ -1959,8 +2475,8 @@ func file_serac_v1_runs_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_v1_runs_proto_rawDesc), len(file_serac_v1_runs_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   23,
+			NumEnums:      2,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -24,6 +24,8 @@ const (
 	RunService_ListRuns_FullMethodName      = "/serac.v1.RunService/ListRuns"
 	RunService_WatchRun_FullMethodName      = "/serac.v1.RunService/WatchRun"
 	RunService_CancelRun_FullMethodName     = "/serac.v1.RunService/CancelRun"
+	RunService_ApproveRun_FullMethodName    = "/serac.v1.RunService/ApproveRun"
+	RunService_RejectRun_FullMethodName     = "/serac.v1.RunService/RejectRun"
 	RunService_RollbackTable_FullMethodName = "/serac.v1.RunService/RollbackTable"
 )
 
@@ -42,6 +44,9 @@ type RunServiceClient interface {
 	WatchRun(ctx context.Context, in *WatchRunRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchRunResponse], error)
 	// Stops a run. What it has committed stays, and a commit that is under way finishes first.
 	CancelRun(ctx context.Context, in *CancelRunRequest, opts ...grpc.CallOption) (*CancelRunResponse, error)
+	// Lets a waiting run go ahead. It plans again, and does no more than the plan that was approved.
+	ApproveRun(ctx context.Context, in *ApproveRunRequest, opts ...grpc.CallOption) (*ApproveRunResponse, error)
+	RejectRun(ctx context.Context, in *RejectRunRequest, opts ...grpc.CallOption) (*RejectRunResponse, error)
 	// Starts a run that makes another snapshot a branch's head. Its plan lists the commits that this undoes.
 	RollbackTable(ctx context.Context, in *RollbackTableRequest, opts ...grpc.CallOption) (*RollbackTableResponse, error)
 }
@@ -113,6 +118,26 @@ func (c *runServiceClient) CancelRun(ctx context.Context, in *CancelRunRequest, 
 	return out, nil
 }
 
+func (c *runServiceClient) ApproveRun(ctx context.Context, in *ApproveRunRequest, opts ...grpc.CallOption) (*ApproveRunResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ApproveRunResponse)
+	err := c.cc.Invoke(ctx, RunService_ApproveRun_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *runServiceClient) RejectRun(ctx context.Context, in *RejectRunRequest, opts ...grpc.CallOption) (*RejectRunResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RejectRunResponse)
+	err := c.cc.Invoke(ctx, RunService_RejectRun_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *runServiceClient) RollbackTable(ctx context.Context, in *RollbackTableRequest, opts ...grpc.CallOption) (*RollbackTableResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RollbackTableResponse)
@@ -138,6 +163,9 @@ type RunServiceServer interface {
 	WatchRun(*WatchRunRequest, grpc.ServerStreamingServer[WatchRunResponse]) error
 	// Stops a run. What it has committed stays, and a commit that is under way finishes first.
 	CancelRun(context.Context, *CancelRunRequest) (*CancelRunResponse, error)
+	// Lets a waiting run go ahead. It plans again, and does no more than the plan that was approved.
+	ApproveRun(context.Context, *ApproveRunRequest) (*ApproveRunResponse, error)
+	RejectRun(context.Context, *RejectRunRequest) (*RejectRunResponse, error)
 	// Starts a run that makes another snapshot a branch's head. Its plan lists the commits that this undoes.
 	RollbackTable(context.Context, *RollbackTableRequest) (*RollbackTableResponse, error)
 	mustEmbedUnimplementedRunServiceServer()
@@ -164,6 +192,12 @@ func (UnimplementedRunServiceServer) WatchRun(*WatchRunRequest, grpc.ServerStrea
 }
 func (UnimplementedRunServiceServer) CancelRun(context.Context, *CancelRunRequest) (*CancelRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CancelRun not implemented")
+}
+func (UnimplementedRunServiceServer) ApproveRun(context.Context, *ApproveRunRequest) (*ApproveRunResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ApproveRun not implemented")
+}
+func (UnimplementedRunServiceServer) RejectRun(context.Context, *RejectRunRequest) (*RejectRunResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RejectRun not implemented")
 }
 func (UnimplementedRunServiceServer) RollbackTable(context.Context, *RollbackTableRequest) (*RollbackTableResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RollbackTable not implemented")
@@ -272,6 +306,42 @@ func _RunService_CancelRun_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RunService_ApproveRun_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ApproveRunRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).ApproveRun(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_ApproveRun_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).ApproveRun(ctx, req.(*ApproveRunRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RunService_RejectRun_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RejectRunRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).RejectRun(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_RejectRun_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).RejectRun(ctx, req.(*RejectRunRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RunService_RollbackTable_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RollbackTableRequest)
 	if err := dec(in); err != nil {
@@ -312,6 +382,14 @@ var RunService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CancelRun",
 			Handler:    _RunService_CancelRun_Handler,
+		},
+		{
+			MethodName: "ApproveRun",
+			Handler:    _RunService_ApproveRun_Handler,
+		},
+		{
+			MethodName: "RejectRun",
+			Handler:    _RunService_RejectRun_Handler,
 		},
 		{
 			MethodName: "RollbackTable",

@@ -9,6 +9,7 @@ package seracv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	structpb "google.golang.org/protobuf/types/known/structpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -156,9 +157,19 @@ type Table struct {
 	// Why the last scan failed, if it did.
 	Problem *Problem `protobuf:"bytes,7,opt,name=problem,proto3" json:"problem,omitempty"`
 	// Why no run may start until the table is resumed, if that is so.
-	SetAside      *Problem `protobuf:"bytes,8,opt,name=set_aside,json=setAside,proto3" json:"set_aside,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	SetAside *Problem `protobuf:"bytes,8,opt,name=set_aside,json=setAside,proto3" json:"set_aside,omitempty"`
+	// From its policy.
+	Mode  string `protobuf:"bytes,9,opt,name=mode,proto3" json:"mode,omitempty"`
+	Owner string `protobuf:"bytes,10,opt,name=owner,proto3" json:"owner,omitempty"`
+	// The pause that covers it, if any.
+	Pause *Pause `protobuf:"bytes,11,opt,name=pause,proto3" json:"pause,omitempty"`
+	// Why no automatic run is under way, such as "healthy" or "outside its window". Empty unless the mode allows them.
+	Standing string `protobuf:"bytes,12,opt,name=standing,proto3" json:"standing,omitempty"`
+	// The policy keys that Polaris and its own serac.* properties set, as of the last scan.
+	CatalogSettings  map[string]string `protobuf:"bytes,13,rep,name=catalog_settings,json=catalogSettings,proto3" json:"catalog_settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	PropertySettings map[string]string `protobuf:"bytes,14,rep,name=property_settings,json=propertySettings,proto3" json:"property_settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Table) Reset() {
@@ -247,6 +258,116 @@ func (x *Table) GetSetAside() *Problem {
 	return nil
 }
 
+func (x *Table) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
+func (x *Table) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Table) GetPause() *Pause {
+	if x != nil {
+		return x.Pause
+	}
+	return nil
+}
+
+func (x *Table) GetStanding() string {
+	if x != nil {
+		return x.Standing
+	}
+	return ""
+}
+
+func (x *Table) GetCatalogSettings() map[string]string {
+	if x != nil {
+		return x.CatalogSettings
+	}
+	return nil
+}
+
+func (x *Table) GetPropertySettings() map[string]string {
+	if x != nil {
+		return x.PropertySettings
+	}
+	return nil
+}
+
+type Pause struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Match         string                 `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Author        string                 `protobuf:"bytes,3,opt,name=author,proto3" json:"author,omitempty"`
+	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pause) Reset() {
+	*x = Pause{}
+	mi := &file_serac_v1_tables_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pause) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pause) ProtoMessage() {}
+
+func (x *Pause) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pause.ProtoReflect.Descriptor instead.
+func (*Pause) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Pause) GetMatch() string {
+	if x != nil {
+		return x.Match
+	}
+	return ""
+}
+
+func (x *Pause) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Pause) GetAuthor() string {
+	if x != nil {
+		return x.Author
+	}
+	return ""
+}
+
+func (x *Pause) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
 type CatalogProblem struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Catalog       string                 `protobuf:"bytes,1,opt,name=catalog,proto3" json:"catalog,omitempty"`
@@ -257,7 +378,7 @@ type CatalogProblem struct {
 
 func (x *CatalogProblem) Reset() {
 	*x = CatalogProblem{}
-	mi := &file_serac_v1_tables_proto_msgTypes[3]
+	mi := &file_serac_v1_tables_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -269,7 +390,7 @@ func (x *CatalogProblem) String() string {
 func (*CatalogProblem) ProtoMessage() {}
 
 func (x *CatalogProblem) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[3]
+	mi := &file_serac_v1_tables_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -282,7 +403,7 @@ func (x *CatalogProblem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CatalogProblem.ProtoReflect.Descriptor instead.
 func (*CatalogProblem) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{3}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CatalogProblem) GetCatalog() string {
@@ -303,15 +424,19 @@ type ListTablesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Match string                 `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
 	// 0 means 500; the most is 1,000.
-	PageSize      int32  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageSize  int32  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Each filter that is set must hold.
+	Statuses      []HealthStatus `protobuf:"varint,4,rep,packed,name=statuses,proto3,enum=serac.v1.HealthStatus" json:"statuses,omitempty"`
+	Mode          string         `protobuf:"bytes,5,opt,name=mode,proto3" json:"mode,omitempty"`
+	Owner         string         `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListTablesRequest) Reset() {
 	*x = ListTablesRequest{}
-	mi := &file_serac_v1_tables_proto_msgTypes[4]
+	mi := &file_serac_v1_tables_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -323,7 +448,7 @@ func (x *ListTablesRequest) String() string {
 func (*ListTablesRequest) ProtoMessage() {}
 
 func (x *ListTablesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[4]
+	mi := &file_serac_v1_tables_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -336,7 +461,7 @@ func (x *ListTablesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTablesRequest.ProtoReflect.Descriptor instead.
 func (*ListTablesRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{4}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListTablesRequest) GetMatch() string {
@@ -360,6 +485,27 @@ func (x *ListTablesRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListTablesRequest) GetStatuses() []HealthStatus {
+	if x != nil {
+		return x.Statuses
+	}
+	return nil
+}
+
+func (x *ListTablesRequest) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
+func (x *ListTablesRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
 type ListTablesResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Tables        []*Table               `protobuf:"bytes,1,rep,name=tables,proto3" json:"tables,omitempty"`
@@ -372,7 +518,7 @@ type ListTablesResponse struct {
 
 func (x *ListTablesResponse) Reset() {
 	*x = ListTablesResponse{}
-	mi := &file_serac_v1_tables_proto_msgTypes[5]
+	mi := &file_serac_v1_tables_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -384,7 +530,7 @@ func (x *ListTablesResponse) String() string {
 func (*ListTablesResponse) ProtoMessage() {}
 
 func (x *ListTablesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[5]
+	mi := &file_serac_v1_tables_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -397,7 +543,7 @@ func (x *ListTablesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTablesResponse.ProtoReflect.Descriptor instead.
 func (*ListTablesResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{5}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListTablesResponse) GetTables() []*Table {
@@ -430,7 +576,7 @@ type GetTableRequest struct {
 
 func (x *GetTableRequest) Reset() {
 	*x = GetTableRequest{}
-	mi := &file_serac_v1_tables_proto_msgTypes[6]
+	mi := &file_serac_v1_tables_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -442,7 +588,7 @@ func (x *GetTableRequest) String() string {
 func (*GetTableRequest) ProtoMessage() {}
 
 func (x *GetTableRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[6]
+	mi := &file_serac_v1_tables_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -455,7 +601,7 @@ func (x *GetTableRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTableRequest.ProtoReflect.Descriptor instead.
 func (*GetTableRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{6}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetTableRequest) GetName() string {
@@ -474,7 +620,7 @@ type GetTableResponse struct {
 
 func (x *GetTableResponse) Reset() {
 	*x = GetTableResponse{}
-	mi := &file_serac_v1_tables_proto_msgTypes[7]
+	mi := &file_serac_v1_tables_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -486,7 +632,7 @@ func (x *GetTableResponse) String() string {
 func (*GetTableResponse) ProtoMessage() {}
 
 func (x *GetTableResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[7]
+	mi := &file_serac_v1_tables_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -499,7 +645,7 @@ func (x *GetTableResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTableResponse.ProtoReflect.Descriptor instead.
 func (*GetTableResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{7}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetTableResponse) GetTable() *Table {
@@ -520,7 +666,7 @@ type RefreshTablesRequest struct {
 
 func (x *RefreshTablesRequest) Reset() {
 	*x = RefreshTablesRequest{}
-	mi := &file_serac_v1_tables_proto_msgTypes[8]
+	mi := &file_serac_v1_tables_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -532,7 +678,7 @@ func (x *RefreshTablesRequest) String() string {
 func (*RefreshTablesRequest) ProtoMessage() {}
 
 func (x *RefreshTablesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[8]
+	mi := &file_serac_v1_tables_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -545,7 +691,7 @@ func (x *RefreshTablesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefreshTablesRequest.ProtoReflect.Descriptor instead.
 func (*RefreshTablesRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{8}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RefreshTablesRequest) GetMatch() string {
@@ -572,7 +718,7 @@ type RefreshTablesResponse struct {
 
 func (x *RefreshTablesResponse) Reset() {
 	*x = RefreshTablesResponse{}
-	mi := &file_serac_v1_tables_proto_msgTypes[9]
+	mi := &file_serac_v1_tables_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +730,7 @@ func (x *RefreshTablesResponse) String() string {
 func (*RefreshTablesResponse) ProtoMessage() {}
 
 func (x *RefreshTablesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[9]
+	mi := &file_serac_v1_tables_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +743,7 @@ func (x *RefreshTablesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefreshTablesResponse.ProtoReflect.Descriptor instead.
 func (*RefreshTablesResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{9}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RefreshTablesResponse) GetTables() int32 {
@@ -623,7 +769,7 @@ type ResumeTablesRequest struct {
 
 func (x *ResumeTablesRequest) Reset() {
 	*x = ResumeTablesRequest{}
-	mi := &file_serac_v1_tables_proto_msgTypes[10]
+	mi := &file_serac_v1_tables_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +781,7 @@ func (x *ResumeTablesRequest) String() string {
 func (*ResumeTablesRequest) ProtoMessage() {}
 
 func (x *ResumeTablesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[10]
+	mi := &file_serac_v1_tables_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +794,7 @@ func (x *ResumeTablesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeTablesRequest.ProtoReflect.Descriptor instead.
 func (*ResumeTablesRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{10}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ResumeTablesRequest) GetMatch() string {
@@ -661,14 +807,17 @@ func (x *ResumeTablesRequest) GetMatch() string {
 type ResumeTablesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The names of the tables that were released.
-	Tables        []string `protobuf:"bytes,1,rep,name=tables,proto3" json:"tables,omitempty"`
+	Tables []string `protobuf:"bytes,1,rep,name=tables,proto3" json:"tables,omitempty"`
+	Lifted []*Pause `protobuf:"bytes,2,rep,name=lifted,proto3" json:"lifted,omitempty"`
+	// Wider pauses that still cover some of the match.
+	Remaining     []*Pause `protobuf:"bytes,3,rep,name=remaining,proto3" json:"remaining,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResumeTablesResponse) Reset() {
 	*x = ResumeTablesResponse{}
-	mi := &file_serac_v1_tables_proto_msgTypes[11]
+	mi := &file_serac_v1_tables_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -680,7 +829,7 @@ func (x *ResumeTablesResponse) String() string {
 func (*ResumeTablesResponse) ProtoMessage() {}
 
 func (x *ResumeTablesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[11]
+	mi := &file_serac_v1_tables_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -693,7 +842,7 @@ func (x *ResumeTablesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeTablesResponse.ProtoReflect.Descriptor instead.
 func (*ResumeTablesResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{11}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ResumeTablesResponse) GetTables() []string {
@@ -701,6 +850,368 @@ func (x *ResumeTablesResponse) GetTables() []string {
 		return x.Tables
 	}
 	return nil
+}
+
+func (x *ResumeTablesResponse) GetLifted() []*Pause {
+	if x != nil {
+		return x.Lifted
+	}
+	return nil
+}
+
+func (x *ResumeTablesResponse) GetRemaining() []*Pause {
+	if x != nil {
+		return x.Remaining
+	}
+	return nil
+}
+
+type PauseTablesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required: "*" is the whole lake.
+	Match         string `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PauseTablesRequest) Reset() {
+	*x = PauseTablesRequest{}
+	mi := &file_serac_v1_tables_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PauseTablesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PauseTablesRequest) ProtoMessage() {}
+
+func (x *PauseTablesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PauseTablesRequest.ProtoReflect.Descriptor instead.
+func (*PauseTablesRequest) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *PauseTablesRequest) GetMatch() string {
+	if x != nil {
+		return x.Match
+	}
+	return ""
+}
+
+func (x *PauseTablesRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+type PauseTablesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Pause *Pause                 `protobuf:"bytes,1,opt,name=pause,proto3" json:"pause,omitempty"`
+	// The known tables that it covers.
+	Tables        int32 `protobuf:"varint,2,opt,name=tables,proto3" json:"tables,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PauseTablesResponse) Reset() {
+	*x = PauseTablesResponse{}
+	mi := &file_serac_v1_tables_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PauseTablesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PauseTablesResponse) ProtoMessage() {}
+
+func (x *PauseTablesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PauseTablesResponse.ProtoReflect.Descriptor instead.
+func (*PauseTablesResponse) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *PauseTablesResponse) GetPause() *Pause {
+	if x != nil {
+		return x.Pause
+	}
+	return nil
+}
+
+func (x *PauseTablesResponse) GetTables() int32 {
+	if x != nil {
+		return x.Tables
+	}
+	return 0
+}
+
+type ListPausesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPausesRequest) Reset() {
+	*x = ListPausesRequest{}
+	mi := &file_serac_v1_tables_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPausesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPausesRequest) ProtoMessage() {}
+
+func (x *ListPausesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPausesRequest.ProtoReflect.Descriptor instead.
+func (*ListPausesRequest) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{15}
+}
+
+type ListPausesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pauses        []*Pause               `protobuf:"bytes,1,rep,name=pauses,proto3" json:"pauses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPausesResponse) Reset() {
+	*x = ListPausesResponse{}
+	mi := &file_serac_v1_tables_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPausesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPausesResponse) ProtoMessage() {}
+
+func (x *ListPausesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPausesResponse.ProtoReflect.Descriptor instead.
+func (*ListPausesResponse) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ListPausesResponse) GetPauses() []*Pause {
+	if x != nil {
+		return x.Pauses
+	}
+	return nil
+}
+
+type NotifyCommitRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The table's name. One that is not known yet is looked for in its catalog.
+	Table         string `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NotifyCommitRequest) Reset() {
+	*x = NotifyCommitRequest{}
+	mi := &file_serac_v1_tables_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NotifyCommitRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NotifyCommitRequest) ProtoMessage() {}
+
+func (x *NotifyCommitRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NotifyCommitRequest.ProtoReflect.Descriptor instead.
+func (*NotifyCommitRequest) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *NotifyCommitRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+type NotifyCommitResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NotifyCommitResponse) Reset() {
+	*x = NotifyCommitResponse{}
+	mi := &file_serac_v1_tables_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NotifyCommitResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NotifyCommitResponse) ProtoMessage() {}
+
+func (x *NotifyCommitResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NotifyCommitResponse.ProtoReflect.Descriptor instead.
+func (*NotifyCommitResponse) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{18}
+}
+
+type NotifyCloudEventRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the structured JSON form.
+	Event         *structpb.Struct `protobuf:"bytes,1,opt,name=event,proto3" json:"event,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NotifyCloudEventRequest) Reset() {
+	*x = NotifyCloudEventRequest{}
+	mi := &file_serac_v1_tables_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NotifyCloudEventRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NotifyCloudEventRequest) ProtoMessage() {}
+
+func (x *NotifyCloudEventRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NotifyCloudEventRequest.ProtoReflect.Descriptor instead.
+func (*NotifyCloudEventRequest) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *NotifyCloudEventRequest) GetEvent() *structpb.Struct {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
+type NotifyCloudEventResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NotifyCloudEventResponse) Reset() {
+	*x = NotifyCloudEventResponse{}
+	mi := &file_serac_v1_tables_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NotifyCloudEventResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NotifyCloudEventResponse) ProtoMessage() {}
+
+func (x *NotifyCloudEventResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_tables_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NotifyCloudEventResponse.ProtoReflect.Descriptor instead.
+func (*NotifyCloudEventResponse) Descriptor() ([]byte, []int) {
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{20}
 }
 
 type Snapshot struct {
@@ -719,7 +1230,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_serac_v1_tables_proto_msgTypes[12]
+	mi := &file_serac_v1_tables_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +1242,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[12]
+	mi := &file_serac_v1_tables_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +1255,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{12}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Snapshot) GetId() int64 {
@@ -800,7 +1311,7 @@ type CheckTableRequest struct {
 
 func (x *CheckTableRequest) Reset() {
 	*x = CheckTableRequest{}
-	mi := &file_serac_v1_tables_proto_msgTypes[13]
+	mi := &file_serac_v1_tables_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -812,7 +1323,7 @@ func (x *CheckTableRequest) String() string {
 func (*CheckTableRequest) ProtoMessage() {}
 
 func (x *CheckTableRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[13]
+	mi := &file_serac_v1_tables_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -825,7 +1336,7 @@ func (x *CheckTableRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckTableRequest.ProtoReflect.Descriptor instead.
 func (*CheckTableRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{13}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CheckTableRequest) GetName() string {
@@ -865,7 +1376,7 @@ type CheckTableResponse struct {
 
 func (x *CheckTableResponse) Reset() {
 	*x = CheckTableResponse{}
-	mi := &file_serac_v1_tables_proto_msgTypes[14]
+	mi := &file_serac_v1_tables_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -877,7 +1388,7 @@ func (x *CheckTableResponse) String() string {
 func (*CheckTableResponse) ProtoMessage() {}
 
 func (x *CheckTableResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[14]
+	mi := &file_serac_v1_tables_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -890,7 +1401,7 @@ func (x *CheckTableResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckTableResponse.ProtoReflect.Descriptor instead.
 func (*CheckTableResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{14}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CheckTableResponse) GetTable() string {
@@ -976,7 +1487,7 @@ type Damage struct {
 
 func (x *Damage) Reset() {
 	*x = Damage{}
-	mi := &file_serac_v1_tables_proto_msgTypes[15]
+	mi := &file_serac_v1_tables_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1499,7 @@ func (x *Damage) String() string {
 func (*Damage) ProtoMessage() {}
 
 func (x *Damage) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_tables_proto_msgTypes[15]
+	mi := &file_serac_v1_tables_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1512,7 @@ func (x *Damage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Damage.ProtoReflect.Descriptor instead.
 func (*Damage) Descriptor() ([]byte, []int) {
-	return file_serac_v1_tables_proto_rawDescGZIP(), []int{15}
+	return file_serac_v1_tables_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Damage) GetLocation() string {
@@ -1029,7 +1540,7 @@ var File_serac_v1_tables_proto protoreflect.FileDescriptor
 
 const file_serac_v1_tables_proto_rawDesc = "" +
 	"\n" +
-	"\x15serac/v1/tables.proto\x12\bserac.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15serac/v1/health.proto\"o\n" +
+	"\x15serac/v1/tables.proto\x12\bserac.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15serac/v1/health.proto\"o\n" +
 	"\rTableIdentity\x12\x18\n" +
 	"\acatalog\x18\x01 \x01(\tR\acatalog\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x03(\tR\tnamespace\x12\x12\n" +
@@ -1037,7 +1548,7 @@ const file_serac_v1_tables_proto_rawDesc = "" +
 	"\x04uuid\x18\x04 \x01(\tR\x04uuid\";\n" +
 	"\aProblem\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x16\n" +
-	"\x06remedy\x18\x02 \x01(\tR\x06remedy\"\xd3\x02\n" +
+	"\x06remedy\x18\x02 \x01(\tR\x06remedy\"\xee\x05\n" +
 	"\x05Table\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\bidentity\x18\x02 \x01(\v2\x17.serac.v1.TableIdentityR\bidentity\x12\x1a\n" +
@@ -1046,15 +1557,37 @@ const file_serac_v1_tables_proto_rawDesc = "" +
 	"\x06health\x18\x05 \x01(\v2\x10.serac.v1.HealthR\x06health\x127\n" +
 	"\tscan_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\bscanTime\x12+\n" +
 	"\aproblem\x18\a \x01(\v2\x11.serac.v1.ProblemR\aproblem\x12.\n" +
-	"\tset_aside\x18\b \x01(\v2\x11.serac.v1.ProblemR\bsetAside\"W\n" +
+	"\tset_aside\x18\b \x01(\v2\x11.serac.v1.ProblemR\bsetAside\x12\x12\n" +
+	"\x04mode\x18\t \x01(\tR\x04mode\x12\x14\n" +
+	"\x05owner\x18\n" +
+	" \x01(\tR\x05owner\x12%\n" +
+	"\x05pause\x18\v \x01(\v2\x0f.serac.v1.PauseR\x05pause\x12\x1a\n" +
+	"\bstanding\x18\f \x01(\tR\bstanding\x12O\n" +
+	"\x10catalog_settings\x18\r \x03(\v2$.serac.v1.Table.CatalogSettingsEntryR\x0fcatalogSettings\x12R\n" +
+	"\x11property_settings\x18\x0e \x03(\v2%.serac.v1.Table.PropertySettingsEntryR\x10propertySettings\x1aB\n" +
+	"\x14CatalogSettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aC\n" +
+	"\x15PropertySettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8a\x01\n" +
+	"\x05Pause\x12\x14\n" +
+	"\x05match\x18\x01 \x01(\tR\x05match\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06author\x18\x03 \x01(\tR\x06author\x12;\n" +
+	"\vcreate_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\"W\n" +
 	"\x0eCatalogProblem\x12\x18\n" +
 	"\acatalog\x18\x01 \x01(\tR\acatalog\x12+\n" +
-	"\aproblem\x18\x02 \x01(\v2\x11.serac.v1.ProblemR\aproblem\"e\n" +
+	"\aproblem\x18\x02 \x01(\v2\x11.serac.v1.ProblemR\aproblem\"\xc3\x01\n" +
 	"\x11ListTablesRequest\x12\x14\n" +
 	"\x05match\x18\x01 \x01(\tR\x05match\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"\xaa\x01\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x122\n" +
+	"\bstatuses\x18\x04 \x03(\x0e2\x16.serac.v1.HealthStatusR\bstatuses\x12\x12\n" +
+	"\x04mode\x18\x05 \x01(\tR\x04mode\x12\x14\n" +
+	"\x05owner\x18\x06 \x01(\tR\x05owner\"\xaa\x01\n" +
 	"\x12ListTablesResponse\x12'\n" +
 	"\x06tables\x18\x01 \x03(\v2\x0f.serac.v1.TableR\x06tables\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12C\n" +
@@ -1070,9 +1603,26 @@ const file_serac_v1_tables_proto_rawDesc = "" +
 	"\x06tables\x18\x01 \x01(\x05R\x06tables\x12C\n" +
 	"\x10catalog_problems\x18\x02 \x03(\v2\x18.serac.v1.CatalogProblemR\x0fcatalogProblems\"+\n" +
 	"\x13ResumeTablesRequest\x12\x14\n" +
-	"\x05match\x18\x01 \x01(\tR\x05match\".\n" +
+	"\x05match\x18\x01 \x01(\tR\x05match\"\x86\x01\n" +
 	"\x14ResumeTablesResponse\x12\x16\n" +
-	"\x06tables\x18\x01 \x03(\tR\x06tables\"\xcf\x01\n" +
+	"\x06tables\x18\x01 \x03(\tR\x06tables\x12'\n" +
+	"\x06lifted\x18\x02 \x03(\v2\x0f.serac.v1.PauseR\x06lifted\x12-\n" +
+	"\tremaining\x18\x03 \x03(\v2\x0f.serac.v1.PauseR\tremaining\"B\n" +
+	"\x12PauseTablesRequest\x12\x14\n" +
+	"\x05match\x18\x01 \x01(\tR\x05match\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"T\n" +
+	"\x13PauseTablesResponse\x12%\n" +
+	"\x05pause\x18\x01 \x01(\v2\x0f.serac.v1.PauseR\x05pause\x12\x16\n" +
+	"\x06tables\x18\x02 \x01(\x05R\x06tables\"\x13\n" +
+	"\x11ListPausesRequest\"=\n" +
+	"\x12ListPausesResponse\x12'\n" +
+	"\x06pauses\x18\x01 \x03(\v2\x0f.serac.v1.PauseR\x06pauses\"+\n" +
+	"\x13NotifyCommitRequest\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\"\x16\n" +
+	"\x14NotifyCommitResponse\"H\n" +
+	"\x17NotifyCloudEventRequest\x12-\n" +
+	"\x05event\x18\x01 \x01(\v2\x17.google.protobuf.StructR\x05event\"\x1a\n" +
+	"\x18NotifyCloudEventResponse\"\xcf\x01\n" +
 	"\bSnapshot\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12;\n" +
 	"\vcommit_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
@@ -1101,12 +1651,17 @@ const file_serac_v1_tables_proto_rawDesc = "" +
 	"\blocation\x18\x01 \x01(\tR\blocation\x12\x14\n" +
 	"\x05fault\x18\x02 \x01(\tR\x05fault\x12\x1f\n" +
 	"\vsnapshot_id\x18\x03 \x01(\x03R\n" +
-	"snapshotId2\x84\x03\n" +
+	"snapshotId2\xc3\x05\n" +
 	"\fTableService\x12G\n" +
 	"\n" +
 	"ListTables\x12\x1b.serac.v1.ListTablesRequest\x1a\x1c.serac.v1.ListTablesResponse\x12A\n" +
 	"\bGetTable\x12\x19.serac.v1.GetTableRequest\x1a\x1a.serac.v1.GetTableResponse\x12P\n" +
 	"\rRefreshTables\x12\x1e.serac.v1.RefreshTablesRequest\x1a\x1f.serac.v1.RefreshTablesResponse\x12M\n" +
+	"\fNotifyCommit\x12\x1d.serac.v1.NotifyCommitRequest\x1a\x1e.serac.v1.NotifyCommitResponse\x12Y\n" +
+	"\x10NotifyCloudEvent\x12!.serac.v1.NotifyCloudEventRequest\x1a\".serac.v1.NotifyCloudEventResponse\x12J\n" +
+	"\vPauseTables\x12\x1c.serac.v1.PauseTablesRequest\x1a\x1d.serac.v1.PauseTablesResponse\x12G\n" +
+	"\n" +
+	"ListPauses\x12\x1b.serac.v1.ListPausesRequest\x1a\x1c.serac.v1.ListPausesResponse\x12M\n" +
 	"\fResumeTables\x12\x1d.serac.v1.ResumeTablesRequest\x1a\x1e.serac.v1.ResumeTablesResponse\x12G\n" +
 	"\n" +
 	"CheckTable\x12\x1b.serac.v1.CheckTableRequest\x1a\x1c.serac.v1.CheckTableResponseB7Z5github.com/serac-lakehouse/serac/gen/serac/v1;seracv1b\x06proto3"
@@ -1123,57 +1678,88 @@ func file_serac_v1_tables_proto_rawDescGZIP() []byte {
 	return file_serac_v1_tables_proto_rawDescData
 }
 
-var file_serac_v1_tables_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_serac_v1_tables_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_serac_v1_tables_proto_goTypes = []any{
-	(*TableIdentity)(nil),         // 0: serac.v1.TableIdentity
-	(*Problem)(nil),               // 1: serac.v1.Problem
-	(*Table)(nil),                 // 2: serac.v1.Table
-	(*CatalogProblem)(nil),        // 3: serac.v1.CatalogProblem
-	(*ListTablesRequest)(nil),     // 4: serac.v1.ListTablesRequest
-	(*ListTablesResponse)(nil),    // 5: serac.v1.ListTablesResponse
-	(*GetTableRequest)(nil),       // 6: serac.v1.GetTableRequest
-	(*GetTableResponse)(nil),      // 7: serac.v1.GetTableResponse
-	(*RefreshTablesRequest)(nil),  // 8: serac.v1.RefreshTablesRequest
-	(*RefreshTablesResponse)(nil), // 9: serac.v1.RefreshTablesResponse
-	(*ResumeTablesRequest)(nil),   // 10: serac.v1.ResumeTablesRequest
-	(*ResumeTablesResponse)(nil),  // 11: serac.v1.ResumeTablesResponse
-	(*Snapshot)(nil),              // 12: serac.v1.Snapshot
-	(*CheckTableRequest)(nil),     // 13: serac.v1.CheckTableRequest
-	(*CheckTableResponse)(nil),    // 14: serac.v1.CheckTableResponse
-	(*Damage)(nil),                // 15: serac.v1.Damage
-	(*Health)(nil),                // 16: serac.v1.Health
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*TableIdentity)(nil),            // 0: serac.v1.TableIdentity
+	(*Problem)(nil),                  // 1: serac.v1.Problem
+	(*Table)(nil),                    // 2: serac.v1.Table
+	(*Pause)(nil),                    // 3: serac.v1.Pause
+	(*CatalogProblem)(nil),           // 4: serac.v1.CatalogProblem
+	(*ListTablesRequest)(nil),        // 5: serac.v1.ListTablesRequest
+	(*ListTablesResponse)(nil),       // 6: serac.v1.ListTablesResponse
+	(*GetTableRequest)(nil),          // 7: serac.v1.GetTableRequest
+	(*GetTableResponse)(nil),         // 8: serac.v1.GetTableResponse
+	(*RefreshTablesRequest)(nil),     // 9: serac.v1.RefreshTablesRequest
+	(*RefreshTablesResponse)(nil),    // 10: serac.v1.RefreshTablesResponse
+	(*ResumeTablesRequest)(nil),      // 11: serac.v1.ResumeTablesRequest
+	(*ResumeTablesResponse)(nil),     // 12: serac.v1.ResumeTablesResponse
+	(*PauseTablesRequest)(nil),       // 13: serac.v1.PauseTablesRequest
+	(*PauseTablesResponse)(nil),      // 14: serac.v1.PauseTablesResponse
+	(*ListPausesRequest)(nil),        // 15: serac.v1.ListPausesRequest
+	(*ListPausesResponse)(nil),       // 16: serac.v1.ListPausesResponse
+	(*NotifyCommitRequest)(nil),      // 17: serac.v1.NotifyCommitRequest
+	(*NotifyCommitResponse)(nil),     // 18: serac.v1.NotifyCommitResponse
+	(*NotifyCloudEventRequest)(nil),  // 19: serac.v1.NotifyCloudEventRequest
+	(*NotifyCloudEventResponse)(nil), // 20: serac.v1.NotifyCloudEventResponse
+	(*Snapshot)(nil),                 // 21: serac.v1.Snapshot
+	(*CheckTableRequest)(nil),        // 22: serac.v1.CheckTableRequest
+	(*CheckTableResponse)(nil),       // 23: serac.v1.CheckTableResponse
+	(*Damage)(nil),                   // 24: serac.v1.Damage
+	nil,                              // 25: serac.v1.Table.CatalogSettingsEntry
+	nil,                              // 26: serac.v1.Table.PropertySettingsEntry
+	(*Health)(nil),                   // 27: serac.v1.Health
+	(*timestamppb.Timestamp)(nil),    // 28: google.protobuf.Timestamp
+	(HealthStatus)(0),                // 29: serac.v1.HealthStatus
+	(*structpb.Struct)(nil),          // 30: google.protobuf.Struct
 }
 var file_serac_v1_tables_proto_depIdxs = []int32{
 	0,  // 0: serac.v1.Table.identity:type_name -> serac.v1.TableIdentity
-	16, // 1: serac.v1.Table.health:type_name -> serac.v1.Health
-	17, // 2: serac.v1.Table.scan_time:type_name -> google.protobuf.Timestamp
+	27, // 1: serac.v1.Table.health:type_name -> serac.v1.Health
+	28, // 2: serac.v1.Table.scan_time:type_name -> google.protobuf.Timestamp
 	1,  // 3: serac.v1.Table.problem:type_name -> serac.v1.Problem
 	1,  // 4: serac.v1.Table.set_aside:type_name -> serac.v1.Problem
-	1,  // 5: serac.v1.CatalogProblem.problem:type_name -> serac.v1.Problem
-	2,  // 6: serac.v1.ListTablesResponse.tables:type_name -> serac.v1.Table
-	3,  // 7: serac.v1.ListTablesResponse.catalog_problems:type_name -> serac.v1.CatalogProblem
-	2,  // 8: serac.v1.GetTableResponse.table:type_name -> serac.v1.Table
-	3,  // 9: serac.v1.RefreshTablesResponse.catalog_problems:type_name -> serac.v1.CatalogProblem
-	17, // 10: serac.v1.Snapshot.commit_time:type_name -> google.protobuf.Timestamp
-	15, // 11: serac.v1.CheckTableResponse.damage:type_name -> serac.v1.Damage
-	12, // 12: serac.v1.CheckTableResponse.current:type_name -> serac.v1.Snapshot
-	12, // 13: serac.v1.CheckTableResponse.newest_intact:type_name -> serac.v1.Snapshot
-	4,  // 14: serac.v1.TableService.ListTables:input_type -> serac.v1.ListTablesRequest
-	6,  // 15: serac.v1.TableService.GetTable:input_type -> serac.v1.GetTableRequest
-	8,  // 16: serac.v1.TableService.RefreshTables:input_type -> serac.v1.RefreshTablesRequest
-	10, // 17: serac.v1.TableService.ResumeTables:input_type -> serac.v1.ResumeTablesRequest
-	13, // 18: serac.v1.TableService.CheckTable:input_type -> serac.v1.CheckTableRequest
-	5,  // 19: serac.v1.TableService.ListTables:output_type -> serac.v1.ListTablesResponse
-	7,  // 20: serac.v1.TableService.GetTable:output_type -> serac.v1.GetTableResponse
-	9,  // 21: serac.v1.TableService.RefreshTables:output_type -> serac.v1.RefreshTablesResponse
-	11, // 22: serac.v1.TableService.ResumeTables:output_type -> serac.v1.ResumeTablesResponse
-	14, // 23: serac.v1.TableService.CheckTable:output_type -> serac.v1.CheckTableResponse
-	19, // [19:24] is the sub-list for method output_type
-	14, // [14:19] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	3,  // 5: serac.v1.Table.pause:type_name -> serac.v1.Pause
+	25, // 6: serac.v1.Table.catalog_settings:type_name -> serac.v1.Table.CatalogSettingsEntry
+	26, // 7: serac.v1.Table.property_settings:type_name -> serac.v1.Table.PropertySettingsEntry
+	28, // 8: serac.v1.Pause.create_time:type_name -> google.protobuf.Timestamp
+	1,  // 9: serac.v1.CatalogProblem.problem:type_name -> serac.v1.Problem
+	29, // 10: serac.v1.ListTablesRequest.statuses:type_name -> serac.v1.HealthStatus
+	2,  // 11: serac.v1.ListTablesResponse.tables:type_name -> serac.v1.Table
+	4,  // 12: serac.v1.ListTablesResponse.catalog_problems:type_name -> serac.v1.CatalogProblem
+	2,  // 13: serac.v1.GetTableResponse.table:type_name -> serac.v1.Table
+	4,  // 14: serac.v1.RefreshTablesResponse.catalog_problems:type_name -> serac.v1.CatalogProblem
+	3,  // 15: serac.v1.ResumeTablesResponse.lifted:type_name -> serac.v1.Pause
+	3,  // 16: serac.v1.ResumeTablesResponse.remaining:type_name -> serac.v1.Pause
+	3,  // 17: serac.v1.PauseTablesResponse.pause:type_name -> serac.v1.Pause
+	3,  // 18: serac.v1.ListPausesResponse.pauses:type_name -> serac.v1.Pause
+	30, // 19: serac.v1.NotifyCloudEventRequest.event:type_name -> google.protobuf.Struct
+	28, // 20: serac.v1.Snapshot.commit_time:type_name -> google.protobuf.Timestamp
+	24, // 21: serac.v1.CheckTableResponse.damage:type_name -> serac.v1.Damage
+	21, // 22: serac.v1.CheckTableResponse.current:type_name -> serac.v1.Snapshot
+	21, // 23: serac.v1.CheckTableResponse.newest_intact:type_name -> serac.v1.Snapshot
+	5,  // 24: serac.v1.TableService.ListTables:input_type -> serac.v1.ListTablesRequest
+	7,  // 25: serac.v1.TableService.GetTable:input_type -> serac.v1.GetTableRequest
+	9,  // 26: serac.v1.TableService.RefreshTables:input_type -> serac.v1.RefreshTablesRequest
+	17, // 27: serac.v1.TableService.NotifyCommit:input_type -> serac.v1.NotifyCommitRequest
+	19, // 28: serac.v1.TableService.NotifyCloudEvent:input_type -> serac.v1.NotifyCloudEventRequest
+	13, // 29: serac.v1.TableService.PauseTables:input_type -> serac.v1.PauseTablesRequest
+	15, // 30: serac.v1.TableService.ListPauses:input_type -> serac.v1.ListPausesRequest
+	11, // 31: serac.v1.TableService.ResumeTables:input_type -> serac.v1.ResumeTablesRequest
+	22, // 32: serac.v1.TableService.CheckTable:input_type -> serac.v1.CheckTableRequest
+	6,  // 33: serac.v1.TableService.ListTables:output_type -> serac.v1.ListTablesResponse
+	8,  // 34: serac.v1.TableService.GetTable:output_type -> serac.v1.GetTableResponse
+	10, // 35: serac.v1.TableService.RefreshTables:output_type -> serac.v1.RefreshTablesResponse
+	18, // 36: serac.v1.TableService.NotifyCommit:output_type -> serac.v1.NotifyCommitResponse
+	20, // 37: serac.v1.TableService.NotifyCloudEvent:output_type -> serac.v1.NotifyCloudEventResponse
+	14, // 38: serac.v1.TableService.PauseTables:output_type -> serac.v1.PauseTablesResponse
+	16, // 39: serac.v1.TableService.ListPauses:output_type -> serac.v1.ListPausesResponse
+	12, // 40: serac.v1.TableService.ResumeTables:output_type -> serac.v1.ResumeTablesResponse
+	23, // 41: serac.v1.TableService.CheckTable:output_type -> serac.v1.CheckTableResponse
+	33, // [33:42] is the sub-list for method output_type
+	24, // [24:33] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_serac_v1_tables_proto_init() }
@@ -1188,7 +1774,7 @@ func file_serac_v1_tables_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_v1_tables_proto_rawDesc), len(file_serac_v1_tables_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,11 +19,15 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	TableService_ListTables_FullMethodName    = "/serac.v1.TableService/ListTables"
-	TableService_GetTable_FullMethodName      = "/serac.v1.TableService/GetTable"
-	TableService_RefreshTables_FullMethodName = "/serac.v1.TableService/RefreshTables"
-	TableService_ResumeTables_FullMethodName  = "/serac.v1.TableService/ResumeTables"
-	TableService_CheckTable_FullMethodName    = "/serac.v1.TableService/CheckTable"
+	TableService_ListTables_FullMethodName       = "/serac.v1.TableService/ListTables"
+	TableService_GetTable_FullMethodName         = "/serac.v1.TableService/GetTable"
+	TableService_RefreshTables_FullMethodName    = "/serac.v1.TableService/RefreshTables"
+	TableService_NotifyCommit_FullMethodName     = "/serac.v1.TableService/NotifyCommit"
+	TableService_NotifyCloudEvent_FullMethodName = "/serac.v1.TableService/NotifyCloudEvent"
+	TableService_PauseTables_FullMethodName      = "/serac.v1.TableService/PauseTables"
+	TableService_ListPauses_FullMethodName       = "/serac.v1.TableService/ListPauses"
+	TableService_ResumeTables_FullMethodName     = "/serac.v1.TableService/ResumeTables"
+	TableService_CheckTable_FullMethodName       = "/serac.v1.TableService/CheckTable"
 )
 
 // TableServiceClient is the client API for TableService service.
@@ -40,7 +44,14 @@ type TableServiceClient interface {
 	GetTable(ctx context.Context, in *GetTableRequest, opts ...grpc.CallOption) (*GetTableResponse, error)
 	// Lists the catalogs again and scans the matching tables, and returns when that is done.
 	RefreshTables(ctx context.Context, in *RefreshTablesRequest, opts ...grpc.CallOption) (*RefreshTablesResponse, error)
-	// Releases the matching tables that were set aside.
+	// Has a table scanned at once, and returns without waiting for that.
+	NotifyCommit(ctx context.Context, in *NotifyCommitRequest, opts ...grpc.CallOption) (*NotifyCommitResponse, error)
+	// Is NotifyCommit for one of Lakekeeper's CloudEvents.
+	NotifyCloudEvent(ctx context.Context, in *NotifyCloudEventRequest, opts ...grpc.CallOption) (*NotifyCloudEventResponse, error)
+	// Stops commits and purges on the matching tables, present and future, before the next one.
+	PauseTables(ctx context.Context, in *PauseTablesRequest, opts ...grpc.CallOption) (*PauseTablesResponse, error)
+	ListPauses(ctx context.Context, in *ListPausesRequest, opts ...grpc.CallOption) (*ListPausesResponse, error)
+	// Lifts the pauses that lie within the match, and releases the matching tables that were set aside.
 	ResumeTables(ctx context.Context, in *ResumeTablesRequest, opts ...grpc.CallOption) (*ResumeTablesResponse, error)
 	// Checks that every file that a snapshot names exists, with the size that its manifest gives.
 	CheckTable(ctx context.Context, in *CheckTableRequest, opts ...grpc.CallOption) (*CheckTableResponse, error)
@@ -84,6 +95,46 @@ func (c *tableServiceClient) RefreshTables(ctx context.Context, in *RefreshTable
 	return out, nil
 }
 
+func (c *tableServiceClient) NotifyCommit(ctx context.Context, in *NotifyCommitRequest, opts ...grpc.CallOption) (*NotifyCommitResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(NotifyCommitResponse)
+	err := c.cc.Invoke(ctx, TableService_NotifyCommit_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tableServiceClient) NotifyCloudEvent(ctx context.Context, in *NotifyCloudEventRequest, opts ...grpc.CallOption) (*NotifyCloudEventResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(NotifyCloudEventResponse)
+	err := c.cc.Invoke(ctx, TableService_NotifyCloudEvent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tableServiceClient) PauseTables(ctx context.Context, in *PauseTablesRequest, opts ...grpc.CallOption) (*PauseTablesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PauseTablesResponse)
+	err := c.cc.Invoke(ctx, TableService_PauseTables_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tableServiceClient) ListPauses(ctx context.Context, in *ListPausesRequest, opts ...grpc.CallOption) (*ListPausesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListPausesResponse)
+	err := c.cc.Invoke(ctx, TableService_ListPauses_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *tableServiceClient) ResumeTables(ctx context.Context, in *ResumeTablesRequest, opts ...grpc.CallOption) (*ResumeTablesResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ResumeTablesResponse)
@@ -118,7 +169,14 @@ type TableServiceServer interface {
 	GetTable(context.Context, *GetTableRequest) (*GetTableResponse, error)
 	// Lists the catalogs again and scans the matching tables, and returns when that is done.
 	RefreshTables(context.Context, *RefreshTablesRequest) (*RefreshTablesResponse, error)
-	// Releases the matching tables that were set aside.
+	// Has a table scanned at once, and returns without waiting for that.
+	NotifyCommit(context.Context, *NotifyCommitRequest) (*NotifyCommitResponse, error)
+	// Is NotifyCommit for one of Lakekeeper's CloudEvents.
+	NotifyCloudEvent(context.Context, *NotifyCloudEventRequest) (*NotifyCloudEventResponse, error)
+	// Stops commits and purges on the matching tables, present and future, before the next one.
+	PauseTables(context.Context, *PauseTablesRequest) (*PauseTablesResponse, error)
+	ListPauses(context.Context, *ListPausesRequest) (*ListPausesResponse, error)
+	// Lifts the pauses that lie within the match, and releases the matching tables that were set aside.
 	ResumeTables(context.Context, *ResumeTablesRequest) (*ResumeTablesResponse, error)
 	// Checks that every file that a snapshot names exists, with the size that its manifest gives.
 	CheckTable(context.Context, *CheckTableRequest) (*CheckTableResponse, error)
@@ -140,6 +198,18 @@ func (UnimplementedTableServiceServer) GetTable(context.Context, *GetTableReques
 }
 func (UnimplementedTableServiceServer) RefreshTables(context.Context, *RefreshTablesRequest) (*RefreshTablesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RefreshTables not implemented")
+}
+func (UnimplementedTableServiceServer) NotifyCommit(context.Context, *NotifyCommitRequest) (*NotifyCommitResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method NotifyCommit not implemented")
+}
+func (UnimplementedTableServiceServer) NotifyCloudEvent(context.Context, *NotifyCloudEventRequest) (*NotifyCloudEventResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method NotifyCloudEvent not implemented")
+}
+func (UnimplementedTableServiceServer) PauseTables(context.Context, *PauseTablesRequest) (*PauseTablesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PauseTables not implemented")
+}
+func (UnimplementedTableServiceServer) ListPauses(context.Context, *ListPausesRequest) (*ListPausesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListPauses not implemented")
 }
 func (UnimplementedTableServiceServer) ResumeTables(context.Context, *ResumeTablesRequest) (*ResumeTablesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ResumeTables not implemented")
@@ -222,6 +292,78 @@ func _TableService_RefreshTables_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _TableService_NotifyCommit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(NotifyCommitRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TableServiceServer).NotifyCommit(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TableService_NotifyCommit_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TableServiceServer).NotifyCommit(ctx, req.(*NotifyCommitRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TableService_NotifyCloudEvent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(NotifyCloudEventRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TableServiceServer).NotifyCloudEvent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TableService_NotifyCloudEvent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TableServiceServer).NotifyCloudEvent(ctx, req.(*NotifyCloudEventRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TableService_PauseTables_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PauseTablesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TableServiceServer).PauseTables(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TableService_PauseTables_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TableServiceServer).PauseTables(ctx, req.(*PauseTablesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TableService_ListPauses_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListPausesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TableServiceServer).ListPauses(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TableService_ListPauses_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TableServiceServer).ListPauses(ctx, req.(*ListPausesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _TableService_ResumeTables_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ResumeTablesRequest)
 	if err := dec(in); err != nil {
@@ -276,6 +418,22 @@ var TableService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RefreshTables",
 			Handler:    _TableService_RefreshTables_Handler,
+		},
+		{
+			MethodName: "NotifyCommit",
+			Handler:    _TableService_NotifyCommit_Handler,
+		},
+		{
+			MethodName: "NotifyCloudEvent",
+			Handler:    _TableService_NotifyCloudEvent_Handler,
+		},
+		{
+			MethodName: "PauseTables",
+			Handler:    _TableService_PauseTables_Handler,
+		},
+		{
+			MethodName: "ListPauses",
+			Handler:    _TableService_ListPauses_Handler,
 		},
 		{
 			MethodName: "ResumeTables",

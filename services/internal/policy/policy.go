@@ -23,13 +23,25 @@ const (
 	ModeOff Mode = "off"
 	// ModeRecommend reports health, and runs only when asked.
 	ModeRecommend Mode = "recommend"
+	// ModeApprove plans by itself, and has every run wait for approval.
+	ModeApprove Mode = "approve"
+	// ModeAuto runs whenever a trigger fires.
+	ModeAuto Mode = "auto"
 )
+
+// Triggered reports whether triggers start runs in this mode.
+func (m Mode) Triggered() bool { return m == ModeApprove || m == ModeAuto }
 
 // Policy is a table's settings, parsed, over the defaults.
 type Policy struct {
 	Mode Mode
 	// Branch is the branch to measure and maintain.
 	Branch string
+	// Owner routes the table's webhooks.
+	Owner   string
+	Trigger Trigger
+	Health  Health
+	Run     Run
 	// Hold stops all expiry and deletion.
 	Hold      bool
 	Expire    Expire
@@ -41,8 +53,29 @@ type Policy struct {
 	Stats     Stats
 }
 
+// Health holds the scores below which a table has each status.
+type Health struct {
+	WarningBelow, CriticalBelow int
+}
+
+// Run holds what bounds a run.
+type Run struct {
+	// Pool is the label of the executors that take its tasks.
+	Pool            string
+	Timeout         time.Duration
+	ApprovalTimeout time.Duration
+	// CommitsPerHour bounds automatic runs.
+	CommitsPerHour int
+}
+
+// DefaultPool has the executors that name no other.
+const DefaultPool = "default"
+
 // Compact holds the options of Spark's rewrite_data_files, under the same names where it has them.
 type Compact struct {
+	Enabled bool
+	// SettleTime and MaxWait bear only on automatic runs.
+	SettleTime, MaxWait  time.Duration
 	TargetFileSize       int64
 	MinFileSize          int64
 	MaxFileSize          int64
@@ -63,6 +96,7 @@ type Compact struct {
 
 // Deletes holds the options of delete-file upkeep.
 type Deletes struct {
+	Enabled         bool
 	TargetFileSize  int64
 	MinInputFiles   int
 	ConvertEquality bool
@@ -70,6 +104,7 @@ type Deletes struct {
 
 // Manifests holds the options of manifest upkeep.
 type Manifests struct {
+	Enabled        bool
 	TargetFileSize int64
 	MinInputFiles  int
 }
@@ -88,14 +123,20 @@ const (
 // Default returns the policy of a table that no rule matches.
 func Default() Policy {
 	return Policy{
-		Mode:   ModeRecommend,
-		Branch: "main",
+		Mode:    ModeRecommend,
+		Branch:  "main",
+		Trigger: defaultTrigger(),
+		Health:  Health{WarningBelow: 80, CriticalBelow: 50},
+		Run:     Run{Pool: DefaultPool, Timeout: 12 * time.Hour, ApprovalTimeout: 3 * Day, CommitsPerHour: 20},
 		Expire: Expire{
 			Enabled: true, OlderThan: Unset, KeepStaged: 7 * Day, KeepWriters: 14 * Day, KeepReaders: 14 * Day, CleanMetadata: true,
 		},
-		Orphans: Orphans{Enabled: true, OlderThan: 7 * Day, Trash: 7 * Day, MaxShare: 0.25},
+		Orphans: Orphans{Enabled: true, OlderThan: 7 * Day, Trash: 7 * Day, MaxShare: 0.25, Interval: 7 * Day},
 		Delete:  Delete{Delay: time.Hour, DroppedWait: 7 * Day},
 		Compact: Compact{
+			Enabled:              true,
+			SettleTime:           10 * time.Minute,
+			MaxWait:              2 * time.Hour,
 			MinInputFiles:        5,
 			MaxFilesToRewrite:    math.MaxInt,
 			JobOrder:             "none",
@@ -104,16 +145,25 @@ func Default() Policy {
 			DeleteRatioThreshold: 0.3,
 			Verify:               VerifyCounts,
 		},
-		Deletes:   Deletes{MinInputFiles: 5},
-		Manifests: Manifests{MinInputFiles: 10},
+		Deletes:   Deletes{Enabled: true, MinInputFiles: 5},
+		Manifests: Manifests{Enabled: true, MinInputFiles: 10},
 	}
 }
 
 func (p *Policy) setters() map[string]setter {
-	return map[string]setter{
-		"mode":   oneOf(&p.Mode, ModeOff, ModeRecommend),
+	setters := map[string]setter{
+		"mode":   oneOf(&p.Mode, ModeOff, ModeRecommend, ModeApprove, ModeAuto),
+		"owner":  text(&p.Owner),
 		"branch": text(&p.Branch),
 		"hold":   flag(&p.Hold),
+
+		"health.warning-below":  score(&p.Health.WarningBelow),
+		"health.critical-below": score(&p.Health.CriticalBelow),
+
+		"run.pool":             label(&p.Run.Pool),
+		"run.timeout":          duration(&p.Run.Timeout, time.Second),
+		"run.approval-timeout": duration(&p.Run.ApprovalTimeout, time.Second),
+		"run.commits-per-hour": count(&p.Run.CommitsPerHour),
 
 		"expire.enabled":        flag(&p.Expire.Enabled),
 		"expire.older-than":     duration(&p.Expire.OlderThan, 0),
@@ -126,6 +176,7 @@ func (p *Policy) setters() map[string]setter {
 
 		"orphans.enabled":     flag(&p.Orphans.Enabled),
 		"orphans.older-than":  duration(&p.Orphans.OlderThan, MinOrphanAge),
+		"orphans.interval":    duration(&p.Orphans.Interval, 0),
 		"orphans.trash":       duration(&p.Orphans.Trash, 0),
 		"orphans.max-share":   ratio(&p.Orphans.MaxShare),
 		"orphans.write-paths": flag(&p.Orphans.WritePaths),
@@ -135,6 +186,9 @@ func (p *Policy) setters() map[string]setter {
 		"delete.ignore-tables": text(&p.Delete.IgnoreTables),
 		"delete.dropped-wait":  duration(&p.Delete.DroppedWait, 0),
 
+		"compact.enabled":                      flag(&p.Compact.Enabled),
+		"compact.settle-time":                  duration(&p.Compact.SettleTime, 0),
+		"compact.max-wait":                     duration(&p.Compact.MaxWait, 0),
 		"compact.target-file-size":             size(&p.Compact.TargetFileSize),
 		"compact.min-file-size":                size(&p.Compact.MinFileSize),
 		"compact.max-file-size":                size(&p.Compact.MaxFileSize),
@@ -151,15 +205,19 @@ func (p *Policy) setters() map[string]setter {
 		"compact.verify":                       oneOf(&p.Compact.Verify, VerifyCounts, VerifyFull),
 		"compact.move-equality-deleted":        flag(&p.Compact.MoveEqualityDeleted),
 
+		"deletes.enabled":          flag(&p.Deletes.Enabled),
 		"deletes.target-file-size": size(&p.Deletes.TargetFileSize),
 		"deletes.min-input-files":  count(&p.Deletes.MinInputFiles),
 		"deletes.convert-equality": flag(&p.Deletes.ConvertEquality),
 
+		"manifests.enabled":          flag(&p.Manifests.Enabled),
 		"manifests.target-file-size": size(&p.Manifests.TargetFileSize),
 		"manifests.min-input-files":  count(&p.Manifests.MinInputFiles),
 
 		"stats.enabled": flag(&p.Stats.Enabled),
 	}
+	maps.Copy(setters, p.Trigger.setters())
+	return setters
 }
 
 // Keys lists every policy key, sorted.

@@ -33,6 +33,8 @@ type Orphans struct {
 	OlderThan time.Duration
 	Trash     time.Duration
 	MaxShare  float64
+	// Interval is the least time between the sweeps of automatic runs.
+	Interval time.Duration
 	// WritePaths extends the sweep to a write.data.path or write.metadata.path outside the table's location.
 	WritePaths bool
 }

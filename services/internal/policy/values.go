@@ -55,6 +55,33 @@ func count(target *int) setter {
 	}
 }
 
+func score(target *int) setter {
+	return func(value string) (err error) {
+		if *target, err = strconv.Atoi(strings.TrimSpace(value)); err != nil || *target < 0 || *target > 100 {
+			return fmt.Errorf("%q is not a score from 0 to 100", value)
+		}
+		return nil
+	}
+}
+
+var labelPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
+
+// ParseLabel reads the name of a pool, which becomes part of a NATS subject.
+func ParseLabel(value string) (string, error) {
+	label := strings.ToLower(strings.TrimSpace(value))
+	if !labelPattern.MatchString(label) {
+		return "", fmt.Errorf("%q is not a label of up to 63 letters, digits, dashes and underscores", value)
+	}
+	return label, nil
+}
+
+func label(target *string) setter {
+	return func(value string) (err error) {
+		*target, err = ParseLabel(value)
+		return err
+	}
+}
+
 func ratio(target *float64) setter {
 	return func(value string) (err error) {
 		number, isPercent := strings.CutSuffix(strings.TrimSpace(value), "%")

@@ -406,14 +406,17 @@ type ScanRequest struct {
 	TableId  string            `protobuf:"bytes,1,opt,name=table_id,json=tableId,proto3" json:"table_id,omitempty"`
 	Sequence int64             `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	Table    *v1.TableIdentity `protobuf:"bytes,3,opt,name=table,proto3" json:"table,omitempty"`
-	Policy   map[string]string `protobuf:"bytes,4,rep,name=policy,proto3" json:"policy,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// What the API and the file say. The scanner adds what the catalog and the table do.
+	Policy map[string]string `protobuf:"bytes,4,rep,name=policy,proto3" json:"policy,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// From the last result, so that any scanner can bring an unchanged table up to date without reading a manifest.
 	Fingerprint string     `protobuf:"bytes,5,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	Health      *v1.Health `protobuf:"bytes,6,opt,name=health,proto3" json:"health,omitempty"`
 	// Set at the end of a run.
-	Leftovers     *Leftovers `protobuf:"bytes,7,opt,name=leftovers,proto3" json:"leftovers,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Leftovers *Leftovers `protobuf:"bytes,7,opt,name=leftovers,proto3" json:"leftovers,omitempty"`
+	// The keys that a run overrides, in a scan for that run alone.
+	OverriddenKeys []string `protobuf:"bytes,8,rep,name=overridden_keys,json=overriddenKeys,proto3" json:"overridden_keys,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ScanRequest) Reset() {
@@ -495,6 +498,13 @@ func (x *ScanRequest) GetLeftovers() *Leftovers {
 	return nil
 }
 
+func (x *ScanRequest) GetOverriddenKeys() []string {
+	if x != nil {
+		return x.OverriddenKeys
+	}
+	return nil
+}
+
 // What a run found that it could not improve, which metadata alone does not show.
 type Leftovers struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -559,13 +569,15 @@ type ScanResult struct {
 	// The catalog no longer has a table of this name.
 	Gone bool `protobuf:"varint,4,opt,name=gone,proto3" json:"gone,omitempty"`
 	// The table that now has the name, which may not be the one that was asked for.
-	Uuid          string     `protobuf:"bytes,5,opt,name=uuid,proto3" json:"uuid,omitempty"`
-	Location      string     `protobuf:"bytes,6,opt,name=location,proto3" json:"location,omitempty"`
-	FormatVersion int32      `protobuf:"varint,7,opt,name=format_version,json=formatVersion,proto3" json:"format_version,omitempty"`
-	Fingerprint   string     `protobuf:"bytes,8,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
-	Health        *v1.Health `protobuf:"bytes,9,opt,name=health,proto3" json:"health,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Uuid             string            `protobuf:"bytes,5,opt,name=uuid,proto3" json:"uuid,omitempty"`
+	Location         string            `protobuf:"bytes,6,opt,name=location,proto3" json:"location,omitempty"`
+	FormatVersion    int32             `protobuf:"varint,7,opt,name=format_version,json=formatVersion,proto3" json:"format_version,omitempty"`
+	Fingerprint      string            `protobuf:"bytes,8,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	Health           *v1.Health        `protobuf:"bytes,9,opt,name=health,proto3" json:"health,omitempty"`
+	CatalogSettings  map[string]string `protobuf:"bytes,10,rep,name=catalog_settings,json=catalogSettings,proto3" json:"catalog_settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	PropertySettings map[string]string `protobuf:"bytes,11,rep,name=property_settings,json=propertySettings,proto3" json:"property_settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *ScanResult) Reset() {
@@ -661,6 +673,20 @@ func (x *ScanResult) GetHealth() *v1.Health {
 	return nil
 }
 
+func (x *ScanResult) GetCatalogSettings() map[string]string {
+	if x != nil {
+		return x.CatalogSettings
+	}
+	return nil
+}
+
+func (x *ScanResult) GetPropertySettings() map[string]string {
+	if x != nil {
+		return x.PropertySettings
+	}
+	return nil
+}
+
 var File_serac_worker_v1_scan_proto protoreflect.FileDescriptor
 
 const file_serac_worker_v1_scan_proto_rawDesc = "" +
@@ -684,7 +710,7 @@ const file_serac_worker_v1_scan_proto_rawDesc = "" +
 	"\acatalog\x18\x01 \x01(\tR\acatalog\x12\x14\n" +
 	"\x05match\x18\x02 \x01(\tR\x05match\"C\n" +
 	"\x10DiscoverResponse\x12/\n" +
-	"\x06tables\x18\x01 \x03(\v2\x17.serac.v1.TableIdentityR\x06tables\"\xf6\x02\n" +
+	"\x06tables\x18\x01 \x03(\v2\x17.serac.v1.TableIdentityR\x06tables\"\x9f\x03\n" +
 	"\vScanRequest\x12\x19\n" +
 	"\btable_id\x18\x01 \x01(\tR\atableId\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x03R\bsequence\x12-\n" +
@@ -692,14 +718,15 @@ const file_serac_worker_v1_scan_proto_rawDesc = "" +
 	"\x06policy\x18\x04 \x03(\v2(.serac.worker.v1.ScanRequest.PolicyEntryR\x06policy\x12 \n" +
 	"\vfingerprint\x18\x05 \x01(\tR\vfingerprint\x12(\n" +
 	"\x06health\x18\x06 \x01(\v2\x10.serac.v1.HealthR\x06health\x128\n" +
-	"\tleftovers\x18\a \x01(\v2\x1a.serac.worker.v1.LeftoversR\tleftovers\x1a9\n" +
+	"\tleftovers\x18\a \x01(\v2\x1a.serac.worker.v1.LeftoversR\tleftovers\x12'\n" +
+	"\x0foverridden_keys\x18\b \x03(\tR\x0eoverriddenKeys\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"U\n" +
 	"\tLeftovers\x12\x1f\n" +
 	"\vsnapshot_id\x18\x01 \x01(\x03R\n" +
 	"snapshotId\x12'\n" +
-	"\x05steps\x18\x02 \x03(\v2\x11.serac.v1.RunStepR\x05steps\"\xa7\x02\n" +
+	"\x05steps\x18\x02 \x03(\v2\x11.serac.v1.RunStepR\x05steps\"\xed\x04\n" +
 	"\n" +
 	"ScanResult\x12\x19\n" +
 	"\btable_id\x18\x01 \x01(\tR\atableId\x12\x1a\n" +
@@ -710,7 +737,16 @@ const file_serac_worker_v1_scan_proto_rawDesc = "" +
 	"\blocation\x18\x06 \x01(\tR\blocation\x12%\n" +
 	"\x0eformat_version\x18\a \x01(\x05R\rformatVersion\x12 \n" +
 	"\vfingerprint\x18\b \x01(\tR\vfingerprint\x12(\n" +
-	"\x06health\x18\t \x01(\v2\x10.serac.v1.HealthR\x06health2\xfd\x02\n" +
+	"\x06health\x18\t \x01(\v2\x10.serac.v1.HealthR\x06health\x12[\n" +
+	"\x10catalog_settings\x18\n" +
+	" \x03(\v20.serac.worker.v1.ScanResult.CatalogSettingsEntryR\x0fcatalogSettings\x12^\n" +
+	"\x11property_settings\x18\v \x03(\v21.serac.worker.v1.ScanResult.PropertySettingsEntryR\x10propertySettings\x1aB\n" +
+	"\x14CatalogSettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aC\n" +
+	"\x15PropertySettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012\xfd\x02\n" +
 	"\x0eScannerService\x12[\n" +
 	"\fListCatalogs\x12$.serac.worker.v1.ListCatalogsRequest\x1a%.serac.worker.v1.ListCatalogsResponse\x12Q\n" +
 	"\bDiscover\x12 .serac.worker.v1.DiscoverRequest\x1a!.serac.worker.v1.DiscoverResponse0\x01\x12U\n" +
@@ -730,7 +766,7 @@ func file_serac_worker_v1_scan_proto_rawDescGZIP() []byte {
 	return file_serac_worker_v1_scan_proto_rawDescData
 }
 
-var file_serac_worker_v1_scan_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_serac_worker_v1_scan_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_serac_worker_v1_scan_proto_goTypes = []any{
 	(*CheckFilesRequest)(nil),       // 0: serac.worker.v1.CheckFilesRequest
 	(*CheckFilesResponse)(nil),      // 1: serac.worker.v1.CheckFilesResponse
@@ -744,36 +780,40 @@ var file_serac_worker_v1_scan_proto_goTypes = []any{
 	(*Leftovers)(nil),               // 9: serac.worker.v1.Leftovers
 	(*ScanResult)(nil),              // 10: serac.worker.v1.ScanResult
 	nil,                             // 11: serac.worker.v1.ScanRequest.PolicyEntry
-	(*v1.TableIdentity)(nil),        // 12: serac.v1.TableIdentity
-	(*v1.CheckTableResponse)(nil),   // 13: serac.v1.CheckTableResponse
-	(*v1.Health)(nil),               // 14: serac.v1.Health
-	(*v1.RunStep)(nil),              // 15: serac.v1.RunStep
-	(*v1.Problem)(nil),              // 16: serac.v1.Problem
+	nil,                             // 12: serac.worker.v1.ScanResult.CatalogSettingsEntry
+	nil,                             // 13: serac.worker.v1.ScanResult.PropertySettingsEntry
+	(*v1.TableIdentity)(nil),        // 14: serac.v1.TableIdentity
+	(*v1.CheckTableResponse)(nil),   // 15: serac.v1.CheckTableResponse
+	(*v1.Health)(nil),               // 16: serac.v1.Health
+	(*v1.RunStep)(nil),              // 17: serac.v1.RunStep
+	(*v1.Problem)(nil),              // 18: serac.v1.Problem
 }
 var file_serac_worker_v1_scan_proto_depIdxs = []int32{
-	12, // 0: serac.worker.v1.CheckFilesRequest.table:type_name -> serac.v1.TableIdentity
-	13, // 1: serac.worker.v1.CheckFilesResponse.result:type_name -> serac.v1.CheckTableResponse
-	12, // 2: serac.worker.v1.DiscoverResponse.tables:type_name -> serac.v1.TableIdentity
-	12, // 3: serac.worker.v1.ScanRequest.table:type_name -> serac.v1.TableIdentity
+	14, // 0: serac.worker.v1.CheckFilesRequest.table:type_name -> serac.v1.TableIdentity
+	15, // 1: serac.worker.v1.CheckFilesResponse.result:type_name -> serac.v1.CheckTableResponse
+	14, // 2: serac.worker.v1.DiscoverResponse.tables:type_name -> serac.v1.TableIdentity
+	14, // 3: serac.worker.v1.ScanRequest.table:type_name -> serac.v1.TableIdentity
 	11, // 4: serac.worker.v1.ScanRequest.policy:type_name -> serac.worker.v1.ScanRequest.PolicyEntry
-	14, // 5: serac.worker.v1.ScanRequest.health:type_name -> serac.v1.Health
+	16, // 5: serac.worker.v1.ScanRequest.health:type_name -> serac.v1.Health
 	9,  // 6: serac.worker.v1.ScanRequest.leftovers:type_name -> serac.worker.v1.Leftovers
-	15, // 7: serac.worker.v1.Leftovers.steps:type_name -> serac.v1.RunStep
-	16, // 8: serac.worker.v1.ScanResult.problem:type_name -> serac.v1.Problem
-	14, // 9: serac.worker.v1.ScanResult.health:type_name -> serac.v1.Health
-	4,  // 10: serac.worker.v1.ScannerService.ListCatalogs:input_type -> serac.worker.v1.ListCatalogsRequest
-	6,  // 11: serac.worker.v1.ScannerService.Discover:input_type -> serac.worker.v1.DiscoverRequest
-	0,  // 12: serac.worker.v1.ScannerService.CheckFiles:input_type -> serac.worker.v1.CheckFilesRequest
-	2,  // 13: serac.worker.v1.ScannerService.MeasureLocation:input_type -> serac.worker.v1.MeasureLocationRequest
-	5,  // 14: serac.worker.v1.ScannerService.ListCatalogs:output_type -> serac.worker.v1.ListCatalogsResponse
-	7,  // 15: serac.worker.v1.ScannerService.Discover:output_type -> serac.worker.v1.DiscoverResponse
-	1,  // 16: serac.worker.v1.ScannerService.CheckFiles:output_type -> serac.worker.v1.CheckFilesResponse
-	3,  // 17: serac.worker.v1.ScannerService.MeasureLocation:output_type -> serac.worker.v1.MeasureLocationResponse
-	14, // [14:18] is the sub-list for method output_type
-	10, // [10:14] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	17, // 7: serac.worker.v1.Leftovers.steps:type_name -> serac.v1.RunStep
+	18, // 8: serac.worker.v1.ScanResult.problem:type_name -> serac.v1.Problem
+	16, // 9: serac.worker.v1.ScanResult.health:type_name -> serac.v1.Health
+	12, // 10: serac.worker.v1.ScanResult.catalog_settings:type_name -> serac.worker.v1.ScanResult.CatalogSettingsEntry
+	13, // 11: serac.worker.v1.ScanResult.property_settings:type_name -> serac.worker.v1.ScanResult.PropertySettingsEntry
+	4,  // 12: serac.worker.v1.ScannerService.ListCatalogs:input_type -> serac.worker.v1.ListCatalogsRequest
+	6,  // 13: serac.worker.v1.ScannerService.Discover:input_type -> serac.worker.v1.DiscoverRequest
+	0,  // 14: serac.worker.v1.ScannerService.CheckFiles:input_type -> serac.worker.v1.CheckFilesRequest
+	2,  // 15: serac.worker.v1.ScannerService.MeasureLocation:input_type -> serac.worker.v1.MeasureLocationRequest
+	5,  // 16: serac.worker.v1.ScannerService.ListCatalogs:output_type -> serac.worker.v1.ListCatalogsResponse
+	7,  // 17: serac.worker.v1.ScannerService.Discover:output_type -> serac.worker.v1.DiscoverResponse
+	1,  // 18: serac.worker.v1.ScannerService.CheckFiles:output_type -> serac.worker.v1.CheckFilesResponse
+	3,  // 19: serac.worker.v1.ScannerService.MeasureLocation:output_type -> serac.worker.v1.MeasureLocationResponse
+	16, // [16:20] is the sub-list for method output_type
+	12, // [12:16] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_serac_worker_v1_scan_proto_init() }
@@ -787,7 +827,7 @@ func file_serac_worker_v1_scan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_worker_v1_scan_proto_rawDesc), len(file_serac_worker_v1_scan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -264,7 +264,8 @@ type Task struct {
 	Table *v1.TableIdentity `protobuf:"bytes,4,opt,name=table,proto3" json:"table,omitempty"`
 	Step  v1.Step           `protobuf:"varint,5,opt,name=step,proto3,enum=serac.v1.Step" json:"step,omitempty"`
 	Kind  TaskKind          `protobuf:"varint,6,opt,name=kind,proto3,enum=serac.worker.v1.TaskKind" json:"kind,omitempty"`
-	// The table's policy with the run's overrides, fixed when the run started.
+	// The table's policy with the run's overrides. The first plan gets only what the API, the file and the run say,
+	// and adds what the catalog and the table do. Its report fixes the policy for the rest of the run.
 	Policy map[string]string `protobuf:"bytes,7,rep,name=policy,proto3" json:"policy,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The header of the plan that the groups belong to.
 	Header []byte `protobuf:"bytes,8,opt,name=header,proto3" json:"header,omitempty"`
@@ -278,7 +279,13 @@ type Task struct {
 	// Set for a rollback step.
 	Rollback *v1.RollbackTableRequest `protobuf:"bytes,13,opt,name=rollback,proto3" json:"rollback,omitempty"`
 	// Set in a run on a table that has left its catalog.
-	Departure     *Departure `protobuf:"bytes,14,opt,name=departure,proto3" json:"departure,omitempty"`
+	Departure *Departure `protobuf:"bytes,14,opt,name=departure,proto3" json:"departure,omitempty"`
+	// A trigger started the run, so it leaves hot partitions alone and merges by size tiers.
+	Automatic bool `protobuf:"varint,15,opt,name=automatic,proto3" json:"automatic,omitempty"`
+	// Unless 0, about the most bytes that the plan may rewrite. It takes one unit at least.
+	MaxBytes int64 `protobuf:"varint,16,opt,name=max_bytes,json=maxBytes,proto3" json:"max_bytes,omitempty"`
+	// The plan may do only what its approved groups did, which may be nothing.
+	Approved      bool `protobuf:"varint,17,opt,name=approved,proto3" json:"approved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -411,6 +418,27 @@ func (x *Task) GetDeparture() *Departure {
 	return nil
 }
 
+func (x *Task) GetAutomatic() bool {
+	if x != nil {
+		return x.Automatic
+	}
+	return false
+}
+
+func (x *Task) GetMaxBytes() int64 {
+	if x != nil {
+		return x.MaxBytes
+	}
+	return 0
+}
+
+func (x *Task) GetApproved() bool {
+	if x != nil {
+		return x.Approved
+	}
+	return false
+}
+
 // What is known of a table that has left its catalog.
 type Departure struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -472,8 +500,10 @@ type Group struct {
 	MemoryBytes int64      `protobuf:"varint,2,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
 	Action      *v1.Action `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
 	// Opaque to the scheduler, like the result of the group's work.
-	Payload       []byte `protobuf:"bytes,4,opt,name=payload,proto3" json:"payload,omitempty"`
-	Result        []byte `protobuf:"bytes,5,opt,name=result,proto3" json:"result,omitempty"`
+	Payload []byte `protobuf:"bytes,4,opt,name=payload,proto3" json:"payload,omitempty"`
+	Result  []byte `protobuf:"bytes,5,opt,name=result,proto3" json:"result,omitempty"`
+	// In a plan task: the group is of the approved plan, and not one to plan again.
+	Approved      bool `protobuf:"varint,6,opt,name=approved,proto3" json:"approved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -543,6 +573,13 @@ func (x *Group) GetResult() []byte {
 	return nil
 }
 
+func (x *Group) GetApproved() bool {
+	if x != nil {
+		return x.Approved
+	}
+	return false
+}
+
 type Report struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Lease   *Lease                 `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"`
@@ -557,6 +594,7 @@ type Report struct {
 	//	*Report_Commit
 	//	*Report_Purge
 	Result        isReport_Result `protobuf_oneof:"result"`
+	CpuSeconds    float64         `protobuf:"fixed64,8,opt,name=cpu_seconds,json=cpuSeconds,proto3" json:"cpu_seconds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -655,6 +693,13 @@ func (x *Report) GetPurge() *PurgeReport {
 	return nil
 }
 
+func (x *Report) GetCpuSeconds() float64 {
+	if x != nil {
+		return x.CpuSeconds
+	}
+	return 0
+}
+
 type isReport_Result interface {
 	isReport_Result()
 }
@@ -702,7 +747,9 @@ type PlanReport struct {
 	// or at once if there are none.
 	Evidence []byte `protobuf:"bytes,9,opt,name=evidence,proto3" json:"evidence,omitempty"`
 	// Set by a sweep that could tell the table's orphans, even if it was refused.
-	Sweep         *Sweep `protobuf:"bytes,10,opt,name=sweep,proto3" json:"sweep,omitempty"`
+	Sweep *Sweep `protobuf:"bytes,10,opt,name=sweep,proto3" json:"sweep,omitempty"`
+	// Set by a first plan: the whole of the run's policy.
+	Policy        map[string]string `protobuf:"bytes,11,rep,name=policy,proto3" json:"policy,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -803,6 +850,13 @@ func (x *PlanReport) GetEvidence() []byte {
 func (x *PlanReport) GetSweep() *Sweep {
 	if x != nil {
 		return x.Sweep
+	}
+	return nil
+}
+
+func (x *PlanReport) GetPolicy() map[string]string {
+	if x != nil {
+		return x.Policy
 	}
 	return nil
 }
@@ -1388,7 +1442,7 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\fmemory_bytes\x18\x02 \x01(\x03R\vmemoryBytes\"6\n" +
 	"\x05Lease\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x14\n" +
-	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\"\x9b\x05\n" +
+	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\"\xf2\x05\n" +
 	"\x04Task\x12,\n" +
 	"\x05lease\x18\x01 \x01(\v2\x16.serac.worker.v1.LeaseR\x05lease\x12@\n" +
 	"\x0elease_duration\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\rleaseDuration\x12\x15\n" +
@@ -1405,19 +1459,23 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\n" +
 	"step_named\x18\f \x01(\bR\tstepNamed\x12:\n" +
 	"\brollback\x18\r \x01(\v2\x1e.serac.v1.RollbackTableRequestR\brollback\x128\n" +
-	"\tdeparture\x18\x0e \x01(\v2\x1a.serac.worker.v1.DepartureR\tdeparture\x1a9\n" +
+	"\tdeparture\x18\x0e \x01(\v2\x1a.serac.worker.v1.DepartureR\tdeparture\x12\x1c\n" +
+	"\tautomatic\x18\x0f \x01(\bR\tautomatic\x12\x1b\n" +
+	"\tmax_bytes\x18\x10 \x01(\x03R\bmaxBytes\x12\x1a\n" +
+	"\bapproved\x18\x11 \x01(\bR\bapproved\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"`\n" +
 	"\tDeparture\x12\x1a\n" +
 	"\blocation\x18\x01 \x01(\tR\blocation\x127\n" +
-	"\tdrop_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdropTime\"\x9a\x01\n" +
+	"\tdrop_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdropTime\"\xb6\x01\n" +
 	"\x05Group\x12\x12\n" +
 	"\x04unit\x18\x01 \x01(\x05R\x04unit\x12!\n" +
 	"\fmemory_bytes\x18\x02 \x01(\x03R\vmemoryBytes\x12(\n" +
 	"\x06action\x18\x03 \x01(\v2\x10.serac.v1.ActionR\x06action\x12\x18\n" +
 	"\apayload\x18\x04 \x01(\fR\apayload\x12\x16\n" +
-	"\x06result\x18\x05 \x01(\fR\x06result\"\xf6\x02\n" +
+	"\x06result\x18\x05 \x01(\fR\x06result\x12\x1a\n" +
+	"\bapproved\x18\x06 \x01(\bR\bapproved\"\x97\x03\n" +
 	"\x06Report\x12,\n" +
 	"\x05lease\x18\x01 \x01(\v2\x16.serac.worker.v1.LeaseR\x05lease\x122\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x18.serac.worker.v1.OutcomeR\aoutcome\x12+\n" +
@@ -1425,8 +1483,10 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\x04plan\x18\x04 \x01(\v2\x1b.serac.worker.v1.PlanReportH\x00R\x04plan\x121\n" +
 	"\x04work\x18\x05 \x01(\v2\x1b.serac.worker.v1.WorkReportH\x00R\x04work\x127\n" +
 	"\x06commit\x18\x06 \x01(\v2\x1d.serac.worker.v1.CommitReportH\x00R\x06commit\x124\n" +
-	"\x05purge\x18\a \x01(\v2\x1c.serac.worker.v1.PurgeReportH\x00R\x05purgeB\b\n" +
-	"\x06result\"\xda\x02\n" +
+	"\x05purge\x18\a \x01(\v2\x1c.serac.worker.v1.PurgeReportH\x00R\x05purge\x12\x1f\n" +
+	"\vcpu_seconds\x18\b \x01(\x01R\n" +
+	"cpuSecondsB\b\n" +
+	"\x06result\"\xd6\x03\n" +
 	"\n" +
 	"PlanReport\x12\x1d\n" +
 	"\n" +
@@ -1441,7 +1501,11 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\arefusal\x18\b \x01(\v2\x11.serac.v1.ProblemR\arefusal\x12\x1a\n" +
 	"\bevidence\x18\t \x01(\fR\bevidence\x12,\n" +
 	"\x05sweep\x18\n" +
-	" \x01(\v2\x16.serac.worker.v1.SweepR\x05sweep\"3\n" +
+	" \x01(\v2\x16.serac.worker.v1.SweepR\x05sweep\x12?\n" +
+	"\x06policy\x18\v \x03(\v2'.serac.worker.v1.PlanReport.PolicyEntryR\x06policy\x1a9\n" +
+	"\vPolicyEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"3\n" +
 	"\x05Sweep\x12\x14\n" +
 	"\x05files\x18\x01 \x01(\x03R\x05files\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"4\n" +
@@ -1511,7 +1575,7 @@ func file_serac_worker_v1_tasks_proto_rawDescGZIP() []byte {
 }
 
 var file_serac_worker_v1_tasks_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_serac_worker_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_serac_worker_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_serac_worker_v1_tasks_proto_goTypes = []any{
 	(TaskKind)(0),                   // 0: serac.worker.v1.TaskKind
 	(Outcome)(0),                    // 1: serac.worker.v1.Outcome
@@ -1533,61 +1597,63 @@ var file_serac_worker_v1_tasks_proto_goTypes = []any{
 	(*ReportTaskRequest)(nil),       // 17: serac.worker.v1.ReportTaskRequest
 	(*ReportTaskResponse)(nil),      // 18: serac.worker.v1.ReportTaskResponse
 	nil,                             // 19: serac.worker.v1.Task.PolicyEntry
-	(*durationpb.Duration)(nil),     // 20: google.protobuf.Duration
-	(*v1.TableIdentity)(nil),        // 21: serac.v1.TableIdentity
-	(v1.Step)(0),                    // 22: serac.v1.Step
-	(*v1.RollbackTableRequest)(nil), // 23: serac.v1.RollbackTableRequest
-	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
-	(*v1.Action)(nil),               // 25: serac.v1.Action
-	(*v1.Problem)(nil),              // 26: serac.v1.Problem
-	(*v1.Plan)(nil),                 // 27: serac.v1.Plan
-	(*v1.Health)(nil),               // 28: serac.v1.Health
-	(*v1.Skip)(nil),                 // 29: serac.v1.Skip
-	(*v1.Verification)(nil),         // 30: serac.v1.Verification
-	(*v1.Effect)(nil),               // 31: serac.v1.Effect
+	nil,                             // 20: serac.worker.v1.PlanReport.PolicyEntry
+	(*durationpb.Duration)(nil),     // 21: google.protobuf.Duration
+	(*v1.TableIdentity)(nil),        // 22: serac.v1.TableIdentity
+	(v1.Step)(0),                    // 23: serac.v1.Step
+	(*v1.RollbackTableRequest)(nil), // 24: serac.v1.RollbackTableRequest
+	(*timestamppb.Timestamp)(nil),   // 25: google.protobuf.Timestamp
+	(*v1.Action)(nil),               // 26: serac.v1.Action
+	(*v1.Problem)(nil),              // 27: serac.v1.Problem
+	(*v1.Plan)(nil),                 // 28: serac.v1.Plan
+	(*v1.Health)(nil),               // 29: serac.v1.Health
+	(*v1.Skip)(nil),                 // 30: serac.v1.Skip
+	(*v1.Verification)(nil),         // 31: serac.v1.Verification
+	(*v1.Effect)(nil),               // 32: serac.v1.Effect
 }
 var file_serac_worker_v1_tasks_proto_depIdxs = []int32{
 	3,  // 0: serac.worker.v1.Task.lease:type_name -> serac.worker.v1.Lease
-	20, // 1: serac.worker.v1.Task.lease_duration:type_name -> google.protobuf.Duration
-	21, // 2: serac.worker.v1.Task.table:type_name -> serac.v1.TableIdentity
-	22, // 3: serac.worker.v1.Task.step:type_name -> serac.v1.Step
+	21, // 1: serac.worker.v1.Task.lease_duration:type_name -> google.protobuf.Duration
+	22, // 2: serac.worker.v1.Task.table:type_name -> serac.v1.TableIdentity
+	23, // 3: serac.worker.v1.Task.step:type_name -> serac.v1.Step
 	0,  // 4: serac.worker.v1.Task.kind:type_name -> serac.worker.v1.TaskKind
 	19, // 5: serac.worker.v1.Task.policy:type_name -> serac.worker.v1.Task.PolicyEntry
-	23, // 6: serac.worker.v1.Task.rollback:type_name -> serac.v1.RollbackTableRequest
+	24, // 6: serac.worker.v1.Task.rollback:type_name -> serac.v1.RollbackTableRequest
 	5,  // 7: serac.worker.v1.Task.departure:type_name -> serac.worker.v1.Departure
-	24, // 8: serac.worker.v1.Departure.drop_time:type_name -> google.protobuf.Timestamp
-	25, // 9: serac.worker.v1.Group.action:type_name -> serac.v1.Action
+	25, // 8: serac.worker.v1.Departure.drop_time:type_name -> google.protobuf.Timestamp
+	26, // 9: serac.worker.v1.Group.action:type_name -> serac.v1.Action
 	3,  // 10: serac.worker.v1.Report.lease:type_name -> serac.worker.v1.Lease
 	1,  // 11: serac.worker.v1.Report.outcome:type_name -> serac.worker.v1.Outcome
-	26, // 12: serac.worker.v1.Report.problem:type_name -> serac.v1.Problem
+	27, // 12: serac.worker.v1.Report.problem:type_name -> serac.v1.Problem
 	8,  // 13: serac.worker.v1.Report.plan:type_name -> serac.worker.v1.PlanReport
 	11, // 14: serac.worker.v1.Report.work:type_name -> serac.worker.v1.WorkReport
 	12, // 15: serac.worker.v1.Report.commit:type_name -> serac.worker.v1.CommitReport
 	10, // 16: serac.worker.v1.Report.purge:type_name -> serac.worker.v1.PurgeReport
-	27, // 17: serac.worker.v1.PlanReport.plan:type_name -> serac.v1.Plan
-	28, // 18: serac.worker.v1.PlanReport.health:type_name -> serac.v1.Health
-	26, // 19: serac.worker.v1.PlanReport.refusal:type_name -> serac.v1.Problem
+	28, // 17: serac.worker.v1.PlanReport.plan:type_name -> serac.v1.Plan
+	29, // 18: serac.worker.v1.PlanReport.health:type_name -> serac.v1.Health
+	27, // 19: serac.worker.v1.PlanReport.refusal:type_name -> serac.v1.Problem
 	9,  // 20: serac.worker.v1.PlanReport.sweep:type_name -> serac.worker.v1.Sweep
-	26, // 21: serac.worker.v1.PurgeReport.halt:type_name -> serac.v1.Problem
-	29, // 22: serac.worker.v1.WorkReport.skips:type_name -> serac.v1.Skip
-	30, // 23: serac.worker.v1.WorkReport.verification:type_name -> serac.v1.Verification
-	31, // 24: serac.worker.v1.CommitReport.effect:type_name -> serac.v1.Effect
-	4,  // 25: serac.worker.v1.ClaimTaskResponse.task:type_name -> serac.worker.v1.Task
-	6,  // 26: serac.worker.v1.ClaimTaskResponse.group:type_name -> serac.worker.v1.Group
-	3,  // 27: serac.worker.v1.RenewLeaseRequest.lease:type_name -> serac.worker.v1.Lease
-	7,  // 28: serac.worker.v1.ReportTaskRequest.report:type_name -> serac.worker.v1.Report
-	6,  // 29: serac.worker.v1.ReportTaskRequest.group:type_name -> serac.worker.v1.Group
-	13, // 30: serac.worker.v1.TaskService.ClaimTask:input_type -> serac.worker.v1.ClaimTaskRequest
-	15, // 31: serac.worker.v1.TaskService.RenewLease:input_type -> serac.worker.v1.RenewLeaseRequest
-	17, // 32: serac.worker.v1.TaskService.ReportTask:input_type -> serac.worker.v1.ReportTaskRequest
-	14, // 33: serac.worker.v1.TaskService.ClaimTask:output_type -> serac.worker.v1.ClaimTaskResponse
-	16, // 34: serac.worker.v1.TaskService.RenewLease:output_type -> serac.worker.v1.RenewLeaseResponse
-	18, // 35: serac.worker.v1.TaskService.ReportTask:output_type -> serac.worker.v1.ReportTaskResponse
-	33, // [33:36] is the sub-list for method output_type
-	30, // [30:33] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	20, // 21: serac.worker.v1.PlanReport.policy:type_name -> serac.worker.v1.PlanReport.PolicyEntry
+	27, // 22: serac.worker.v1.PurgeReport.halt:type_name -> serac.v1.Problem
+	30, // 23: serac.worker.v1.WorkReport.skips:type_name -> serac.v1.Skip
+	31, // 24: serac.worker.v1.WorkReport.verification:type_name -> serac.v1.Verification
+	32, // 25: serac.worker.v1.CommitReport.effect:type_name -> serac.v1.Effect
+	4,  // 26: serac.worker.v1.ClaimTaskResponse.task:type_name -> serac.worker.v1.Task
+	6,  // 27: serac.worker.v1.ClaimTaskResponse.group:type_name -> serac.worker.v1.Group
+	3,  // 28: serac.worker.v1.RenewLeaseRequest.lease:type_name -> serac.worker.v1.Lease
+	7,  // 29: serac.worker.v1.ReportTaskRequest.report:type_name -> serac.worker.v1.Report
+	6,  // 30: serac.worker.v1.ReportTaskRequest.group:type_name -> serac.worker.v1.Group
+	13, // 31: serac.worker.v1.TaskService.ClaimTask:input_type -> serac.worker.v1.ClaimTaskRequest
+	15, // 32: serac.worker.v1.TaskService.RenewLease:input_type -> serac.worker.v1.RenewLeaseRequest
+	17, // 33: serac.worker.v1.TaskService.ReportTask:input_type -> serac.worker.v1.ReportTaskRequest
+	14, // 34: serac.worker.v1.TaskService.ClaimTask:output_type -> serac.worker.v1.ClaimTaskResponse
+	16, // 35: serac.worker.v1.TaskService.RenewLease:output_type -> serac.worker.v1.RenewLeaseResponse
+	18, // 36: serac.worker.v1.TaskService.ReportTask:output_type -> serac.worker.v1.ReportTaskResponse
+	34, // [34:37] is the sub-list for method output_type
+	31, // [31:34] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_serac_worker_v1_tasks_proto_init() }
@@ -1615,7 +1681,7 @@ func file_serac_worker_v1_tasks_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_worker_v1_tasks_proto_rawDesc), len(file_serac_worker_v1_tasks_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,6 +19,9 @@ type Config struct {
 	Catalogs map[string]map[string]string
 	Policies []policy.Rule
 	Switches Switches
+	Limits   Limits
+	Access   Access
+	Webhooks []Webhook
 	Scan     Scan
 	NATS     NATS
 	// AllowUnauthenticated lets a service listen beyond the loopback interface.
@@ -45,6 +48,8 @@ type CatalogSwitch struct {
 // Scan says how often catalogs are looked at.
 type Scan struct {
 	Interval time.Duration
+	// LakekeeperSubject is where Lakekeeper publishes its CloudEvents on a fleet's NATS, if it does.
+	LakekeeperSubject string
 }
 
 // NATS locates the message bus of a fleet.
@@ -74,6 +79,7 @@ type Telemetry struct {
 
 // Executor bounds the work of one executor.
 type Executor struct {
+	Pool  string
 	Slots int
 	// Memory is the budget in bytes that all of an executor's tasks share.
 	Memory int64
@@ -93,12 +99,13 @@ func Default() Config {
 		StateDir:  defaultStateDir(),
 		Catalogs:  map[string]map[string]string{},
 		Switches:  Switches{Execute: true},
+		Limits:    defaultLimits(),
 		Scan:      Scan{Interval: time.Minute},
 		NATS:      NATS{URL: "nats://127.0.0.1:4222"},
 		Scheduler: Scheduler{Address: "127.0.0.1:8471", Lease: 30 * time.Second},
 		Scanner:   Scanner{Address: "127.0.0.1:8472"},
 		Telemetry: Telemetry{Address: "127.0.0.1:8473"},
-		Executor:  Executor{Slots: runtime.GOMAXPROCS(0), Memory: 256 << 20},
+		Executor:  Executor{Pool: policy.DefaultPool, Slots: runtime.GOMAXPROCS(0), Memory: 256 << 20},
 	}
 }
 

@@ -50,6 +50,12 @@ func (f file) readSection(config *Config, section field) error {
 		return nil
 	case section.key == "policies":
 		return f.readPolicies(config, section.value)
+	case section.key == "auth":
+		return f.readAuth(config, section)
+	case section.key == "webhooks":
+		return f.readWebhooks(config, section)
+	case section.key == "limits":
+		return f.readLimits(config, section)
 	case !isSection(section.key) && !strings.Contains(section.key, "."):
 		return f.unknownKey(section.line, section.key, sectionNames())
 	}
@@ -101,50 +107,6 @@ func (f file) readCatalogs(config *Config, section *yaml.Node) error {
 	return nil
 }
 
-func (f file) readPolicies(config *Config, section *yaml.Node) error {
-	if section.Kind != yaml.SequenceNode && !isNull(section) {
-		return f.errorAt(section.Line, `"policies" must be a list`).WithRemedy(`Start each policy with "- match:".`)
-	}
-	for _, item := range section.Content {
-		rule, err := f.readRule(resolve(item))
-		if err != nil {
-			return err
-		}
-		config.Policies = append(config.Policies, rule)
-	}
-	return nil
-}
-
-func (f file) readRule(item *yaml.Node) (policy.Rule, error) {
-	settings, err := f.settings(item, "a policy")
-	if err != nil {
-		return policy.Rule{}, err
-	}
-	rule := policy.Rule{Settings: policy.Settings{}}
-	keys := append(policy.Keys(), "match")
-	for _, setting := range settings {
-		switch {
-		case setting.isEmptySectionOf(keys):
-		case !slices.Contains(keys, setting.key):
-			return policy.Rule{}, f.unknownKey(setting.line, setting.key, keys)
-		case setting.isList:
-			return policy.Rule{}, f.errorAt(setting.line, "%s takes one value, not a list", setting.key)
-		case setting.key == "match":
-			rule.Match = strings.TrimSpace(setting.text)
-		default:
-			if _, err := policy.Parse(policy.Settings{setting.key: setting.text}); err != nil {
-				return policy.Rule{}, f.errorAt(setting.line, "%w", err)
-			}
-			rule.Settings[setting.key] = setting.text
-		}
-	}
-	if rule.Match == "" {
-		return policy.Rule{}, f.errorAt(item.Line, `the policy has no "match"`).
-			WithRemedy(`Name a catalog, a namespace or a table, or write match: "*" for every table.`)
-	}
-	return rule, nil
-}
-
 // expandsVariables is false for PyIceberg's own file, where "${" is plain text.
 func (f file) expandsVariables() bool {
 	return filepath.Base(f.path) != pyIcebergFileName
@@ -164,7 +126,7 @@ func (f file) errorAt(line int, format string, args ...any) *fault.Error {
 }
 
 func sectionNames() []string {
-	names := []string{"catalog", "policies"}
+	names := []string{"auth", "catalog", "limits", "policies", "webhooks"}
 	for key := range new(Config).setters() {
 		section, _, _ := strings.Cut(key, ".")
 		names = append(names, section)

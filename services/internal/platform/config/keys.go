@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"strconv"
@@ -15,24 +16,29 @@ import (
 
 type setter func(value string) error
 
-// setters lists every key but those under "catalog", "policies" and "switches.catalogs".
+// setters lists every key that takes one value and has a fixed name.
 func (c *Config) setters() map[string]setter {
-	return map[string]setter{
-		"state-dir":             into(&c.StateDir, parseText),
-		"allow-unauthenticated": into(&c.AllowUnauthenticated, parseFlag),
-		"switches.execute":      into(&c.Switches.Execute, parseFlag),
-		"switches.delete":       into(&c.Switches.Delete, parseFlag),
-		"scan.interval":         into(&c.Scan.Interval, parseDuration),
-		"nats.url":              into(&c.NATS.URL, parseText),
-		"scheduler.address":     into(&c.Scheduler.Address, parseAddress),
-		"scheduler.database":    into(&c.Scheduler.Database, parseText),
-		"scheduler.lease":       into(&c.Scheduler.Lease, parseDuration),
-		"scanner.address":       into(&c.Scanner.Address, parseAddress),
-		"telemetry.address":     into(&c.Telemetry.Address, parseAddress),
-		"telemetry.database":    into(&c.Telemetry.Database, parseText),
-		"executor.slots":        into(&c.Executor.Slots, parseCount),
-		"executor.memory":       into(&c.Executor.Memory, policy.ParseSize),
+	setters := map[string]setter{
+		"state-dir":               into(&c.StateDir, parseText),
+		"allow-unauthenticated":   into(&c.AllowUnauthenticated, parseFlag),
+		"switches.execute":        into(&c.Switches.Execute, parseFlag),
+		"switches.delete":         into(&c.Switches.Delete, parseFlag),
+		"scan.interval":           into(&c.Scan.Interval, parseDuration),
+		"scan.lakekeeper-subject": into(&c.Scan.LakekeeperSubject, parseText),
+		"nats.url":                into(&c.NATS.URL, parseText),
+		"scheduler.address":       into(&c.Scheduler.Address, parseAddress),
+		"scheduler.database":      into(&c.Scheduler.Database, parseText),
+		"scheduler.lease":         into(&c.Scheduler.Lease, parseDuration),
+		"scanner.address":         into(&c.Scanner.Address, parseAddress),
+		"telemetry.address":       into(&c.Telemetry.Address, parseAddress),
+		"telemetry.database":      into(&c.Telemetry.Database, parseText),
+		"executor.slots":          into(&c.Executor.Slots, parseCount),
+		"executor.memory":         into(&c.Executor.Memory, policy.ParseSize),
+		"executor.pool":           into(&c.Executor.Pool, policy.ParseLabel),
 	}
+	maps.Copy(setters, c.Limits.setters())
+	maps.Copy(setters, c.Access.setters())
+	return setters
 }
 
 // applyEnvironment lets SERAC_SCAN_INTERVAL set scan.interval, and so on. Other SERAC_ variables are no error,

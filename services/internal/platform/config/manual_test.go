@@ -1,8 +1,10 @@
 package config
 
 import (
+	"bytes"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -12,9 +14,15 @@ import (
 )
 
 func TestTheManualListsEveryKey(t *testing.T) {
-	manual, err := os.ReadFile("../../../../docs/configuration.md")
+	pages, err := filepath.Glob("../../../../docs/*.md")
 	require.NoError(t, err)
+	var manual []byte
+	for _, page := range pages {
+		content, err := os.ReadFile(page)
+		require.NoError(t, err)
+		manual = append(manual, content...)
+	}
 	for _, key := range slices.AppendSeq(policy.Keys(), maps.Keys(new(Config).setters())) {
-		require.Contains(t, string(manual), "`"+key+"`")
+		require.True(t, bytes.Contains(manual, []byte("`"+key+"`")), key)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/wake"
 )
@@ -27,7 +28,7 @@ type Registry struct {
 	Bus      *bus.Bus
 	Scanner  workerv1.ScannerServiceClient
 	Board    *wake.Board
-	Policies []policy.Rule
+	Policies *policies.Book
 	// Patience is how long a refresh waits without its next table being answered.
 	Patience time.Duration
 	Now      func() time.Time

@@ -10,7 +10,7 @@ import (
 
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
-	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/history"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
@@ -29,7 +29,11 @@ func (r *Registry) request(ctx context.Context, names []string, prepare func(*st
 			return nil, err
 		}
 		for _, table := range tables {
-			if err := r.Send(ctx, r.ScanOf(table)); err != nil {
+			scan, err := r.ScanOf(r.Store.Read(ctx), table)
+			if err == nil {
+				err = r.Send(ctx, scan)
+			}
+			if err != nil {
 				return nil, err
 			}
 			tickets = append(tickets, ticket{table: table.View.Name, tableID: table.ID, sequence: table.ScanRequested})
@@ -60,15 +64,19 @@ func (r *Registry) markSent(ctx context.Context, names []string, prepare func(*s
 }
 
 // ScanOf returns a table's latest scan request.
-func (r *Registry) ScanOf(table *store.Table) *workerv1.ScanRequest {
+func (r *Registry) ScanOf(state store.Reader, table *store.Table) (*workerv1.ScanRequest, error) {
+	rules, err := r.Policies.Read(state)
+	if err != nil {
+		return nil, err
+	}
 	return &workerv1.ScanRequest{
 		TableId:     table.ID,
 		Sequence:    table.ScanRequested,
 		Table:       table.View.Identity,
-		Policy:      policy.Resolve(r.Policies, table.View.Name),
+		Policy:      rules.Stated(table.View.Name),
 		Fingerprint: table.Fingerprint,
 		Health:      table.View.Health,
-	}
+	}, nil
 }
 
 // Send queues a scan request, unless it is queued already.
@@ -115,6 +123,10 @@ func (r *Registry) apply(tx store.Tx, table *store.Table, result *workerv1.ScanR
 		view := table.View
 		view.Location, view.FormatVersion, view.Health = result.Location, result.FormatVersion, result.Health
 		view.ScanTime, table.Fingerprint = timestamppb.New(r.Now()), result.Fingerprint
+		view.CatalogSettings, view.PropertySettings = result.CatalogSettings, result.PropertySettings
+		if err := history.Record(tx, view, r.Now()); err != nil {
+			return err
+		}
 	}
 	table.View.Problem = result.Problem
 	return tx.SaveTable(table)

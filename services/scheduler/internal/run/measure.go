@@ -32,7 +32,11 @@ func (t *transition) startMeasuring() error {
 
 // sendTableScan tells the scanner what the run had to skip, unless overrides may be why.
 func (t *transition) sendTableScan(table *store.Table) error {
-	scan, view := t.runner.Scans.ScanOf(table), t.run.View
+	scan, err := t.runner.Scans.ScanOf(t.tx.Reader, table)
+	if err != nil {
+		return err
+	}
+	view := t.run.View
 	if t.scans = append(t.scans, scan); t.OwnPolicy {
 		return nil
 	}

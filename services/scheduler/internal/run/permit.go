@@ -17,7 +17,11 @@ import (
 // repair a table that is set aside.
 func (r *Runner) admit(ctx context.Context, asked order) error {
 	table, state := asked.table, r.Store.Read(ctx)
-	configured, err := policy.Parse(policy.Resolve(r.Policies, table.Name))
+	rules, err := r.Policies.Read(state)
+	if err != nil {
+		return err
+	}
+	configured, err := rules.Policy(table)
 	if err != nil {
 		return err
 	}
@@ -84,8 +88,12 @@ func (r *Runner) refuseDeletion(state store.Reader, who deleter) (*seracv1.Probl
 	if who.departed && len(names) > 0 {
 		return returnedProblem(who.name, names[0]), nil
 	}
+	rules, err := r.Policies.Read(state)
+	if err != nil {
+		return nil, err
+	}
 	for _, name := range append(names, who.name) {
-		switch current, err := policy.Parse(policy.Resolve(r.Policies, name)); {
+		switch current, err := policy.Parse(rules.Stated(name)); {
 		case err != nil:
 			return nil, err
 		case current.Hold:

@@ -10,8 +10,10 @@ import (
 	"log/slog"
 	"time"
 
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
-	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/internal/platform/config"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/wake"
 )
@@ -23,7 +25,7 @@ type Announcer interface {
 
 // Scans measures tables.
 type Scans interface {
-	ScanOf(table *store.Table) *workerv1.ScanRequest
+	ScanOf(state store.Reader, table *store.Table) (*workerv1.ScanRequest, error)
 	Send(ctx context.Context, scan *workerv1.ScanRequest) error
 }
 
@@ -33,8 +35,12 @@ type Runner struct {
 	Announcer Announcer
 	Scans     Scans
 	Board     *wake.Board
-	Policies  []policy.Rule
-	Lease     time.Duration
+	Policies  *policies.Book
+	// Access says what a run's requester may do now.
+	Access config.Access
+	// Ended, if set, is told of each real run in the transaction that ends it.
+	Ended func(tx store.Tx, run *seracv1.Run) error
+	Lease time.Duration
 	// OneShot confines the runner to the runs that it starts.
 	OneShot bool
 	Now     func() time.Time

@@ -133,7 +133,11 @@ func (r *Runner) newRun(ctx context.Context, asked order) (*store.Run, error) {
 	}
 	known := asked.table.Identity
 	start := position{Table: proto.CloneOf(known), errand: asked.errand, OwnPolicy: len(asked.overrides) > 0}
-	start.Policy = policy.Resolve(r.Policies, view.Table)
+	rules, err := r.Policies.Read(r.Store.Read(ctx))
+	if err != nil {
+		return nil, err
+	}
+	start.Policy = rules.Stated(view.Table)
 	maps.Copy(start.Policy, asked.overrides)
 	if asked.Rollback != nil {
 		branch := cmp.Or(asked.Rollback.Branch, policy.Default().Branch)
