@@ -29,6 +29,8 @@ type Registry struct {
 	Scanner  workerv1.ScannerServiceClient
 	Board    *wake.Board
 	Policies *policies.Book
+	// Resumed, if set, is told of each table that is resumed, in the transaction that resumes it.
+	Resumed func(tx store.Tx, table *seracv1.Table) error
 	// Patience is how long a refresh waits without its next table being answered.
 	Patience time.Duration
 	Now      func() time.Time
