@@ -65,8 +65,3 @@ func (s tableService) CheckTable(ctx context.Context, request *seracv1.CheckTabl
 func (s tableService) RefreshTables(ctx context.Context, request *seracv1.RefreshTablesRequest) (*seracv1.RefreshTablesResponse, error) {
 	return s.tables.Refresh(ctx, request.Match, request.DiscoverOnly)
 }
-
-func (s tableService) ResumeTables(ctx context.Context, request *seracv1.ResumeTablesRequest) (*seracv1.ResumeTablesResponse, error) {
-	names, err := s.tables.Resume(ctx, policy.ParseMatch(request.Match))
-	return &seracv1.ResumeTablesResponse{Tables: names}, err
-}
