@@ -1314,6 +1314,95 @@ func (*RenewLeaseResponse) Descriptor() ([]byte, []int) {
 	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{14}
 }
 
+type MayCommitRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Lease         *Lease                 `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MayCommitRequest) Reset() {
+	*x = MayCommitRequest{}
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MayCommitRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MayCommitRequest) ProtoMessage() {}
+
+func (x *MayCommitRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MayCommitRequest.ProtoReflect.Descriptor instead.
+func (*MayCommitRequest) Descriptor() ([]byte, []int) {
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *MayCommitRequest) GetLease() *Lease {
+	if x != nil {
+		return x.Lease
+	}
+	return nil
+}
+
+type MayCommitResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absent when the request may be sent.
+	Refusal       *v1.Problem `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MayCommitResponse) Reset() {
+	*x = MayCommitResponse{}
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MayCommitResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MayCommitResponse) ProtoMessage() {}
+
+func (x *MayCommitResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MayCommitResponse.ProtoReflect.Descriptor instead.
+func (*MayCommitResponse) Descriptor() ([]byte, []int) {
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *MayCommitResponse) GetRefusal() *v1.Problem {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
 type ReportTaskRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Part:
@@ -1327,7 +1416,7 @@ type ReportTaskRequest struct {
 
 func (x *ReportTaskRequest) Reset() {
 	*x = ReportTaskRequest{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[15]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +1428,7 @@ func (x *ReportTaskRequest) String() string {
 func (*ReportTaskRequest) ProtoMessage() {}
 
 func (x *ReportTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[15]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +1441,7 @@ func (x *ReportTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportTaskRequest.ProtoReflect.Descriptor instead.
 func (*ReportTaskRequest) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{15}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReportTaskRequest) GetPart() isReportTaskRequest_Part {
@@ -1404,7 +1493,7 @@ type ReportTaskResponse struct {
 
 func (x *ReportTaskResponse) Reset() {
 	*x = ReportTaskResponse{}
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[16]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1416,7 +1505,7 @@ func (x *ReportTaskResponse) String() string {
 func (*ReportTaskResponse) ProtoMessage() {}
 
 func (x *ReportTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_worker_v1_tasks_proto_msgTypes[16]
+	mi := &file_serac_worker_v1_tasks_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1429,7 +1518,7 @@ func (x *ReportTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportTaskResponse.ProtoReflect.Descriptor instead.
 func (*ReportTaskResponse) Descriptor() ([]byte, []int) {
-	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{16}
+	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{18}
 }
 
 var File_serac_worker_v1_tasks_proto protoreflect.FileDescriptor
@@ -1535,7 +1624,11 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\x05lease\x18\x01 \x01(\v2\x16.serac.worker.v1.LeaseR\x05lease\x12\x1d\n" +
 	"\n" +
 	"bytes_done\x18\x02 \x01(\x03R\tbytesDone\"\x14\n" +
-	"\x12RenewLeaseResponse\"~\n" +
+	"\x12RenewLeaseResponse\"@\n" +
+	"\x10MayCommitRequest\x12,\n" +
+	"\x05lease\x18\x01 \x01(\v2\x16.serac.worker.v1.LeaseR\x05lease\"@\n" +
+	"\x11MayCommitResponse\x12+\n" +
+	"\arefusal\x18\x01 \x01(\v2\x11.serac.v1.ProblemR\arefusal\"~\n" +
 	"\x11ReportTaskRequest\x121\n" +
 	"\x06report\x18\x01 \x01(\v2\x17.serac.worker.v1.ReportH\x00R\x06report\x12.\n" +
 	"\x05group\x18\x02 \x01(\v2\x16.serac.worker.v1.GroupH\x00R\x05groupB\x06\n" +
@@ -1554,11 +1647,12 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\x0eOUTCOME_REPLAN\x10\x03\x12\x12\n" +
 	"\x0eOUTCOME_FAILED\x10\x04\x12\x15\n" +
 	"\x11OUTCOME_SET_ASIDE\x10\x05\x12\x17\n" +
-	"\x13OUTCOME_HANDED_BACK\x10\x062\x93\x02\n" +
+	"\x13OUTCOME_HANDED_BACK\x10\x062\xe7\x02\n" +
 	"\vTaskService\x12T\n" +
 	"\tClaimTask\x12!.serac.worker.v1.ClaimTaskRequest\x1a\".serac.worker.v1.ClaimTaskResponse0\x01\x12U\n" +
 	"\n" +
-	"RenewLease\x12\".serac.worker.v1.RenewLeaseRequest\x1a#.serac.worker.v1.RenewLeaseResponse\x12W\n" +
+	"RenewLease\x12\".serac.worker.v1.RenewLeaseRequest\x1a#.serac.worker.v1.RenewLeaseResponse\x12R\n" +
+	"\tMayCommit\x12!.serac.worker.v1.MayCommitRequest\x1a\".serac.worker.v1.MayCommitResponse\x12W\n" +
 	"\n" +
 	"ReportTask\x12\".serac.worker.v1.ReportTaskRequest\x1a#.serac.worker.v1.ReportTaskResponse(\x01B?Z=github.com/serac-lakehouse/serac/gen/serac/worker/v1;workerv1b\x06proto3"
 
@@ -1575,7 +1669,7 @@ func file_serac_worker_v1_tasks_proto_rawDescGZIP() []byte {
 }
 
 var file_serac_worker_v1_tasks_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_serac_worker_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_serac_worker_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_serac_worker_v1_tasks_proto_goTypes = []any{
 	(TaskKind)(0),                   // 0: serac.worker.v1.TaskKind
 	(Outcome)(0),                    // 1: serac.worker.v1.Outcome
@@ -1594,66 +1688,72 @@ var file_serac_worker_v1_tasks_proto_goTypes = []any{
 	(*ClaimTaskResponse)(nil),       // 14: serac.worker.v1.ClaimTaskResponse
 	(*RenewLeaseRequest)(nil),       // 15: serac.worker.v1.RenewLeaseRequest
 	(*RenewLeaseResponse)(nil),      // 16: serac.worker.v1.RenewLeaseResponse
-	(*ReportTaskRequest)(nil),       // 17: serac.worker.v1.ReportTaskRequest
-	(*ReportTaskResponse)(nil),      // 18: serac.worker.v1.ReportTaskResponse
-	nil,                             // 19: serac.worker.v1.Task.PolicyEntry
-	nil,                             // 20: serac.worker.v1.PlanReport.PolicyEntry
-	(*durationpb.Duration)(nil),     // 21: google.protobuf.Duration
-	(*v1.TableIdentity)(nil),        // 22: serac.v1.TableIdentity
-	(v1.Step)(0),                    // 23: serac.v1.Step
-	(*v1.RollbackTableRequest)(nil), // 24: serac.v1.RollbackTableRequest
-	(*timestamppb.Timestamp)(nil),   // 25: google.protobuf.Timestamp
-	(*v1.Action)(nil),               // 26: serac.v1.Action
-	(*v1.Problem)(nil),              // 27: serac.v1.Problem
-	(*v1.Plan)(nil),                 // 28: serac.v1.Plan
-	(*v1.Health)(nil),               // 29: serac.v1.Health
-	(*v1.Skip)(nil),                 // 30: serac.v1.Skip
-	(*v1.Verification)(nil),         // 31: serac.v1.Verification
-	(*v1.Effect)(nil),               // 32: serac.v1.Effect
+	(*MayCommitRequest)(nil),        // 17: serac.worker.v1.MayCommitRequest
+	(*MayCommitResponse)(nil),       // 18: serac.worker.v1.MayCommitResponse
+	(*ReportTaskRequest)(nil),       // 19: serac.worker.v1.ReportTaskRequest
+	(*ReportTaskResponse)(nil),      // 20: serac.worker.v1.ReportTaskResponse
+	nil,                             // 21: serac.worker.v1.Task.PolicyEntry
+	nil,                             // 22: serac.worker.v1.PlanReport.PolicyEntry
+	(*durationpb.Duration)(nil),     // 23: google.protobuf.Duration
+	(*v1.TableIdentity)(nil),        // 24: serac.v1.TableIdentity
+	(v1.Step)(0),                    // 25: serac.v1.Step
+	(*v1.RollbackTableRequest)(nil), // 26: serac.v1.RollbackTableRequest
+	(*timestamppb.Timestamp)(nil),   // 27: google.protobuf.Timestamp
+	(*v1.Action)(nil),               // 28: serac.v1.Action
+	(*v1.Problem)(nil),              // 29: serac.v1.Problem
+	(*v1.Plan)(nil),                 // 30: serac.v1.Plan
+	(*v1.Health)(nil),               // 31: serac.v1.Health
+	(*v1.Skip)(nil),                 // 32: serac.v1.Skip
+	(*v1.Verification)(nil),         // 33: serac.v1.Verification
+	(*v1.Effect)(nil),               // 34: serac.v1.Effect
 }
 var file_serac_worker_v1_tasks_proto_depIdxs = []int32{
 	3,  // 0: serac.worker.v1.Task.lease:type_name -> serac.worker.v1.Lease
-	21, // 1: serac.worker.v1.Task.lease_duration:type_name -> google.protobuf.Duration
-	22, // 2: serac.worker.v1.Task.table:type_name -> serac.v1.TableIdentity
-	23, // 3: serac.worker.v1.Task.step:type_name -> serac.v1.Step
+	23, // 1: serac.worker.v1.Task.lease_duration:type_name -> google.protobuf.Duration
+	24, // 2: serac.worker.v1.Task.table:type_name -> serac.v1.TableIdentity
+	25, // 3: serac.worker.v1.Task.step:type_name -> serac.v1.Step
 	0,  // 4: serac.worker.v1.Task.kind:type_name -> serac.worker.v1.TaskKind
-	19, // 5: serac.worker.v1.Task.policy:type_name -> serac.worker.v1.Task.PolicyEntry
-	24, // 6: serac.worker.v1.Task.rollback:type_name -> serac.v1.RollbackTableRequest
+	21, // 5: serac.worker.v1.Task.policy:type_name -> serac.worker.v1.Task.PolicyEntry
+	26, // 6: serac.worker.v1.Task.rollback:type_name -> serac.v1.RollbackTableRequest
 	5,  // 7: serac.worker.v1.Task.departure:type_name -> serac.worker.v1.Departure
-	25, // 8: serac.worker.v1.Departure.drop_time:type_name -> google.protobuf.Timestamp
-	26, // 9: serac.worker.v1.Group.action:type_name -> serac.v1.Action
+	27, // 8: serac.worker.v1.Departure.drop_time:type_name -> google.protobuf.Timestamp
+	28, // 9: serac.worker.v1.Group.action:type_name -> serac.v1.Action
 	3,  // 10: serac.worker.v1.Report.lease:type_name -> serac.worker.v1.Lease
 	1,  // 11: serac.worker.v1.Report.outcome:type_name -> serac.worker.v1.Outcome
-	27, // 12: serac.worker.v1.Report.problem:type_name -> serac.v1.Problem
+	29, // 12: serac.worker.v1.Report.problem:type_name -> serac.v1.Problem
 	8,  // 13: serac.worker.v1.Report.plan:type_name -> serac.worker.v1.PlanReport
 	11, // 14: serac.worker.v1.Report.work:type_name -> serac.worker.v1.WorkReport
 	12, // 15: serac.worker.v1.Report.commit:type_name -> serac.worker.v1.CommitReport
 	10, // 16: serac.worker.v1.Report.purge:type_name -> serac.worker.v1.PurgeReport
-	28, // 17: serac.worker.v1.PlanReport.plan:type_name -> serac.v1.Plan
-	29, // 18: serac.worker.v1.PlanReport.health:type_name -> serac.v1.Health
-	27, // 19: serac.worker.v1.PlanReport.refusal:type_name -> serac.v1.Problem
+	30, // 17: serac.worker.v1.PlanReport.plan:type_name -> serac.v1.Plan
+	31, // 18: serac.worker.v1.PlanReport.health:type_name -> serac.v1.Health
+	29, // 19: serac.worker.v1.PlanReport.refusal:type_name -> serac.v1.Problem
 	9,  // 20: serac.worker.v1.PlanReport.sweep:type_name -> serac.worker.v1.Sweep
-	20, // 21: serac.worker.v1.PlanReport.policy:type_name -> serac.worker.v1.PlanReport.PolicyEntry
-	27, // 22: serac.worker.v1.PurgeReport.halt:type_name -> serac.v1.Problem
-	30, // 23: serac.worker.v1.WorkReport.skips:type_name -> serac.v1.Skip
-	31, // 24: serac.worker.v1.WorkReport.verification:type_name -> serac.v1.Verification
-	32, // 25: serac.worker.v1.CommitReport.effect:type_name -> serac.v1.Effect
+	22, // 21: serac.worker.v1.PlanReport.policy:type_name -> serac.worker.v1.PlanReport.PolicyEntry
+	29, // 22: serac.worker.v1.PurgeReport.halt:type_name -> serac.v1.Problem
+	32, // 23: serac.worker.v1.WorkReport.skips:type_name -> serac.v1.Skip
+	33, // 24: serac.worker.v1.WorkReport.verification:type_name -> serac.v1.Verification
+	34, // 25: serac.worker.v1.CommitReport.effect:type_name -> serac.v1.Effect
 	4,  // 26: serac.worker.v1.ClaimTaskResponse.task:type_name -> serac.worker.v1.Task
 	6,  // 27: serac.worker.v1.ClaimTaskResponse.group:type_name -> serac.worker.v1.Group
 	3,  // 28: serac.worker.v1.RenewLeaseRequest.lease:type_name -> serac.worker.v1.Lease
-	7,  // 29: serac.worker.v1.ReportTaskRequest.report:type_name -> serac.worker.v1.Report
-	6,  // 30: serac.worker.v1.ReportTaskRequest.group:type_name -> serac.worker.v1.Group
-	13, // 31: serac.worker.v1.TaskService.ClaimTask:input_type -> serac.worker.v1.ClaimTaskRequest
-	15, // 32: serac.worker.v1.TaskService.RenewLease:input_type -> serac.worker.v1.RenewLeaseRequest
-	17, // 33: serac.worker.v1.TaskService.ReportTask:input_type -> serac.worker.v1.ReportTaskRequest
-	14, // 34: serac.worker.v1.TaskService.ClaimTask:output_type -> serac.worker.v1.ClaimTaskResponse
-	16, // 35: serac.worker.v1.TaskService.RenewLease:output_type -> serac.worker.v1.RenewLeaseResponse
-	18, // 36: serac.worker.v1.TaskService.ReportTask:output_type -> serac.worker.v1.ReportTaskResponse
-	34, // [34:37] is the sub-list for method output_type
-	31, // [31:34] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	3,  // 29: serac.worker.v1.MayCommitRequest.lease:type_name -> serac.worker.v1.Lease
+	29, // 30: serac.worker.v1.MayCommitResponse.refusal:type_name -> serac.v1.Problem
+	7,  // 31: serac.worker.v1.ReportTaskRequest.report:type_name -> serac.worker.v1.Report
+	6,  // 32: serac.worker.v1.ReportTaskRequest.group:type_name -> serac.worker.v1.Group
+	13, // 33: serac.worker.v1.TaskService.ClaimTask:input_type -> serac.worker.v1.ClaimTaskRequest
+	15, // 34: serac.worker.v1.TaskService.RenewLease:input_type -> serac.worker.v1.RenewLeaseRequest
+	17, // 35: serac.worker.v1.TaskService.MayCommit:input_type -> serac.worker.v1.MayCommitRequest
+	19, // 36: serac.worker.v1.TaskService.ReportTask:input_type -> serac.worker.v1.ReportTaskRequest
+	14, // 37: serac.worker.v1.TaskService.ClaimTask:output_type -> serac.worker.v1.ClaimTaskResponse
+	16, // 38: serac.worker.v1.TaskService.RenewLease:output_type -> serac.worker.v1.RenewLeaseResponse
+	18, // 39: serac.worker.v1.TaskService.MayCommit:output_type -> serac.worker.v1.MayCommitResponse
+	20, // 40: serac.worker.v1.TaskService.ReportTask:output_type -> serac.worker.v1.ReportTaskResponse
+	37, // [37:41] is the sub-list for method output_type
+	33, // [33:37] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_serac_worker_v1_tasks_proto_init() }
@@ -1671,7 +1771,7 @@ func file_serac_worker_v1_tasks_proto_init() {
 		(*ClaimTaskResponse_Task)(nil),
 		(*ClaimTaskResponse_Group)(nil),
 	}
-	file_serac_worker_v1_tasks_proto_msgTypes[15].OneofWrappers = []any{
+	file_serac_worker_v1_tasks_proto_msgTypes[17].OneofWrappers = []any{
 		(*ReportTaskRequest_Report)(nil),
 		(*ReportTaskRequest_Group)(nil),
 	}
@@ -1681,7 +1781,7 @@ func file_serac_worker_v1_tasks_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_worker_v1_tasks_proto_rawDesc), len(file_serac_worker_v1_tasks_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   19,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	TaskService_ClaimTask_FullMethodName  = "/serac.worker.v1.TaskService/ClaimTask"
 	TaskService_RenewLease_FullMethodName = "/serac.worker.v1.TaskService/RenewLease"
+	TaskService_MayCommit_FullMethodName  = "/serac.worker.v1.TaskService/MayCommit"
 	TaskService_ReportTask_FullMethodName = "/serac.worker.v1.TaskService/ReportTask"
 )
 
@@ -34,6 +35,9 @@ type TaskServiceClient interface {
 	ClaimTask(ctx context.Context, in *ClaimTaskRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ClaimTaskResponse], error)
 	// Extends a lease. Cancelling a run ends the leases of its plan and work tasks.
 	RenewLease(ctx context.Context, in *RenewLeaseRequest, opts ...grpc.CallOption) (*RenewLeaseResponse, error)
+	// Asks leave for a commit task's next request to the catalog. A refusal stops the run: the task sends nothing more,
+	// and reports as failed, or as done if it finds that an earlier request landed.
+	MayCommit(ctx context.Context, in *MayCommitRequest, opts ...grpc.CallOption) (*MayCommitResponse, error)
 	// Ends a lease. The report comes first, and then each group of a plan. Sending it again is harmless.
 	ReportTask(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ReportTaskRequest, ReportTaskResponse], error)
 }
@@ -75,6 +79,16 @@ func (c *taskServiceClient) RenewLease(ctx context.Context, in *RenewLeaseReques
 	return out, nil
 }
 
+func (c *taskServiceClient) MayCommit(ctx context.Context, in *MayCommitRequest, opts ...grpc.CallOption) (*MayCommitResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MayCommitResponse)
+	err := c.cc.Invoke(ctx, TaskService_MayCommit_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *taskServiceClient) ReportTask(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ReportTaskRequest, ReportTaskResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &TaskService_ServiceDesc.Streams[1], TaskService_ReportTask_FullMethodName, cOpts...)
@@ -98,6 +112,9 @@ type TaskServiceServer interface {
 	ClaimTask(*ClaimTaskRequest, grpc.ServerStreamingServer[ClaimTaskResponse]) error
 	// Extends a lease. Cancelling a run ends the leases of its plan and work tasks.
 	RenewLease(context.Context, *RenewLeaseRequest) (*RenewLeaseResponse, error)
+	// Asks leave for a commit task's next request to the catalog. A refusal stops the run: the task sends nothing more,
+	// and reports as failed, or as done if it finds that an earlier request landed.
+	MayCommit(context.Context, *MayCommitRequest) (*MayCommitResponse, error)
 	// Ends a lease. The report comes first, and then each group of a plan. Sending it again is harmless.
 	ReportTask(grpc.ClientStreamingServer[ReportTaskRequest, ReportTaskResponse]) error
 	mustEmbedUnimplementedTaskServiceServer()
@@ -115,6 +132,9 @@ func (UnimplementedTaskServiceServer) ClaimTask(*ClaimTaskRequest, grpc.ServerSt
 }
 func (UnimplementedTaskServiceServer) RenewLease(context.Context, *RenewLeaseRequest) (*RenewLeaseResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RenewLease not implemented")
+}
+func (UnimplementedTaskServiceServer) MayCommit(context.Context, *MayCommitRequest) (*MayCommitResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method MayCommit not implemented")
 }
 func (UnimplementedTaskServiceServer) ReportTask(grpc.ClientStreamingServer[ReportTaskRequest, ReportTaskResponse]) error {
 	return status.Error(codes.Unimplemented, "method ReportTask not implemented")
@@ -169,6 +189,24 @@ func _TaskService_RenewLease_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _TaskService_MayCommit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MayCommitRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TaskServiceServer).MayCommit(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TaskService_MayCommit_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TaskServiceServer).MayCommit(ctx, req.(*MayCommitRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _TaskService_ReportTask_Handler(srv interface{}, stream grpc.ServerStream) error {
 	return srv.(TaskServiceServer).ReportTask(&grpc.GenericServerStream[ReportTaskRequest, ReportTaskResponse]{ServerStream: stream})
 }
@@ -186,6 +224,10 @@ var TaskService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RenewLease",
 			Handler:    _TaskService_RenewLease_Handler,
+		},
+		{
+			MethodName: "MayCommit",
+			Handler:    _TaskService_MayCommit_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{
