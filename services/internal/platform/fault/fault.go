@@ -27,6 +27,10 @@ const (
 	Unsupported
 	// Unsafe means that going on could lose or change rows: stop and set the table aside.
 	Unsafe
+	// Unauthenticated is a caller who has not proved who they are.
+	Unauthenticated
+	// Denied is a known caller who lacks the role.
+	Denied
 )
 
 // Error is an error with a class and, where one is known, a remedy.

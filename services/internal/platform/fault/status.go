@@ -23,6 +23,10 @@ func (c Class) code() codes.Code {
 		return codes.Unimplemented
 	case Unsafe:
 		return codes.FailedPrecondition
+	case Unauthenticated:
+		return codes.Unauthenticated
+	case Denied:
+		return codes.PermissionDenied
 	default:
 		return codes.Unknown
 	}
@@ -71,7 +75,7 @@ func classOfCode(code codes.Code) Class {
 	if code == codes.DeadlineExceeded {
 		return Transient
 	}
-	for class := Usage; class <= Unsafe; class++ {
+	for class := Usage; class <= Denied; class++ {
 		if class.code() == code {
 			return class
 		}

@@ -6,12 +6,14 @@ import (
 	"log/slog"
 	"runtime/debug"
 
+	authn "github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/recovery"
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc/filters"
 	"go.opentelemetry.io/otel/propagation"
 	"google.golang.org/grpc"
 
+	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
@@ -30,10 +32,11 @@ func serverChain(log *slog.Logger) []grpc.ServerOption {
 		log.Error("a call panicked", "panic", value, "stack", string(debug.Stack()))
 		return errors.New("internal error: the server's log has the details")
 	})
+	admit := func(ctx context.Context) (context.Context, error) { return auth.With(ctx, auth.Local()), nil }
 	return []grpc.ServerOption{
 		grpc.StatsHandler(otelgrpc.NewServerHandler(tracing()...)),
-		grpc.ChainUnaryInterceptor(unaryToStatus, recovery.UnaryServerInterceptor(onPanic)),
-		grpc.ChainStreamInterceptor(streamToStatus, recovery.StreamServerInterceptor(onPanic)),
+		grpc.ChainUnaryInterceptor(unaryToStatus, recovery.UnaryServerInterceptor(onPanic), authn.UnaryServerInterceptor(admit)),
+		grpc.ChainStreamInterceptor(streamToStatus, recovery.StreamServerInterceptor(onPanic), authn.StreamServerInterceptor(admit)),
 		grpc.MaxRecvMsgSize(maxMessageBytes),
 	}
 }
