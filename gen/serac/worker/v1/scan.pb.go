@@ -415,8 +415,10 @@ type ScanRequest struct {
 	Leftovers *Leftovers `protobuf:"bytes,7,opt,name=leftovers,proto3" json:"leftovers,omitempty"`
 	// The keys that a run overrides, in a scan for that run alone.
 	OverriddenKeys []string `protobuf:"bytes,8,rep,name=overridden_keys,json=overriddenKeys,proto3" json:"overridden_keys,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// As in Task. The result may then have no health and no fingerprint.
+	StorageOnly   bool `protobuf:"varint,9,opt,name=storage_only,json=storageOnly,proto3" json:"storage_only,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ScanRequest) Reset() {
@@ -503,6 +505,13 @@ func (x *ScanRequest) GetOverriddenKeys() []string {
 		return x.OverriddenKeys
 	}
 	return nil
+}
+
+func (x *ScanRequest) GetStorageOnly() bool {
+	if x != nil {
+		return x.StorageOnly
+	}
+	return false
 }
 
 // What a run found that it could not improve, which metadata alone does not show.
@@ -710,7 +719,7 @@ const file_serac_worker_v1_scan_proto_rawDesc = "" +
 	"\acatalog\x18\x01 \x01(\tR\acatalog\x12\x14\n" +
 	"\x05match\x18\x02 \x01(\tR\x05match\"C\n" +
 	"\x10DiscoverResponse\x12/\n" +
-	"\x06tables\x18\x01 \x03(\v2\x17.serac.v1.TableIdentityR\x06tables\"\x9f\x03\n" +
+	"\x06tables\x18\x01 \x03(\v2\x17.serac.v1.TableIdentityR\x06tables\"\xc2\x03\n" +
 	"\vScanRequest\x12\x19\n" +
 	"\btable_id\x18\x01 \x01(\tR\atableId\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x03R\bsequence\x12-\n" +
@@ -719,7 +728,8 @@ const file_serac_worker_v1_scan_proto_rawDesc = "" +
 	"\vfingerprint\x18\x05 \x01(\tR\vfingerprint\x12(\n" +
 	"\x06health\x18\x06 \x01(\v2\x10.serac.v1.HealthR\x06health\x128\n" +
 	"\tleftovers\x18\a \x01(\v2\x1a.serac.worker.v1.LeftoversR\tleftovers\x12'\n" +
-	"\x0foverridden_keys\x18\b \x03(\tR\x0eoverriddenKeys\x1a9\n" +
+	"\x0foverridden_keys\x18\b \x03(\tR\x0eoverriddenKeys\x12!\n" +
+	"\fstorage_only\x18\t \x01(\bR\vstorageOnly\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"U\n" +

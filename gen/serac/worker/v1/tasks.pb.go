@@ -285,7 +285,9 @@ type Task struct {
 	// Unless 0, about the most bytes that the plan may rewrite. It takes one unit at least.
 	MaxBytes int64 `protobuf:"varint,16,opt,name=max_bytes,json=maxBytes,proto3" json:"max_bytes,omitempty"`
 	// The plan may do only what its approved groups did, which may be nothing.
-	Approved      bool `protobuf:"varint,17,opt,name=approved,proto3" json:"approved,omitempty"`
+	Approved bool `protobuf:"varint,17,opt,name=approved,proto3" json:"approved,omitempty"`
+	// The run leaves the current snapshot as it is, so a very large table's files are not worth measuring for it.
+	StorageOnly   bool `protobuf:"varint,18,opt,name=storage_only,json=storageOnly,proto3" json:"storage_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -435,6 +437,13 @@ func (x *Task) GetMaxBytes() int64 {
 func (x *Task) GetApproved() bool {
 	if x != nil {
 		return x.Approved
+	}
+	return false
+}
+
+func (x *Task) GetStorageOnly() bool {
+	if x != nil {
+		return x.StorageOnly
 	}
 	return false
 }
@@ -1531,7 +1540,7 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\fmemory_bytes\x18\x02 \x01(\x03R\vmemoryBytes\"6\n" +
 	"\x05Lease\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x14\n" +
-	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\"\xf2\x05\n" +
+	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\"\x95\x06\n" +
 	"\x04Task\x12,\n" +
 	"\x05lease\x18\x01 \x01(\v2\x16.serac.worker.v1.LeaseR\x05lease\x12@\n" +
 	"\x0elease_duration\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\rleaseDuration\x12\x15\n" +
@@ -1551,7 +1560,8 @@ const file_serac_worker_v1_tasks_proto_rawDesc = "" +
 	"\tdeparture\x18\x0e \x01(\v2\x1a.serac.worker.v1.DepartureR\tdeparture\x12\x1c\n" +
 	"\tautomatic\x18\x0f \x01(\bR\tautomatic\x12\x1b\n" +
 	"\tmax_bytes\x18\x10 \x01(\x03R\bmaxBytes\x12\x1a\n" +
-	"\bapproved\x18\x11 \x01(\bR\bapproved\x1a9\n" +
+	"\bapproved\x18\x11 \x01(\bR\bapproved\x12!\n" +
+	"\fstorage_only\x18\x12 \x01(\bR\vstorageOnly\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"`\n" +
