@@ -34,6 +34,7 @@ func ParseSize(value string) (int64, error) {
 
 // Nearest returns the candidate that a mistyped word most likely meant.
 func Nearest(word string, candidates []string) string {
+	word = word[:min(len(word), 256)]
 	return slices.MinFunc(candidates, func(a, b string) int {
 		return cmp.Compare(levenshtein.ComputeDistance(word, a), levenshtein.ComputeDistance(word, b))
 	})

@@ -1,0 +1,89 @@
+package policy
+
+import "slices"
+
+// Value is all that was given for one key. The first origin holds, and the default is among them.
+type Value struct {
+	Key     string
+	Origins []Origin
+}
+
+// Explain says where each of a table's values came from, by key.
+func (x *Index) Explain(table string, catalog, properties Settings) (values []Value, warnings []Warning) {
+	merged := x.merge(x.Matching(table))
+	merged.complete(catalog, properties)
+	merged.warnOfConflicts()
+	for _, key := range Keys() {
+		fallback := defaults[key]
+		fallback.Source = SourceDefault
+		values = append(values, Value{Key: key, Origins: slices.Concat(merged.origins[key], []Origin{fallback}, merged.refused[key])})
+	}
+	return values, merged.warnings
+}
+
+// defaults has Default as people would type it. Where the table decides, or there is no limit, a note says so.
+var defaults = map[string]Origin{
+	"mode":   {Value: "recommend"},
+	"owner":  {Note: "nobody"},
+	"branch": {Value: "main"},
+	"hold":   {Value: "false"},
+
+	"health.warning-below":  {Value: "80"},
+	"health.critical-below": {Value: "50"},
+
+	"run.pool":             {Value: DefaultPool},
+	"run.timeout":          {Value: "12h"},
+	"run.approval-timeout": {Value: "3d"},
+	"run.commits-per-hour": {Value: "20"},
+
+	"expire.enabled":        {Value: "true"},
+	"expire.older-than":     {Note: "the table's history.expire.max-snapshot-age-ms, else 7d"},
+	"expire.retain-last":    {Note: "the table's history.expire.min-snapshots-to-keep, else 10 for up to 30d"},
+	"expire.minimum":        {Value: "0s"},
+	"expire.keep-staged":    {Value: "7d"},
+	"expire.keep-writers":   {Value: "14d"},
+	"expire.keep-readers":   {Value: "14d"},
+	"expire.clean-metadata": {Value: "true"},
+
+	"orphans.enabled":     {Value: "true"},
+	"orphans.older-than":  {Value: "7d"},
+	"orphans.interval":    {Value: "7d"},
+	"orphans.trash":       {Value: "7d"},
+	"orphans.max-share":   {Value: "25%"},
+	"orphans.write-paths": {Value: "false"},
+
+	"delete.delay":         {Value: "1h"},
+	"delete.rate":          {Note: "depends on the kind of storage"},
+	"delete.ignore-tables": {Note: "none"},
+	"delete.dropped-wait":  {Value: "7d"},
+
+	"compact.enabled":                      {Value: "true"},
+	"compact.settle-time":                  {Value: "10m"},
+	"compact.max-wait":                     {Value: "2h"},
+	"compact.target-file-size":             {Note: "the table's write.target-file-size-bytes, else 512MiB"},
+	"compact.min-file-size":                {Note: "75% of the target"},
+	"compact.max-file-size":                {Note: "180% of the target"},
+	"compact.min-input-files":              {Value: "5"},
+	"compact.max-file-group-size":          {Note: "depends on the target"},
+	"compact.max-files-to-rewrite":         {Note: "no limit"},
+	"compact.rewrite-all":                  {Value: "false"},
+	"compact.rewrite-job-order":            {Value: "none"},
+	"compact.partial-progress.enabled":     {Value: "true"},
+	"compact.partial-progress.max-commits": {Note: "no limit"},
+	"compact.delete-file-threshold":        {Note: "no limit"},
+	"compact.delete-ratio-threshold":       {Value: "30%"},
+	"compact.where":                        {Note: "every file"},
+	"compact.verify":                       {Value: VerifyCounts},
+	"compact.move-equality-deleted":        {Value: "false"},
+
+	"deletes.enabled":          {Value: "true"},
+	"deletes.target-file-size": {Note: "the table's write.delete.target-file-size-bytes, else 64MiB"},
+	"deletes.min-input-files":  {Value: "5"},
+	"deletes.convert-equality": {Value: "false"},
+
+	"manifests.enabled":          {Value: "true"},
+	"manifests.target-file-size": {Note: "the table's commit.manifest.target-size-bytes, else 8MiB"},
+	"manifests.min-input-files":  {Value: "10"},
+
+	"stats.enabled": {Value: "false"},
+}
