@@ -228,6 +228,121 @@ func (x *Event) GetEffect() *Effect {
 	return nil
 }
 
+type WatchEventsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Match string                 `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
+	// Empty means every type.
+	Types []EventType `protobuf:"varint,2,rep,packed,name=types,proto3,enum=serac.v1.EventType" json:"types,omitempty"`
+	// Resumes after this event, which is kept for 7 days. Without it or from_oldest, only new events are sent.
+	AfterId string `protobuf:"bytes,3,opt,name=after_id,json=afterId,proto3" json:"after_id,omitempty"`
+	// Begins with the oldest event that is kept.
+	FromOldest    bool `protobuf:"varint,4,opt,name=from_oldest,json=fromOldest,proto3" json:"from_oldest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchEventsRequest) Reset() {
+	*x = WatchEventsRequest{}
+	mi := &file_serac_v1_events_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchEventsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchEventsRequest) ProtoMessage() {}
+
+func (x *WatchEventsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_events_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchEventsRequest.ProtoReflect.Descriptor instead.
+func (*WatchEventsRequest) Descriptor() ([]byte, []int) {
+	return file_serac_v1_events_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *WatchEventsRequest) GetMatch() string {
+	if x != nil {
+		return x.Match
+	}
+	return ""
+}
+
+func (x *WatchEventsRequest) GetTypes() []EventType {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *WatchEventsRequest) GetAfterId() string {
+	if x != nil {
+		return x.AfterId
+	}
+	return ""
+}
+
+func (x *WatchEventsRequest) GetFromOldest() bool {
+	if x != nil {
+		return x.FromOldest
+	}
+	return false
+}
+
+type WatchEventsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Event         *Event                 `protobuf:"bytes,1,opt,name=event,proto3" json:"event,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchEventsResponse) Reset() {
+	*x = WatchEventsResponse{}
+	mi := &file_serac_v1_events_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchEventsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchEventsResponse) ProtoMessage() {}
+
+func (x *WatchEventsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_events_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchEventsResponse.ProtoReflect.Descriptor instead.
+func (*WatchEventsResponse) Descriptor() ([]byte, []int) {
+	return file_serac_v1_events_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *WatchEventsResponse) GetEvent() *Event {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
 var File_serac_v1_events_proto protoreflect.FileDescriptor
 
 const file_serac_v1_events_proto_rawDesc = "" +
@@ -246,7 +361,15 @@ const file_serac_v1_events_proto_rawDesc = "" +
 	"\x05score\x18\t \x01(\x05R\x05score\x12+\n" +
 	"\aproblem\x18\n" +
 	" \x01(\v2\x11.serac.v1.ProblemR\aproblem\x12(\n" +
-	"\x06effect\x18\v \x01(\v2\x10.serac.v1.EffectR\x06effect*\xe3\x02\n" +
+	"\x06effect\x18\v \x01(\v2\x10.serac.v1.EffectR\x06effect\"\x91\x01\n" +
+	"\x12WatchEventsRequest\x12\x14\n" +
+	"\x05match\x18\x01 \x01(\tR\x05match\x12)\n" +
+	"\x05types\x18\x02 \x03(\x0e2\x13.serac.v1.EventTypeR\x05types\x12\x19\n" +
+	"\bafter_id\x18\x03 \x01(\tR\aafterId\x12\x1f\n" +
+	"\vfrom_oldest\x18\x04 \x01(\bR\n" +
+	"fromOldest\"<\n" +
+	"\x13WatchEventsResponse\x12%\n" +
+	"\x05event\x18\x01 \x01(\v2\x0f.serac.v1.EventR\x05event*\xe3\x02\n" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bEVENT_TYPE_TABLE_DISCOVERED\x10\x01\x12\x1c\n" +
@@ -259,7 +382,9 @@ const file_serac_v1_events_proto_rawDesc = "" +
 	"\x18EVENT_TYPE_RUN_SUCCEEDED\x10\b\x12\x19\n" +
 	"\x15EVENT_TYPE_RUN_FAILED\x10\t\x12\x1c\n" +
 	"\x18EVENT_TYPE_RUN_CANCELLED\x10\n" +
-	"B7Z5github.com/serac-lakehouse/serac/gen/serac/v1;seracv1b\x06proto3"
+	"2\\\n" +
+	"\fEventService\x12L\n" +
+	"\vWatchEvents\x12\x1c.serac.v1.WatchEventsRequest\x1a\x1d.serac.v1.WatchEventsResponse0\x01B7Z5github.com/serac-lakehouse/serac/gen/serac/v1;seracv1b\x06proto3"
 
 var (
 	file_serac_v1_events_proto_rawDescOnce sync.Once
@@ -274,26 +399,32 @@ func file_serac_v1_events_proto_rawDescGZIP() []byte {
 }
 
 var file_serac_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_serac_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_serac_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_serac_v1_events_proto_goTypes = []any{
 	(EventType)(0),                // 0: serac.v1.EventType
 	(*Event)(nil),                 // 1: serac.v1.Event
-	(*timestamppb.Timestamp)(nil), // 2: google.protobuf.Timestamp
-	(HealthStatus)(0),             // 3: serac.v1.HealthStatus
-	(*Problem)(nil),               // 4: serac.v1.Problem
-	(*Effect)(nil),                // 5: serac.v1.Effect
+	(*WatchEventsRequest)(nil),    // 2: serac.v1.WatchEventsRequest
+	(*WatchEventsResponse)(nil),   // 3: serac.v1.WatchEventsResponse
+	(*timestamppb.Timestamp)(nil), // 4: google.protobuf.Timestamp
+	(HealthStatus)(0),             // 5: serac.v1.HealthStatus
+	(*Problem)(nil),               // 6: serac.v1.Problem
+	(*Effect)(nil),                // 7: serac.v1.Effect
 }
 var file_serac_v1_events_proto_depIdxs = []int32{
-	2, // 0: serac.v1.Event.event_time:type_name -> google.protobuf.Timestamp
+	4, // 0: serac.v1.Event.event_time:type_name -> google.protobuf.Timestamp
 	0, // 1: serac.v1.Event.type:type_name -> serac.v1.EventType
-	3, // 2: serac.v1.Event.status:type_name -> serac.v1.HealthStatus
-	4, // 3: serac.v1.Event.problem:type_name -> serac.v1.Problem
-	5, // 4: serac.v1.Event.effect:type_name -> serac.v1.Effect
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	5, // 2: serac.v1.Event.status:type_name -> serac.v1.HealthStatus
+	6, // 3: serac.v1.Event.problem:type_name -> serac.v1.Problem
+	7, // 4: serac.v1.Event.effect:type_name -> serac.v1.Effect
+	0, // 5: serac.v1.WatchEventsRequest.types:type_name -> serac.v1.EventType
+	1, // 6: serac.v1.WatchEventsResponse.event:type_name -> serac.v1.Event
+	2, // 7: serac.v1.EventService.WatchEvents:input_type -> serac.v1.WatchEventsRequest
+	3, // 8: serac.v1.EventService.WatchEvents:output_type -> serac.v1.WatchEventsResponse
+	8, // [8:9] is the sub-list for method output_type
+	7, // [7:8] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_serac_v1_events_proto_init() }
@@ -310,9 +441,9 @@ func file_serac_v1_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_v1_events_proto_rawDesc), len(file_serac_v1_events_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   1,
+			NumMessages:   3,
 			NumExtensions: 0,
-			NumServices:   0,
+			NumServices:   1,
 		},
 		GoTypes:           file_serac_v1_events_proto_goTypes,
 		DependencyIndexes: file_serac_v1_events_proto_depIdxs,
