@@ -88,8 +88,9 @@ func (m *merger) offerProperty(key string, origin Origin) {
 func isTablesOwn(key string) bool { return key == "expire.older-than" || key == "expire.retain-last" }
 
 func isBeyondProperties(key string) bool {
-	return strings.HasPrefix(key, "run.") ||
-		slices.Contains([]string{"branch", "delete.ignore-tables", "delete.rate", "orphans.max-share", "orphans.write-paths"}, key)
+	return strings.HasPrefix(key, "run.") || slices.Contains([]string{
+		"branch", "delete.ignore-tables", "delete.rate", "health.other-maintainer-window", "orphans.max-share", "orphans.write-paths",
+	}, key)
 }
 
 func modeRank(value string) int {

@@ -28,8 +28,9 @@ var defaults = map[string]Origin{
 	"branch": {Value: "main"},
 	"hold":   {Value: "false"},
 
-	"health.warning-below":  {Value: "80"},
-	"health.critical-below": {Value: "50"},
+	"health.warning-below":           {Value: "80"},
+	"health.critical-below":          {Value: "50"},
+	"health.other-maintainer-window": {Value: "2d"},
 
 	"run.pool":             {Value: DefaultPool},
 	"run.timeout":          {Value: "12h"},
@@ -53,7 +54,7 @@ var defaults = map[string]Origin{
 	"orphans.write-paths": {Value: "false"},
 
 	"delete.delay":         {Value: "1h"},
-	"delete.rate":          {Note: "depends on the kind of storage"},
+	"delete.rate":          {Note: "3,000 on S3, no limit on disk"},
 	"delete.ignore-tables": {Note: "none"},
 	"delete.dropped-wait":  {Value: "7d"},
 
@@ -64,12 +65,12 @@ var defaults = map[string]Origin{
 	"compact.min-file-size":                {Note: "75% of the target"},
 	"compact.max-file-size":                {Note: "180% of the target"},
 	"compact.min-input-files":              {Value: "5"},
-	"compact.max-file-group-size":          {Note: "depends on the target"},
+	"compact.max-file-group-size":          {Note: "8 targets, and at least 64MiB"},
 	"compact.max-files-to-rewrite":         {Note: "no limit"},
 	"compact.rewrite-all":                  {Value: "false"},
 	"compact.rewrite-job-order":            {Value: "none"},
 	"compact.partial-progress.enabled":     {Value: "true"},
-	"compact.partial-progress.max-commits": {Note: "no limit"},
+	"compact.partial-progress.max-commits": {Note: "one for each 256MiB or 5,000 files, up to 10"},
 	"compact.delete-file-threshold":        {Note: "no limit"},
 	"compact.delete-ratio-threshold":       {Value: "30%"},
 	"compact.where":                        {Note: "every file"},

@@ -56,6 +56,8 @@ type Policy struct {
 // Health holds the scores below which a table has each status.
 type Health struct {
 	WarningBelow, CriticalBelow int
+	// OtherMaintainerWindow is how long another tool's rewrite holds automatic runs back.
+	OtherMaintainerWindow time.Duration
 }
 
 // Run holds what bounds a run.
@@ -126,7 +128,7 @@ func Default() Policy {
 		Mode:    ModeRecommend,
 		Branch:  "main",
 		Trigger: defaultTrigger(),
-		Health:  Health{WarningBelow: 80, CriticalBelow: 50},
+		Health:  Health{WarningBelow: 80, CriticalBelow: 50, OtherMaintainerWindow: 2 * Day},
 		Run:     Run{Pool: DefaultPool, Timeout: 12 * time.Hour, ApprovalTimeout: 3 * Day, CommitsPerHour: 20},
 		Expire: Expire{
 			Enabled: true, OlderThan: Unset, KeepStaged: 7 * Day, KeepWriters: 14 * Day, KeepReaders: 14 * Day, CleanMetadata: true,
@@ -157,8 +159,9 @@ func (p *Policy) setters() map[string]setter {
 		"branch": text(&p.Branch),
 		"hold":   flag(&p.Hold),
 
-		"health.warning-below":  score(&p.Health.WarningBelow),
-		"health.critical-below": score(&p.Health.CriticalBelow),
+		"health.other-maintainer-window": duration(&p.Health.OtherMaintainerWindow, 0),
+		"health.warning-below":           score(&p.Health.WarningBelow),
+		"health.critical-below":          score(&p.Health.CriticalBelow),
 
 		"run.pool":             label(&p.Run.Pool),
 		"run.timeout":          duration(&p.Run.Timeout, time.Second),
@@ -183,7 +186,7 @@ func (p *Policy) setters() map[string]setter {
 
 		"delete.delay":         duration(&p.Delete.Delay, 0),
 		"delete.rate":          count(&p.Delete.Rate),
-		"delete.ignore-tables": text(&p.Delete.IgnoreTables),
+		"delete.ignore-tables": matches(&p.Delete.IgnoreTables),
 		"delete.dropped-wait":  duration(&p.Delete.DroppedWait, 0),
 
 		"compact.enabled":                      flag(&p.Compact.Enabled),
@@ -225,18 +228,31 @@ func Keys() []string {
 	return slices.Sorted(maps.Keys(new(Policy).setters()))
 }
 
+// TakesList reports whether a key's value is a list, with commas between its items.
+func TakesList(key string) bool { return key == "delete.ignore-tables" }
+
+// CheckSetting returns a fault.Usage for an unknown key or a bad value.
+func CheckSetting(key, value string) error { return apply(new(Policy).setters(), key, value) }
+
 // Parse applies settings to the defaults. An unknown key or a bad value is a fault.Usage that names it.
 func Parse(settings Settings) (Policy, error) {
 	parsed := Default()
 	setters := parsed.setters()
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		set, known := setters[key]
-		if !known {
-			return Policy{}, fault.New(fault.Usage, "unknown policy key %q; the nearest is %q", key, Nearest(key, Keys()))
-		}
-		if err := set(settings[key]); err != nil {
-			return Policy{}, fault.New(fault.Usage, "%s: %w", key, err)
+		if err := apply(setters, key, settings[key]); err != nil {
+			return Policy{}, err
 		}
 	}
 	return parsed, nil
+}
+
+func apply(setters map[string]setter, key, value string) error {
+	set, known := setters[key]
+	if !known {
+		return fault.New(fault.Usage, "unknown policy key %q; the nearest is %q", key, Nearest(key, Keys()))
+	}
+	if err := set(value); err != nil {
+		return fault.New(fault.Usage, "%s: %w", key, err)
+	}
+	return nil
 }

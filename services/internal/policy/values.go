@@ -119,6 +119,17 @@ func text(target *string) setter {
 	}
 }
 
+func matches(target *string) setter {
+	return func(value string) error {
+		for match := range strings.SplitSeq(value, ",") {
+			if err := CheckMatch(match); err != nil {
+				return err
+			}
+		}
+		return text(target)(value)
+	}
+}
+
 func oneOf[T ~string](target *T, choices ...T) setter {
 	return func(value string) error {
 		if *target = T(strings.ToLower(strings.TrimSpace(value))); !slices.Contains(choices, *target) {
