@@ -92,6 +92,7 @@ func Expire(metadata table.Metadata, properties iceberg.Properties, rules policy
 		}
 	}
 	k.keepStaged(snapshots, refs)
+	k.keepLogged()
 	for _, snapshot := range snapshots {
 		if !onBranch[snapshot.SnapshotID] {
 			k.keepYoung(&snapshot, k.Age)
@@ -199,6 +200,19 @@ func (k *keeper) keepYoung(snapshot *table.Snapshot, age time.Duration) {
 
 func (k *keeper) minimumReason() string {
 	return fmt.Sprintf("time travel must reach back %s (expire.minimum)", policy.FormatDuration(k.Floors.Minimum))
+}
+
+// keepLogged keeps what a query as of a time within the floor reads. That follows the log, and not parents: the
+// snapshot may have been rolled back since, or cut off by a CREATE OR REPLACE.
+func (k *keeper) keepLogged() {
+	var previous *table.Snapshot
+	reason := k.minimumReason()
+	for entry := range k.metadata.SnapshotLogs() {
+		if previous != nil {
+			k.keepFor(previous, time.UnixMilli(entry.TimestampMs), k.Floors.Minimum, reason)
+		}
+		previous = k.byID[entry.SnapshotID]
+	}
 }
 
 // keepRef reports whether the ref stays. As in Java, its age is that of its snapshot.

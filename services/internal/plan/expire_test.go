@@ -26,6 +26,7 @@ var scriptTime = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 //
 //	ID AGE [parent=ID] [op=OPERATION] [staged=true] [SUMMARY-KEY=VALUE]...
 //	branch|tag NAME ID [max-ref-age-ms=AGE] [max-snapshot-age-ms=AGE] [min-snapshots-to-keep=N]
+//	rollback ID AGE
 //
 // A snapshot's parent is the one before unless it says otherwise, and main is at the last unless a line moves it.
 func runExpiry(t *testing.T, data *datadriven.TestData) string {
@@ -88,6 +89,11 @@ func parseHistory(t *testing.T, input string) table.Metadata {
 			if key, value, isOption := strings.Cut(word, "="); isOption {
 				options[key] = value
 			}
+		}
+		if words[0] == "rollback" {
+			refs["main"] = object{"type": "branch", "snapshot-id": json.Number(words[1])}
+			log = append(log, object{"snapshot-id": json.Number(words[1]), "timestamp-ms": scriptTime.UnixMilli() - milliseconds(words[2])})
+			continue
 		}
 		id, err := strconv.Atoi(words[0])
 		if err != nil {

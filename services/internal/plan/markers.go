@@ -31,7 +31,7 @@ func (k *keeper) keepMarkers(head int64) {
 			}
 		}
 		// A reader that has caught up passes over maintenance, and stays at the last snapshot that gave it rows.
-		if !readerSeen && (snapshot.Summary == nil || snapshot.Summary.Operation != table.OpReplace) {
+		if !readerSeen && !isMaintenance(snapshot) {
 			readerSeen = true
 			extend(superseded, k.rules.KeepReaders, "a streaming reader may be at the last change of rows (expire.keep-readers)")
 		}
@@ -46,6 +46,11 @@ func (k *keeper) keepMarkers(head int64) {
 			k.keepFor(snapshot, k.now, longest.Until.Sub(k.now), longest.Reason)
 		}
 	}
+}
+
+// isMaintenance knows that even our overwrites change no row.
+func isMaintenance(snapshot *table.Snapshot) bool {
+	return snapshot.Summary != nil && (snapshot.Summary.Operation == table.OpReplace || snapshot.Summary.Properties["engine-name"] == "serac")
 }
 
 // writersOf names the jobs that look in a snapshot's summary for how far they had got.

@@ -10,26 +10,21 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/reach"
 )
 
-// ManifestLists reads a snapshot's manifest list.
-type ManifestLists interface {
-	List(ctx context.Context, snapshot *table.Snapshot) ([]reach.Manifest, error)
-}
-
 // Unused returns the schemas and partition specs that can go with an expiry.
 //
 // A writer that began before a change may still commit under the old one. So each must have been replaced already
 // when the last of the expired snapshots was made.
-func Unused(ctx context.Context, metadata table.Metadata, retention *Retention, lists ManifestLists) (schemas, specs []int, err error) {
+func Unused(ctx context.Context, metadata table.Metadata, retention *Retention, reader *reach.Reader, uses reach.Uses) (schemas, specs []int, err error) {
 	if len(retention.Expired) == 0 || len(metadata.Schemas()) == 1 && len(metadata.PartitionSpecs()) == 1 {
 		return nil, nil, nil
 	}
 	last, retained := &retention.Expired[0], retention.Retained()
-	manifests, err := lists.List(ctx, last)
+	use, err := uses.Of(ctx, reader, last)
 	if err != nil && !reach.IsDamage(err) {
 		return nil, nil, err
 	}
 	for _, spec := range metadata.PartitionSpecs() {
-		isReplaced := slices.ContainsFunc(manifests, func(manifest reach.Manifest) bool { return manifest.SpecID > spec.ID() })
+		isReplaced := slices.ContainsFunc(use.SpecIDs, func(id int) bool { return id > spec.ID() })
 		if isReplaced && spec.ID() != metadata.DefaultPartitionSpec() {
 			specs = append(specs, spec.ID())
 		}
@@ -42,12 +37,11 @@ func Unused(ctx context.Context, metadata table.Metadata, retention *Retention, 
 	}
 	hasDeletes := false
 	for i := 0; i < len(retained) && (len(specs) > 0 || len(schemas) > 0 && !hasDeletes); i++ {
-		if manifests, err = lists.List(ctx, &retained[i]); err != nil || retained[i].ManifestList == "" {
+		if use, err = uses.Of(ctx, reader, &retained[i]); err != nil || retained[i].ManifestList == "" {
 			return nil, nil, err
 		}
-		for _, manifest := range manifests {
-			hasDeletes, specs = hasDeletes || manifest.Deletes, slices.DeleteFunc(specs, func(id int) bool { return id == manifest.SpecID })
-		}
+		hasDeletes = hasDeletes || use.Deletes
+		specs = slices.DeleteFunc(specs, func(id int) bool { return slices.Contains(use.SpecIDs, id) })
 	}
 	schemas, err = spareSchemas(metadata, schemas, specs, hasDeletes)
 	return schemas, specs, err

@@ -20,12 +20,18 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
+// A REST catalog built on an older Iceberg refuses an update that removes several snapshots. But each update costs a
+// catalog a pass over all of them, so past this many they go in one.
+const maxSingleRemovals = 1000
+
 // Expiry removes snapshots and refs, and records floors. It lands whole or is stale, so that the files on the ledger
 // are exactly those that it frees.
 type Expiry struct {
 	Planned *workerv1.Expiry
 	Rules   policy.Policy
 	Now     func() time.Time
+	// Uses lasts from one attempt to the next. Reading every manifest list again would lose every race on a busy table.
+	Uses reach.Uses
 }
 
 func (e Expiry) amend(ctx context.Context, served *catalog.Table) (change, error) {
@@ -58,8 +64,12 @@ func (e Expiry) amend(ctx context.Context, served *catalog.Table) (change, error
 	for _, name := range aged {
 		amended.updates = append(amended.updates, table.NewRemoveSnapshotRefUpdate(name))
 	}
-	if len(snapshots) > 0 {
-		amended.updates = append(amended.updates, table.NewRemoveSnapshotsUpdate(snapshots, false))
+	perUpdate := 1
+	if current.Direct || len(snapshots) > maxSingleRemovals {
+		perUpdate = max(1, len(snapshots))
+	}
+	for ids := range slices.Chunk(snapshots, perUpdate) {
+		amended.updates = append(amended.updates, table.NewRemoveSnapshotsUpdate(ids, false))
 	}
 	return amended, e.removeUnused(ctx, current, retention, &amended)
 }
@@ -116,7 +126,7 @@ func (e Expiry) removeUnused(ctx context.Context, current *catalog.Table, retent
 			staying.Snapshots = append(staying.Snapshots, snapshot)
 		}
 	}
-	schemas, specs, err := plan.Unused(ctx, current.Metadata, &planned, reach.NewReader(current.Store))
+	schemas, specs, err := plan.Unused(ctx, current.Metadata, &planned, reach.NewReader(current.Store), e.Uses)
 	amended.report.Effect.SchemasRemoved, amended.report.Effect.SpecsRemoved = int64(len(schemas)), int64(len(specs))
 	amended.requirements = append(amended.requirements,
 		table.AssertCurrentSchemaID(current.Metadata.CurrentSchema().ID), table.AssertDefaultSpecID(current.Metadata.DefaultPartitionSpec()))
@@ -131,9 +141,10 @@ func (e Expiry) removeUnused(ctx context.Context, current *catalog.Table, retent
 
 // ConfirmExpiry reports whether an expiry is known to have landed at the cost of no ref. A catalog silently drops a
 // ref that was made while the request was on its way, if its snapshot is among those removed. That is a fault.Unsafe.
-func ConfirmExpiry(ctx context.Context, current *catalog.Table, planned *workerv1.Expiry) (bool, error) {
-	if len(remaining(current.Metadata, planned)) > 0 {
-		return false, nil
+func ConfirmExpiry(ctx context.Context, served *catalog.Table, planned *workerv1.Expiry) (bool, error) {
+	current, err := served.Complete(ctx)
+	if err != nil || len(remaining(current.Metadata, planned)) > 0 {
+		return false, err
 	}
 	if current.Direct || len(planned.GetSnapshotIds()) == 0 {
 		return true, nil

@@ -81,6 +81,9 @@ func (t *Task) Run(ctx context.Context) (*workerv1.PurgeReport, error) {
 		t.Rate = objectStoreRate
 	}
 	lots, err := t.Gate.Lots(ctx)
+	// Expired files come first, since they need no sweep and must not wait for one that is refused.
+	rank := map[seracv1.LedgerReason]int{seracv1.LedgerReason_LEDGER_REASON_EXPIRED: -1}
+	slices.SortStableFunc(lots, func(a, b *workerv1.Lot) int { return rank[a.GetReason()] - rank[b.GetReason()] })
 	for i := 0; i < len(lots) && err == nil; i++ {
 		if !lots[i].GetUnconfirmed() {
 			err = t.runLot(ctx, lots[i])

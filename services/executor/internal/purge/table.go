@@ -157,6 +157,8 @@ func (t *Table) judge(batch []*item) error {
 		switch {
 		case err != nil:
 			return err
+		case isNamedInTrash(t.live, file):
+			file.keep(namedInTrash)
 		case match == reach.Unreachable:
 		case file.GetTrashLocation() == "":
 			file.keep("the table has come to need it")

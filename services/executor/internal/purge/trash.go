@@ -14,30 +14,53 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/executor/internal/sweep"
+	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/lake/reach"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
-const concurrentCopies = 16
+const (
+	concurrentCopies = 16
+	namedInTrash     = "the table names its copy in the trash"
+)
 
 var errOccupied = errors.New("another file is there")
 
-// Restore brings files back from the trash. It reads no metadata, since it may be a manifest that is missing.
-type Restore struct{ Store storage.Store }
+// Restore brings files back from the trash. It puts up with damage, since it may be a manifest that is missing.
+type Restore struct {
+	Table *catalog.Table
+	live  *reach.Live
+}
 
-func (r Restore) store() storage.Store { return r.Store }
+func (r *Restore) store() storage.Store { return r.Table.Store }
 
-func (r Restore) prepare(ctx context.Context, _ *workerv1.Lot, batch []*item) error {
+func (r *Restore) prepare(ctx context.Context, _ *workerv1.Lot, batch []*item) error {
+	if r.live == nil {
+		r.live = reach.NewLive(reach.NewReader(r.store()))
+		if _, err := r.live.AddReadable(ctx, r.Table.Metadata.Snapshots(), func(reach.File) {}); err != nil {
+			return err
+		}
+	}
 	return each(ctx, batch, func(file *item) error {
 		if !isTrashOf(file.GetTrashLocation(), file.GetLocation()) {
 			return fmt.Errorf("%s is not in the trash", file.GetLocation())
 		}
-		return prepareRestore(ctx, r.Store, file)
+		err := prepareRestore(ctx, r.store(), file)
+		if err == nil && isNamedInTrash(r.live, file) {
+			file.settle(seracv1.LedgerState_LEDGER_STATE_RESTORED, namedInTrash)
+		}
+		return err
 	})
 }
 
-func (Restore) confirm(context.Context, []*item) error { return nil }
+func (*Restore) confirm(context.Context, []*item) error { return nil }
+
+// isNamedInTrash reports whether someone has rescued a file by adding it to the table where it lies.
+func isNamedInTrash(live *reach.Live, file *item) bool {
+	match, _ := live.Match(file.GetTrashLocation()) // Only a near match can fail.
+	return file.GetTrashLocation() != "" && match == reach.Exact
+}
 
 // isTrashOf reports whether a location is where the trash of some root would hold an original.
 func isTrashOf(trash, original string) bool {

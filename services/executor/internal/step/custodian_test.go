@@ -52,6 +52,8 @@ type custodian struct {
 	serve func(catalog.Catalog) catalog.Catalog
 	// abandon fails a task that meets a passing fault, where it would otherwise be tried again.
 	abandon bool
+	// paused makes each leave run out before the executor acts on it.
+	paused bool
 }
 
 // onEveryStore runs a test on a table whose runs expire all that they can, sweep every file, and purge at once.
@@ -114,11 +116,18 @@ func (c *custodian) Catalog(ctx context.Context, name string) (catalog.Catalog, 
 // hookedConn passes calls to the ledger through the lake's hook.
 type hookedConn struct {
 	grpc.ClientConnInterface
-	lake *intercept.Lake
+	lake   *intercept.Lake
+	paused bool
 }
 
 func (h hookedConn) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
-	do := func() error { return h.ClientConnInterface.Invoke(ctx, method, request, reply, options...) }
+	do := func() error {
+		err := h.ClientConnInterface.Invoke(ctx, method, request, reply, options...)
+		if leave, isLeave := reply.(*workerv1.TakeBatchResponse); isLeave && h.paused {
+			leave.Validity = nil
+		}
+		return err
+	}
 	if h.lake.Hook == nil {
 		return do()
 	}
@@ -186,7 +195,7 @@ func (c *custodian) execute(id string) {
 	}
 	require.ErrorIs(c.t, err, io.EOF)
 	report, groups, err := step.NewRunner(step.Config{
-		Catalogs: c, Ledger: workerv1.NewGateServiceClient(hookedConn{c.conn, c.lake}), Scratch: c.fixture.Dir,
+		Catalogs: c, Ledger: workerv1.NewGateServiceClient(hookedConn{c.conn, c.lake, c.paused}), Scratch: c.fixture.Dir,
 		Now: func() time.Time { return time.Now().Add(c.ahead) }, Log: slog.New(slog.DiscardHandler),
 	}).Run(c.t.Context(), task)
 	if err != nil {

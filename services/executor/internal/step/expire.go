@@ -143,7 +143,7 @@ func (r *run) proveExpiry(ctx context.Context, table *catalog.Table, retention *
 }
 
 func planUnused(ctx context.Context, reader *reach.Reader, table *catalog.Table, retention *plan.Retention, expiry *workerv1.Expiry) error {
-	schemas, specs, err := plan.Unused(ctx, table.Metadata, retention, reader)
+	schemas, specs, err := plan.Unused(ctx, table.Metadata, retention, reader, reach.Uses{})
 	for _, id := range schemas {
 		expiry.SchemaIds = append(expiry.SchemaIds, int32(id))
 	}
@@ -275,7 +275,7 @@ func (r *run) commitExpiry(ctx context.Context) (*workerv1.Report, error) {
 		return nil, err
 	}
 	request := r.commitRequest()
-	request.Amendment = commit.Expiry{Planned: planned, Rules: r.rules, Now: r.now}
+	request.Amendment = commit.Expiry{Planned: planned, Rules: r.rules, Now: r.now, Uses: reach.Uses{}}
 	report, err := commit.Run(ctx, request)
 	if fault.Is(err, fault.Failed) && fault.RemedyOf(err) == "" && len(planned.GetSchemaIds())+len(planned.GetSpecIds()) > 0 {
 		err = fault.New(fault.Failed, "%w", err).WithRemedy("An older catalog cannot remove schemas or specs. Set expire.clean-metadata to false.")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/iceberg-go"
@@ -218,6 +219,33 @@ func TestSwitchThatGoesOffStopsTheNextBatch(t *testing.T) {
 	})
 }
 
+func TestExecutorThatWakesAfterItsLeaveDeletesNothing(t *testing.T) {
+	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+		replaced, _ := c.churn()
+		c.set("delete.delay=1h")
+		c.clean(expire)
+		c.set("delete.delay=0s")
+		c.paused = true
+		c.refuse("leave ran out", purge)
+		c.paused = false
+		require.Contains(t, c.clean(purge), replaced)
+	})
+}
+
+func TestAgedRefGoesWithItsFilesAndIsNotTakenForALostOne(t *testing.T) {
+	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+		c.alterTables(asREST)
+		freed, aged := c.churn()
+		pinned, lasting := c.churn()
+		c.update(table.NewSetSnapshotRefUpdate("aged", aged, table.TagRef, policy.Day.Milliseconds(), 0, 0))
+		c.tag("lasting", lasting)
+		gone := c.clean(expire)
+		require.Contains(t, gone, freed)
+		require.NotContains(t, gone, pinned)
+		require.Nil(t, c.Load().SnapshotByName("aged"))
+	})
+}
+
 func TestOldMetadataFilesGoOnceTheyAreOffTheLog(t *testing.T) {
 	options := laketest.Options{Properties: map[string]string{"write.metadata.previous-versions-max": "2", "write.metadata.compression-codec": "gzip"}}
 	onEveryStore(t, options, func(t *testing.T, c *custodian) {
@@ -263,6 +291,72 @@ func TestUnusedSchemasAndSpecsGoButNotOneThatADeleteNeeds(t *testing.T) {
 		require.Len(t, c.Load().Metadata().PartitionSpecs(), 1)
 		require.Equal(t, ids, strings.Replace(c.ids(), " 104", "", 1))
 	})
+}
+
+func TestExpiryThatLosesARaceReadsNoManifestListAgain(t *testing.T) {
+	c := newCustodian(newHarness(t, laketest.Options{}))
+	c.AppendFiles(1, 1)
+	c.addColumn("extra", iceberg.PrimitiveTypes.String)
+	for range 4 {
+		c.AppendFiles(1, 1)
+	}
+	c.set("expire.retain-last=3", "delete.delay=1h")
+	old, commits := c.Load().CurrentSnapshot().ManifestList, 0
+	var rereads atomic.Int64
+	c.lake.Hook = func(call intercept.Call, do func() error) error {
+		if call.Operation == intercept.Commit {
+			if commits++; commits == 1 {
+				c.AppendFiles(1, 1)
+			}
+		} else if call.Location == old && commits == 1 {
+			rereads.Add(1)
+		}
+		return do()
+	}
+	c.clean(expire)
+	require.Equal(t, 2, commits)
+	require.Len(t, c.Load().Metadata().Schemas(), 1)
+	require.Zero(t, rereads.Load(), "a writer that commits more often than the lists can be read would win every race")
+}
+
+func TestExpiryThatNeverLandedIsNotConfirmedByACatalogThatLeavesSnapshotsOut(t *testing.T) {
+	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+		c.churn()
+		c.alterTables(withOnlyMain)
+		c.set("delete.delay=1h")
+		c.abandon, c.lake.Hook = true, func(call intercept.Call, do func() error) error {
+			if call.Operation == intercept.Commit {
+				return errInjected
+			}
+			return do()
+		}
+		require.NotNil(t, c.take(expire).GetProblem())
+		c.lake.Hook = nil
+		c.clean(purge)
+		require.Empty(t, c.ledger(waiting, proposed))
+	})
+}
+
+func TestExpiryLandsOnARESTCatalogThatRemovesOneSnapshotAtATime(t *testing.T) {
+	c := newCustodian(newHarness(t, laketest.Options{}))
+	c.serve = func(source catalog.Catalog) catalog.Catalog { return olderJava{quirky{Catalog: source, alter: asREST}} }
+	c.churn()
+	replaced, _ := c.churn()
+	require.Contains(t, c.clean(expire), replaced)
+	require.Equal(t, 1, c.Snapshots())
+}
+
+func TestOrphansThatCannotBeProvenHoldUpNoExpiredFile(t *testing.T) {
+	c := newCustodian(newHarness(t, laketest.Options{}))
+	replaced, orphan := c.neglect()
+	c.set("delete.delay=1h")
+	c.clean(orphans)
+	c.clean(expire)
+	c.fixture.CreateTable("db.child", laketest.Options{Location: c.Location() + "/child"})
+	c.set("delete.delay=0s", "delete.ignore-tables=lake.db.child")
+	require.Contains(t, c.take(purge).GetProblem().GetMessage(), "lake.db.child")
+	require.True(t, c.fixture.Exists(orphan))
+	require.False(t, c.fixture.Exists(replaced))
 }
 
 func TestWriterMarkersStayInReachAndAreNeverCopied(t *testing.T) {

@@ -65,6 +65,16 @@ func (o *orphanage) trashed(file sweep.File, original string) {
 	}
 }
 
+// deferToStrays leaves for a later sweep each orphan that has a stray. The two would share one place in the trash,
+// and emptying it of the stray would take the orphan before its time.
+func (o *orphanage) deferToStrays() {
+	taken := map[string]bool{}
+	for _, stray := range o.strays {
+		taken[stray.GetLocation()] = true
+	}
+	o.old = slices.DeleteFunc(o.old, func(file sweep.File) bool { return taken[file.Location] })
+}
+
 func (r *run) planSweep(ctx context.Context, served *catalog.Table, made *proposal) error {
 	if !r.rules.Orphans.Enabled {
 		made.Plan.Summary = "orphans.enabled is false"
@@ -90,6 +100,7 @@ func (r *run) planSweep(ctx context.Context, served *catalog.Table, made *propos
 	if err := pass.Run(ctx); err != nil {
 		return err
 	}
+	found.deferToStrays()
 	if len(found.old)+len(found.strays) > 0 || r.GetStepNamed() {
 		if err := r.proveSweep(ctx, pass, found); err != nil {
 			return err

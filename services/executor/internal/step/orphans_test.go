@@ -13,6 +13,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
+	"github.com/serac-lakehouse/serac/services/internal/lake/intercept"
 	"github.com/serac-lakehouse/serac/services/internal/laketest"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
@@ -48,7 +49,7 @@ func TestEverySpellingOfAStoreIsOneAndOnlyThePlantedOrphanGoes(t *testing.T) {
 }
 
 func TestAnUnknownAuthorityStopsTheSweepAndTheExpiry(t *testing.T) {
-	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+	onEveryStore(t, laketest.Options{}, func(_ *testing.T, c *custodian) {
 		replaced, _ := c.churn()
 		_, key, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(replaced, "file://"), "s3://"), "/")
 		c.commitAs(c.fixture.Warehouse()+"/elsewhere", "hdfs://cluster/"+key)
@@ -87,9 +88,21 @@ func TestPartitionThatLooksHiddenIsSwept(t *testing.T) {
 }
 
 func TestLiveFileThatTheListingLacksStopsTheSweep(t *testing.T) {
-	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+	onEveryStore(t, laketest.Options{}, func(_ *testing.T, c *custodian) {
 		c.commitAs(c.Location()+"/data/renamed.parquet", c.Location()+"/data/named.parquet")
 		c.refuse("data/named.parquet", orphans)
+	})
+}
+
+func TestSweepOutlastsAWriterThatDeletesItsOldMetadata(t *testing.T) {
+	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+		c.AppendFiles(1, 1)
+		orphan, walked := c.plant("data/orphan"), c.Load().MetadataLocation()
+		c.before(intercept.List, func() {
+			c.setProperty("write.metadata.delete-after-commit.enabled", "true")
+			c.fixture.Remove(walked)
+		})
+		require.Contains(t, c.clean(orphans), orphan)
 	})
 }
 
@@ -165,9 +178,16 @@ func TestFlinkCheckpointStaysUntilItIsCommitted(t *testing.T) {
 			c.Summary = iceberg.Properties{"flink.job-id": job, "flink.operator-id": operator, "flink.max-committed-checkpoint-id": checkpoint}
 			c.AppendFiles(1, 1)
 		}
+		// A job with a fixed id counts from one again when it starts without its state.
+		commit("900")
 		commit("7")
 		require.NotEmpty(t, c.clean(orphans))
 		require.Subset(t, c.files(), []string{pending, staged})
+		// Nor has it committed what was rolled back.
+		seventh := c.head()
+		commit("8")
+		c.update(table.NewSetSnapshotRefUpdate("main", seventh, table.BranchRef, 0, 0, 0))
+		require.Empty(t, c.clean(orphans))
 		commit("8")
 		require.ElementsMatch(t, []string{pending, staged}, c.clean(orphans))
 	})
@@ -251,5 +271,42 @@ func TestTrashOutlivesTheLossOfTheLedger(t *testing.T) {
 		require.Empty(t, c.clean(orphans))
 		require.Nil(t, c.restore(orphan).GetProblem())
 		require.Equal(t, "orphan data/orphan", string(c.fixture.Get(orphan)))
+	})
+}
+
+func TestCopyInTheTrashIsNeverEmptiedAsItsOriginalGoes(t *testing.T) {
+	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+		// A purge made the copy and died, and its ledger was lost.
+		orphan, copied := c.plant("data/orphan"), c.Location()+"/_serac-trash/data/orphan"
+		c.fixture.Put(copied, c.fixture.Get(orphan))
+		c.set("orphans.trash=1ms")
+		c.clean(orphans)
+		require.True(t, c.fixture.Exists(orphan) || c.fixture.Exists(copied), "it went without its time in the trash")
+
+		c.set("orphans.trash=0s")
+		c.clean(purge)
+		c.clean(orphans)
+		c.requireNoLeak()
+	})
+}
+
+func TestFileThatTheTableNamesInTheTrashStays(t *testing.T) {
+	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+		c.plant("rescued.parquet")
+		c.set("orphans.trash=7d")
+		c.clean(orphans)
+		inTrash := c.Location() + "/_serac-trash/rescued.parquet"
+		c.commitAs(inTrash, inTrash)
+		c.set("orphans.trash=0s")
+		require.Empty(t, c.clean(purge))
+
+		asked := c.plant("asked.parquet")
+		c.set("orphans.trash=7d")
+		c.clean(orphans)
+		c.commitAs(c.Location()+"/_serac-trash/asked.parquet", c.Location()+"/_serac-trash/asked.parquet")
+		c.fixture.Put(c.Location()+"/_serac-trash/asked.parquet", []byte("orphan asked.parquet")) // As the ledger knows it.
+		require.Nil(t, c.restore(asked).GetProblem())
+		require.True(t, c.fixture.Exists(asked))
+		c.requireIntact()
 	})
 }

@@ -1,11 +1,14 @@
 package step_test
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
@@ -35,7 +38,7 @@ func TestTableAtTheSameLocationInACatalogThatWeCannotSee(t *testing.T) {
 }
 
 func TestNeighbourThatAppearsBeforeThePurgeStopsIt(t *testing.T) {
-	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+	onEveryStore(t, laketest.Options{}, func(_ *testing.T, c *custodian) {
 		c.neglect()
 		before := c.Load().MetadataLocation()
 		c.set("delete.delay=1h")
@@ -78,7 +81,7 @@ func TestNeighbourThatWritesIntoOurLocationStopsTheSweep(t *testing.T) {
 }
 
 func TestOneMetadataFileRegisteredTwice(t *testing.T) {
-	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+	onEveryStore(t, laketest.Options{}, func(_ *testing.T, c *custodian) {
 		c.AppendFiles(3, 2)
 		twin := c.fixture.Register("db.twin", c.Load().MetadataLocation())
 		twin.AppendFiles(1, 2)
@@ -93,6 +96,39 @@ func TestOneMetadataFileRegisteredTwice(t *testing.T) {
 			c.AppendFiles(1, 1)
 		}
 		c.refuse("history that has split", expire, orphans)
+	})
+}
+
+func TestUnseenTwinThatHasFallenBehindTheLogIsNoticed(t *testing.T) {
+	onEveryStore(t, laketest.Options{Properties: map[string]string{"write.metadata.previous-versions-max": "1"}}, func(t *testing.T, c *custodian) {
+		c.AppendFiles(1, 1)
+		var twin map[string]json.RawMessage
+		require.NoError(t, json.Unmarshal(c.fixture.Get(c.Load().MetadataLocation()), &twin))
+		c.churn()
+		c.churn()
+		require.NotEmpty(t, c.clean(expire))
+
+		// Our own file of that version has just gone, so only the time of its commit gives it away.
+		twin["last-updated-ms"] = fmt.Append(nil, time.Now().Add(2*time.Hour).UnixMilli())
+		document, err := json.Marshal(twin)
+		require.NoError(t, err)
+		c.fixture.Put(c.Location()+"/metadata/00002-twin.metadata.json", document)
+		c.refuse("00002-twin", expire, orphans)
+	})
+}
+
+func TestDeltaOrHudiTableOverTheSameFilesStopsDeletion(t *testing.T) {
+	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+		c.neglect()
+		for format, name := range map[string]string{"Delta": "_delta_log/00000000000000000000.json", "Hudi": ".hoodie/hoodie.properties"} {
+			log := c.plant(name)
+			c.refuse(format, expire, orphans)
+			c.fixture.Remove(log)
+			log = c.plant("child/" + name)
+			c.refuse(format, orphans)
+			c.fixture.Remove(log)
+		}
+		require.NotEmpty(t, c.clean(expire, orphans))
 	})
 }
 
@@ -215,4 +251,15 @@ func TestDroppedTableIsKeptIfAnythingElseMayUseIt(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestTableDroppedFromOneBranchOfNessieIsNeverReclaimed(t *testing.T) {
+	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+		c.neglect()
+		c.serve = func(source catalog.Catalog) catalog.Catalog { return nessie{source} }
+		c.drop()
+		files := c.files()
+		require.Contains(t, c.reclaim("0s").GetProblem().GetMessage(), "Nessie")
+		require.Equal(t, files, c.files())
+	})
 }

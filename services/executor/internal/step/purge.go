@@ -30,7 +30,7 @@ func (r *run) preparePurge(ctx context.Context, task *purge.Task) error {
 		return err
 	}
 	if task.OnDisk = ownership.RootsOf(table)[0].OnDisk(); r.GetStep() == seracv1.Step_STEP_RESTORE {
-		task.Procedure = purge.Restore{Store: table.Store}
+		task.Procedure = &purge.Restore{Table: table}
 		return nil
 	}
 	task.Procedure = &purge.Table{Catalog: r.GetTable().GetCatalog(), Load: r.load, Prover: r.prover, Rules: r.rules}

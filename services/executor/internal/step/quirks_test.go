@@ -2,7 +2,10 @@ package step_test
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"iter"
+	"regexp"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -38,6 +41,22 @@ func (q quirky) Tables(ctx context.Context, want func([]string) bool) iter.Seq2[
 
 func (c *custodian) alterTables(alter func(*catalog.Table)) {
 	c.serve = func(source catalog.Catalog) catalog.Catalog { return quirky{Catalog: source, alter: alter} }
+}
+
+// nessie has branches of its own.
+type nessie struct{ catalog.Catalog }
+
+func (nessie) Versioned() bool { return true }
+
+// olderJava reads one snapshot id from each update, and fails on more.
+type olderJava struct{ catalog.Catalog }
+
+func (o olderJava) Commit(ctx context.Context, name catalog.Name, requirements []table.Requirement, updates []table.Update) error {
+	request, err := json.Marshal(updates)
+	if err != nil || regexp.MustCompile(`"snapshot-ids":\[\d+,`).Match(request) {
+		return errors.Join(err, errors.New("expected one snapshot id"))
+	}
+	return o.Catalog.Commit(ctx, name, requirements, updates)
 }
 
 // asREST makes commits assert only what the REST protocol can.

@@ -16,7 +16,10 @@ import (
 )
 
 func (r *run) remains() sweep.Remains {
-	return sweep.Remains{Identity: r.GetTable(), Departure: r.GetDeparture(), Store: r.catalog.Store(), Prover: r.prover, Rules: r.rules}
+	return sweep.Remains{
+		Identity: r.GetTable(), Departure: r.GetDeparture(), Store: r.catalog.Store(), Versioned: r.catalog.Versioned(),
+		Prover: r.prover, Rules: r.rules,
+	}
 }
 
 // planReclaim streams files to the ledger as they are listed. If the proof then fails, the refusal withdraws them.

@@ -29,6 +29,8 @@ type Remains struct {
 	Identity  *seracv1.TableIdentity
 	Departure *workerv1.Departure
 	Store     storage.Store
+	// Versioned is the catalog's, which the metadata file does not show.
+	Versioned bool
 	Prover    *ownership.Prover
 	Rules     policy.Policy
 }
@@ -66,6 +68,7 @@ func (r Remains) Prove(ctx context.Context, now time.Time, visit func(File)) err
 	if err != nil {
 		return err
 	}
+	last.Versioned = r.Versioned
 	if err := r.checkLast(&last.Table, now); err != nil {
 		return err
 	}
@@ -78,11 +81,14 @@ func (r Remains) Prove(ctx context.Context, now time.Time, visit func(File)) err
 
 func (r Remains) list(ctx context.Context, visit func(File)) (metadataFiles []storage.Entry, err error) {
 	var mutex sync.Mutex
-	root := r.Root().Location
-	err = r.Store.List(ctx, root, func(entry storage.Entry) error {
+	root := r.Root()
+	err = r.Store.List(ctx, root.Location, func(entry storage.Entry) error {
 		location := entry.Location()
+		if err := root.CheckFormat(location); err != nil {
+			return err
+		}
 		info, err := entry.Info()
-		if errors.Is(err, fs.ErrNotExist) || r.Root().OnDisk() && strings.HasSuffix(location, ".crc") {
+		if errors.Is(err, fs.ErrNotExist) || root.OnDisk() && strings.HasSuffix(location, ".crc") {
 			return nil // A checksum goes with its file.
 		}
 		if err != nil {
@@ -95,7 +101,7 @@ func (r Remains) list(ctx context.Context, visit func(File)) (metadataFiles []st
 		}
 		mutex.Lock()
 		defer mutex.Unlock()
-		if catalog.IsMetadataFile(location) && !ownership.Hidden(location[len(root):], nil) {
+		if catalog.IsMetadataFile(location) && !ownership.Hidden(location[len(root.Location):], nil) {
 			metadataFiles = append(metadataFiles, entry)
 		}
 		visit(File{Location: location, Info: info})

@@ -8,9 +8,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/apache/iceberg-go/table"
+
 	"github.com/serac-lakehouse/serac/services/internal/lake/ownership"
 	"github.com/serac-lakehouse/serac/services/internal/lake/reach"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
+	"github.com/serac-lakehouse/serac/services/internal/plan"
 )
 
 // A Flink sink writes a manifest at each checkpoint, and commits it later: after a savepoint, any time later.
@@ -26,15 +29,7 @@ func (s *Sweep) keepCheckpoints(ctx context.Context) error {
 	if err := s.listCheckpointsElsewhere(ctx); err != nil || len(s.flinkManifests) == 0 {
 		return err
 	}
-	committed := map[[2]string]int64{}
-	for _, snapshot := range s.Table.Metadata.Snapshots() {
-		if snapshot.Summary != nil {
-			summary := snapshot.Summary.Properties
-			sink := [2]string{summary["flink.job-id"], summary["flink.operator-id"]}
-			checkpoint, _ := strconv.ParseInt(summary["flink.max-committed-checkpoint-id"], 10, 64) // Without one, nothing is committed.
-			committed[sink] = max(committed[sink], checkpoint)
-		}
-	}
+	committed := committedCheckpoints(s.Table.Metadata)
 	keep := func(location string) {
 		if s.Live.Add(location) {
 			s.Skips.Add("a Flink checkpoint that is not known to be committed needs them", location)
@@ -42,7 +37,8 @@ func (s *Sweep) keepCheckpoints(ctx context.Context) error {
 	}
 	for _, location := range s.flinkManifests {
 		name := flinkManifestName.FindStringSubmatch(path.Base(location))
-		if checkpoint, err := strconv.ParseInt(name[3], 10, 64); err == nil && checkpoint <= committed[[2]string{name[1], name[2]}] {
+		last, hasCommitted := committed[sink{job: name[1], operator: name[2]}]
+		if checkpoint, err := strconv.ParseInt(name[3], 10, 64); err == nil && hasCommitted && checkpoint <= last {
 			continue
 		}
 		keep(location)
@@ -53,6 +49,36 @@ func (s *Sweep) keepCheckpoints(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+type sink struct{ job, operator string }
+
+// committedCheckpoints returns what each sink would find on resuming: its first marker on the way back from the head.
+// That need not be its highest, after a rollback or a start without state. We do not know its branch, so the lowest holds.
+func committedCheckpoints(metadata table.Metadata) map[sink]int64 {
+	committed := map[sink]int64{}
+	for _, ref := range plan.RefsOf(metadata) {
+		if ref.SnapshotRefType != table.BranchRef {
+			continue
+		}
+		seen := map[sink]bool{}
+		for _, snapshot := range table.AncestorsOf(ref.SnapshotID, metadata.SnapshotByID) {
+			if snapshot.Summary == nil {
+				continue
+			}
+			summary := snapshot.Summary.Properties
+			writer := sink{job: summary["flink.job-id"], operator: summary["flink.operator-id"]}
+			checkpoint, err := strconv.ParseInt(summary["flink.max-committed-checkpoint-id"], 10, 64)
+			if err != nil || seen[writer] {
+				continue
+			}
+			seen[writer] = true
+			if lowest, isKnown := committed[writer]; !isKnown || checkpoint < lowest {
+				committed[writer] = checkpoint
+			}
+		}
+	}
+	return committed
 }
 
 // listCheckpointsElsewhere finds the manifests that lie outside the swept roots, and still name files inside.

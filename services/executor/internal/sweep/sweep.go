@@ -67,7 +67,8 @@ func (s *Sweep) Run(ctx context.Context) error {
 	s.reader, s.expected = reach.NewReader(s.Table.Store), map[uint64]struct{}{}
 	s.Live = reach.NewLive(s.reader)
 	err := s.Live.AddTable(ctx, s.Table, func(file reach.File) {
-		if _, _, isHeld := s.Roots.Holding(file.Location); isHeld {
+		// A busy writer may delete this very metadata file before the listing gets to it.
+		if _, _, isHeld := s.Roots.Holding(file.Location); isHeld && file.Location != s.Table.MetadataLocation {
 			s.expected[reach.Parse(file.Location).Hash()] = struct{}{}
 		}
 	})
@@ -114,7 +115,7 @@ func (s *Sweep) judge(root ownership.Root, entry storage.Entry, partitionFields 
 	case isTrash && s.Trashed != nil && isHeld && utf8.ValidString(location):
 		return s.visit(entry, func(file File) { s.Trashed(file, root.Location+original) })
 	case ownership.Hidden(rest, partitionFields), path.Base(rest) == "version-hint.text", isFolderMarker(rest):
-		return nil
+		return root.CheckFormat(location)
 	case mismatch != nil:
 		return mismatch
 	}

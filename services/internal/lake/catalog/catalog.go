@@ -36,7 +36,7 @@ type Table struct {
 
 // Complete returns the table with every snapshot of its metadata file. A catalog may give only those that refs reach.
 func (t *Table) Complete(ctx context.Context) (*Table, error) {
-	if t.Direct {
+	if t.Direct || t.served != nil {
 		return t, nil
 	}
 	if t.MetadataLocation == "" {
@@ -91,5 +91,7 @@ type Catalog interface {
 	Commit(ctx context.Context, name Name, requirements []table.Requirement, updates []table.Update) error
 	// Store reaches files with the catalog's own credentials, for those of a table that it no longer has.
 	Store() storage.Store
+	// Versioned is what each of its tables says of itself, for one that it no longer has.
+	Versioned() bool
 	Close() error
 }

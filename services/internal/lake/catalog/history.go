@@ -46,8 +46,9 @@ func Version(location string) int {
 // Ancestry is where a metadata file stands in a table's history.
 type Ancestry struct {
 	// UUID is all zeros for a table from before there were any.
-	UUID uuid.UUID `json:"table-uuid"`
-	Log  []struct {
+	UUID      uuid.UUID `json:"table-uuid"`
+	UpdatedMs int64     `json:"last-updated-ms"`
+	Log       []struct {
 		File string `json:"metadata-file"`
 	} `json:"metadata-log"`
 }

@@ -24,6 +24,9 @@ import (
 // A fork that is in use has the newest.
 const contestsRead = 16
 
+// A commit that lost a race was made about when the winner was, by a clock that may be this far off.
+const clockSlack = time.Hour
+
 // MetadataFile is one of a table's own metadata files.
 type MetadataFile struct {
 	Location string
@@ -82,8 +85,14 @@ func (p *Prover) traceLineage(ctx context.Context, claim Claim) (*Lineage, error
 		if ahead := slices.IndexFunc(own, isAhead); ahead >= 0 {
 			return nil, forked(table, own[ahead].Location, "is newer than what the catalog gives")
 		}
+		slices.SortFunc(own, func(a, b MetadataFile) int { return b.ModTime.Compare(a.ModTime) })
 		if err := checkContests(ctx, table, own, logged); err != nil {
 			return nil, err
+		}
+		if behind := slices.IndexFunc(own, func(file MetadataFile) bool { return file.version < oldest }); behind >= 0 {
+			if err := checkSuperseded(ctx, table, own[behind]); err != nil {
+				return nil, err
+			}
 		}
 	}
 	lineage := &Lineage{}
@@ -173,14 +182,14 @@ func (p *Prover) ownerOf(ctx context.Context, store storage.Store, entry storage
 	return file, owner, err
 }
 
-// checkContests looks at files that share a version number. A commit that lost a race has the same predecessor as the
-// winner. Two different predecessors are two histories, and the other belongs to an entry that we cannot see.
+// checkContests looks at files that share a version number, and is given the newest first. A commit that lost a race
+// has the same predecessor as the winner. Two different predecessors are two histories, and the other belongs to an
+// entry that we cannot see.
 func checkContests(ctx context.Context, table *catalog.Table, unlogged []MetadataFile, logged map[reach.Path]string) error {
 	winners, contests := map[int]string{}, map[int][]MetadataFile{}
 	for location, predecessor := range logged {
 		winners[catalog.Version(location.Key)] = predecessor
 	}
-	unlogged = slices.SortedFunc(slices.Values(unlogged), func(a, b MetadataFile) int { return b.ModTime.Compare(a.ModTime) })
 	for _, file := range unlogged {
 		contests[file.version] = append(contests[file.version], file)
 	}
@@ -216,6 +225,24 @@ func checkContest(ctx context.Context, table *catalog.Table, files []MetadataFil
 		}
 	}
 	return nil
+}
+
+// checkSuperseded finds a fork that has fallen behind the log, where our own files of its versions may be gone:
+// its number is lower than the log's first, and yet it was made later. The time is the commit's, since copying a table
+// renews its files'.
+func checkSuperseded(ctx context.Context, table *catalog.Table, newest MetadataFile) error {
+	ancestry, err := catalog.ReadAncestry(ctx, table.Store, newest.Location)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, catalog.ErrNotMetadata) {
+		return nil
+	}
+	logBegins := table.Metadata.LastUpdatedMillis()
+	for entry := range table.Metadata.PreviousFiles() {
+		logBegins = min(logBegins, entry.TimestampMs)
+	}
+	if ancestry.UpdatedMs > logBegins+clockSlack.Milliseconds() {
+		return forked(table, newest.Location, "was committed long after the catalog had passed its version")
+	}
+	return err
 }
 
 func forked(table *catalog.Table, location, symptom string) error {

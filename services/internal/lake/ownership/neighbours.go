@@ -53,6 +53,7 @@ func (p *Prover) checkNeighbours(ctx context.Context, claim Claim) error {
 		missing = len(c.missing)
 		for _, name := range p.catalogs.Names() {
 			if err := c.visit(ctx, name); err != nil && !claim.Rules.Ignores(name, "") {
+				maps.Copy(p.neighbours, c.found) // Or one broken table would have every proof load all the others.
 				return err
 			}
 		}

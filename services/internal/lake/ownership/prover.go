@@ -42,7 +42,7 @@ type Prover struct {
 // NewProver returns a prover that knows nothing yet.
 func NewProver(catalogs Catalogs, now func() time.Time) *Prover {
 	owners, _ := lru.New[uint64, uuid.UUID](knownFiles) // It fails only for a size below one.
-	return &Prover{catalogs: catalogs, now: now, turn: make(chan struct{}, 1), owners: owners}
+	return &Prover{catalogs: catalogs, now: now, turn: make(chan struct{}, 1), neighbours: map[string]neighbour{}, owners: owners}
 }
 
 // Claim is a table's claim to the files under its roots.
@@ -67,6 +67,9 @@ func (p *Prover) Prove(ctx context.Context, claim Claim) (*Lineage, error) {
 	}
 	// This comes first because it can name the other table.
 	if err := p.checkNeighbours(ctx, claim); err != nil {
+		return nil, err
+	}
+	if err := checkFormats(ctx, claim.Table); err != nil {
 		return nil, err
 	}
 	return p.traceLineage(ctx, claim)

@@ -2,6 +2,7 @@ package reach
 
 import (
 	"net/url"
+	"path"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -63,7 +64,7 @@ func (p Path) Below(directory Path) (rest string, isBelow bool) {
 func (p Path) Hash() uint64 { return xxh3.HashStringSeed(p.Key, xxh3.HashString(p.Store)) }
 
 // likeness is the same for paths that some writer, reader or file system could take for one another: through a
-// link or another name for the store, with escapes added or removed, in another case, or with slashes doubled.
+// link or another name for the store, with escapes added or removed, in another case, or by a detour.
 func (p Path) likeness() uint64 {
 	key := p.Key
 	for strings.Contains(key, "%") {
@@ -73,7 +74,7 @@ func (p Path) likeness() uint64 {
 		}
 		key = decoded
 	}
-	key = strings.ToLower(strings.ReplaceAll(onDisk(disk, key).Key, "+", " "))
+	key = strings.ToLower(strings.ReplaceAll(path.Clean(key), "+", " "))
 	directory := key[:max(0, strings.LastIndexByte(key, '/'))]
 	return xxh3.HashString(key[strings.LastIndexByte(directory, '/')+1:])
 }

@@ -12,7 +12,9 @@ func TestOnlyAPathThatNothingLiveResemblesIsUnreachable(t *testing.T) {
 	live := reach.NewLive(nil)
 	live.Add("s3a://bucket/t//data/p=a%3Ab/x y.parquet")
 	live.Add("file:/w/t//data/./f.parquet")
+	live.Add("/w/t/data/sub/../g.parquet")
 	for location, want := range map[string]reach.Match{
+		"/w/t/data/g.parquet":                        reach.Near,
 		"s3://bucket/t//data/p=a%3Ab/x y.parquet":    reach.Exact,
 		"s3n://bucket/t//data/p=a%3Ab/x y.parquet":   reach.Exact,
 		"/w/t/data/f.parquet":                        reach.Exact,

@@ -53,7 +53,9 @@ type Reader struct {
 }
 
 // NewReader returns a reader of the files in a store.
-func NewReader(store storage.Store) *Reader { return &Reader{store: store, containers: newContainers()} }
+func NewReader(store storage.Store) *Reader {
+	return &Reader{store: store, containers: newContainers()}
+}
 
 // Writers differ in the names of the counts.
 type listRecord struct {

@@ -88,6 +88,9 @@ func layered(layers ...map[string]string) map[string]string {
 // Store implements catalog.Catalog.
 func (c *Catalog) Store() storage.Store { return c.store(c.properties) }
 
+// Versioned implements catalog.Catalog.
+func (c *Catalog) Versioned() bool { return c.properties["nessie.is-nessie-catalog"] != "" }
+
 // Close implements catalog.Catalog.
 func (c *Catalog) Close() error { return c.client.Close() }
 
@@ -174,7 +177,7 @@ func (c *Catalog) Load(ctx context.Context, name catalog.Name) (*catalog.Table, 
 		Metadata:         loaded.Metadata(),
 		MetadataLocation: loaded.MetadataLocation(),
 		Store:            c.store(layered(c.properties, access.Config, access.credentialsFor(loaded.MetadataLocation()))),
-		Versioned:        c.properties["nessie.is-nessie-catalog"] != "",
+		Versioned:        c.Versioned(),
 	}, nil
 }
 

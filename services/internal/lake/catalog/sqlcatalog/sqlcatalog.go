@@ -58,6 +58,9 @@ func (c *Catalog) readSchema(ctx context.Context) error {
 // Store implements catalog.Catalog.
 func (c *Catalog) Store() storage.Store { return c.store }
 
+// Versioned implements catalog.Catalog.
+func (*Catalog) Versioned() bool { return false }
+
 // Close implements catalog.Catalog.
 func (c *Catalog) Close() error { return c.db.Close() }
 
