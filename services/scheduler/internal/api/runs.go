@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
@@ -74,7 +75,11 @@ func (s runService) ListRuns(ctx context.Context, request *seracv1.ListRunsReque
 	if err != nil {
 		return nil, err
 	}
-	runs, err := s.runs.Store.Read(ctx).Runs(policy.ParseMatch(request.Match), before, size+1)
+	filter, err := runFilterOf(request)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := s.runs.Store.Read(ctx).Runs(filter, before, size+1)
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +92,25 @@ func (s runService) ListRuns(ctx context.Context, request *seracv1.ListRunsReque
 		response.Runs = append(response.Runs, listed.View)
 	}
 	return response, nil
+}
+
+func runFilterOf(request *seracv1.ListRunsRequest) (store.RunFilter, error) {
+	filter := store.RunFilter{Match: policy.ParseMatch(request.Match), States: request.States, Trigger: request.Trigger}
+	for _, state := range request.States {
+		if seracv1.RunState_name[int32(state)] == "" {
+			return filter, fault.New(fault.Usage, "runs have no state %d", state)
+		}
+	}
+	if seracv1.Trigger_name[int32(request.Trigger)] == "" {
+		return filter, fault.New(fault.Usage, "there is no trigger %d", request.Trigger)
+	}
+	if request.StartTime != nil {
+		if !request.StartTime.IsValid() {
+			return filter, fault.New(fault.Usage, "the start time is out of range")
+		}
+		filter.Since = request.StartTime.AsTime()
+	}
+	return filter, nil
 }
 
 const runKeyFormat = "%d %s"
