@@ -34,7 +34,8 @@ func New(_ context.Context, env shell.Env) (func(context.Context) error, error) 
 		Name:      fmt.Sprintf("%s:%d", host, os.Getpid()),
 		Scheduler: workerv1.NewTaskServiceClient(env.Scheduler),
 		Runner: step.NewRunner(step.Config{
-			Catalogs: catalogs, Ledger: workerv1.NewGateServiceClient(env.Scheduler), Scratch: scratch, Now: clock.Now, Log: env.Log,
+			Catalogs: catalogs, Ledger: workerv1.NewGateServiceClient(env.Scheduler), MayCommit: step.AskScheduler(workerv1.NewTaskServiceClient(env.Scheduler)),
+			Scratch: scratch, Now: clock.Now, Log: env.Log,
 		}),
 		Memory: env.Config.Executor.Memory,
 		Slots:  env.Config.Executor.Slots,

@@ -17,7 +17,10 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
-const rateWindow = 24 * time.Hour
+const (
+	rateWindow = 24 * time.Hour
+	notableWaste = 256 << 20
+)
 
 // The findings that can change with time alone.
 const (
@@ -25,10 +28,11 @@ const (
 	noExpiry        = "no-expiry"
 	longRetention   = "long-retention"
 	unrecordedFloor = "unrecorded-floor"
+	otherMaintainer = "other-maintainer"
 )
 
 func isOfHistory(finding *seracv1.Finding) bool {
-	return slices.Contains([]string{oldSnapshots, noExpiry, longRetention, unrecordedFloor}, finding.GetCode())
+	return slices.Contains([]string{oldSnapshots, noExpiry, longRetention, unrecordedFloor, otherMaintainer}, finding.GetCode())
 }
 
 // measureHistory fills in the signals that need only the list of snapshots, and returns what it finds.
@@ -44,10 +48,14 @@ func measureHistory(signals *seracv1.Signals, source *catalog.Table, rules polic
 	signals.NewestSnapshotTime = timestamppb.New(time.UnixMilli(snapshots[len(snapshots)-1].TimestampMs))
 
 	recent := 0
+	signals.WriteTime, signals.WritesSinceMaintenance = nil, 0
 	for _, snapshot := range snapshots {
-		changedRows := snapshot.Summary == nil || snapshot.Summary.Operation != table.OpReplace
-		if changedRows && now.Sub(time.UnixMilli(snapshot.TimestampMs)) < rateWindow {
-			recent++
+		if plan.IsOurs(&snapshot) {
+			signals.WritesSinceMaintenance = 0
+		}
+		if written := time.UnixMilli(snapshot.TimestampMs); plan.IsWrite(&snapshot) {
+			signals.WriteTime, signals.WritesSinceMaintenance = timestamppb.New(written), signals.GetWritesSinceMaintenance()+1
+			recent += countIf(now.Sub(written) < rateWindow)
 		}
 	}
 	// A young table's rate is over its own life, but not over less than an hour.
@@ -78,8 +86,17 @@ func retentionFindings(source *catalog.Table, rules policy.Policy, now time.Time
 	if err := ownership.Permitted(source); err != nil {
 		return append(findings, &seracv1.Finding{Code: noExpiry, Summary: summary + " cannot expire: " + fault.Message(err), Remedy: fault.RemedyOf(err)})
 	}
-	return append(findings, &seracv1.Finding{
-		Code: oldSnapshots, Step: seracv1.Step_STEP_EXPIRE, Penalty: surplusPenalty(25, expirable, expirable+int64(len(retention.Retained()))),
-		Summary: summary, Remedy: "Expire them.",
-	})
+	points := surplusPenalty(25, expirable, expirable+int64(len(retention.Retained())))
+	// A few snapshots can hold most of a table's storage, as when each load overwrites the last.
+	if held, needed := retention.Waste(); held >= notableWaste {
+		points, summary = max(points, penalty(45*share(held, held+needed))), summary+", which hold about "+plan.Size(held)
+	}
+	return append(findings, &seracv1.Finding{Code: oldSnapshots, Step: seracv1.Step_STEP_EXPIRE, Penalty: points, Summary: summary, Remedy: "Expire them."})
+}
+
+func countIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }

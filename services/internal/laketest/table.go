@@ -66,6 +66,13 @@ func (t *Table) Change(change func(tx *table.Transaction) error) {
 	require.NoError(t.t, err)
 }
 
+// Update commits raw updates, for what iceberg-go's transactions cannot express.
+func (t *Table) Update(updates ...table.Update) {
+	t.t.Helper()
+	_, _, err := t.lake.Catalog.CommitTable(t.t.Context(), t.Identifier, nil, updates)
+	require.NoError(t.t, err)
+}
+
 // NewRows makes rows with ids that the table has not had, dealt out over the regions.
 func (t *Table) NewRows(count int, regions ...string) []Row {
 	if len(regions) == 0 {

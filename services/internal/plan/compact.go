@@ -63,14 +63,37 @@ type Scope func(*inventory.File) bool
 
 // Compact plans a binpack by the rules of Spark's rewrite_data_files.
 func Compact(inv *inventory.Inventory, options policy.Compact, scope Scope) (*Compaction, error) {
+	return CompactInTiers(inv, options, scope, nil)
+}
+
+// And narrows a scope further.
+func (s Scope) And(other Scope) Scope {
+	if s == nil {
+		return other
+	}
+	return func(file *inventory.File) bool { return s(file) && other(file) }
+}
+
+// CompactInTiers is Compact for a table that is maintained often. Spark's rules would rewrite a growing partition's
+// largest small file with every few new ones. Without an activity there are no tiers.
+func CompactInTiers(inv *inventory.Inventory, options policy.Compact, scope Scope, activity *Activity) (*Compaction, error) {
 	band, err := BandOf(inv, options)
 	if err != nil {
 		return nil, err
 	}
+	if !options.Enabled {
+		return &Compaction{Band: band, Idle: "compact.enabled is false"}, nil
+	}
 	planner := compactPlanner{inv: inv, options: options, plan: &Compaction{Band: band}}
 	staying, moving := planner.candidates(scope)
 	for _, key := range sortedKeys(staying) {
-		planner.addGroups(label(inv, key), staying[key], false)
+		files := staying[key]
+		if activity != nil && !options.RewriteAll {
+			files = planner.lowestTiers(key, files, activity)
+		}
+		if len(files) > 0 {
+			planner.addGroups(label(inv, key), files, false)
+		}
 	}
 	if len(moving) > 0 {
 		planner.addGroups("(older partition specs)", moving, true)
@@ -88,6 +111,8 @@ type compactPlanner struct {
 	plan    *Compaction
 	// mostPassedOver is the size of the largest group that was too small to run.
 	mostPassedOver int
+	// upperTiers says that tiers are why some files are not merged.
+	upperTiers bool
 }
 
 func (p *compactPlanner) candidates(scope Scope) (staying map[partition.Key][]*inventory.File, moving []*inventory.File) {
@@ -108,6 +133,21 @@ func (p *compactPlanner) candidates(scope Scope) (staying map[partition.Key][]*i
 		}
 	}
 	return staying, moving
+}
+
+// lowestTiers leaves out only files whose sole fault is that they are small.
+func (p *compactPlanner) lowestTiers(key partition.Key, candidates []*inventory.File, activity *Activity) (files []*inventory.File) {
+	var small []*inventory.File
+	for _, file := range candidates {
+		if p.plan.Band.Small(file) && !p.overDeleteThreshold(file) {
+			small = append(small, file)
+		} else {
+			files = append(files, file)
+		}
+	}
+	tier := activity.tier(key, small, p.plan.Band)
+	p.upperTiers = p.upperTiers || len(tier) < len(small) && len(candidates) >= p.options.MinInputFiles
+	return append(files, tier...)
 }
 
 // mayMove keeps files in their spec if the table's writers use equality deletes: a delete binds its own spec's
@@ -225,13 +265,15 @@ func (p *compactPlanner) whyIdle(scoped bool) string {
 	switch {
 	case len(p.inv.Data) == 0:
 		return "the table has no data files"
+	case p.upperTiers:
+		return "the small files are too unlike in size to merge while their partition still grows"
 	case p.mostPassedOver > 1:
 		return fmt.Sprintf("at most %s in a partition, and compact.min-input-files is %d", Count(p.mostPassedOver, "small file"), p.options.MinInputFiles)
 	case len(p.plan.Skips) > 0:
 		return "the files that need it cannot be rewritten"
 	case p.mostPassedOver == 1:
 		return "no partition has two small files to merge"
-	case scoped:
+	case scoped && p.options.Where != "":
 		return "no file that compact.where selects needs it"
 	default:
 		return fmt.Sprintf("every file is between %s and %s, and under the delete thresholds", Size(band.Min), Size(band.Max))

@@ -43,6 +43,9 @@ func Deletes(inv *inventory.Inventory, options policy.Deletes) (*DeleteUpkeep, e
 	if len(inv.Deletes.All) == 0 {
 		return plan, nil
 	}
+	if !options.Enabled {
+		return &DeleteUpkeep{TargetFileSize: target, Idle: "deletes.enabled is false"}, nil
+	}
 	planner := deletePlanner{inv: inv, options: options, plan: plan, obstacles: findObstacles(inv), vectors: inv.Table.Metadata.Version() >= 3}
 	if dangling := inv.Deletes.Dangling(inv.Data); len(dangling) > 0 {
 		planner.add(DeleteGroup{Unit: planner.newUnit(), Reason: Count(len(dangling), "dangling delete file"), Deletes: dangling})
@@ -56,6 +59,22 @@ func Deletes(inv *inventory.Inventory, options policy.Deletes) (*DeleteUpkeep, e
 	}
 	plan.Idle = fmt.Sprintf("no delete file is dangling, and no partition has %d to merge (deletes.min-input-files)", options.MinInputFiles)
 	return plan, nil
+}
+
+// Without drops each unit that has a group which is not wanted.
+func (d *DeleteUpkeep) Without(unwanted func(DeleteGroup) bool) *DeleteUpkeep {
+	dropped := map[int]bool{}
+	for _, group := range d.Groups {
+		dropped[group.Unit] = dropped[group.Unit] || unwanted(group)
+	}
+	narrowed := *d
+	narrowed.Groups = slices.DeleteFunc(slices.Clone(d.Groups), func(group DeleteGroup) bool { return dropped[group.Unit] })
+	return &narrowed
+}
+
+// Disturbs reports whether replacing a group's delete files could fail a row-level writer that is at work.
+func (a *Activity) Disturbs(group DeleteGroup) bool {
+	return slices.ContainsFunc(group.Data, func(file *inventory.File) bool { return a.Contended(file.Partition) })
 }
 
 type deletePlanner struct {

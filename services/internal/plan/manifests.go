@@ -84,6 +84,9 @@ func Manifests(inv *inventory.Inventory, options policy.Manifests) (*ManifestUpk
 		plan.Groups = append(plan.Groups, group)
 	}
 	plan.Idle = fmt.Sprintf("%s, and manifests.min-input-files is %d", Count(mostSmall, "small manifest"), options.MinInputFiles)
+	if !options.Enabled {
+		plan.Groups, plan.Idle = nil, "manifests.enabled is false"
+	}
 	return plan, nil
 }
 

@@ -6,6 +6,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,8 +64,10 @@ type Request struct {
 	// TaskID goes into the snapshot's summary, so that a later attempt can tell that an earlier one landed.
 	TaskID, RunID string
 	// Load returns the table as it is now, or an error if its name has passed to another.
-	Load      func(ctx context.Context) (*catalog.Table, error)
-	Catalog   catalog.Catalog
+	Load    func(ctx context.Context) (*catalog.Table, error)
+	Catalog catalog.Catalog
+	// MayCommit is asked before each request, so that a pause holds even while a commit is retrying.
+	MayCommit func(ctx context.Context) error
 	Branch    string
 	Plan      *workerv1.PlanHeader
 	Units     []Unit
@@ -146,7 +149,7 @@ func (l *loop) attempt(ctx context.Context) (*workerv1.CommitReport, iceberg.Pro
 	if err != nil || len(change.updates) == 0 {
 		return change.report, nil, err
 	}
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), l.MayCommit(ctx)); err != nil {
 		return nil, nil, err
 	}
 	draft.Keep()

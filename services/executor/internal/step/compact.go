@@ -1,10 +1,10 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/apache/iceberg-go"
 
@@ -24,11 +24,7 @@ import (
 type compactStep struct{}
 
 func (compactStep) plan(ctx context.Context, task *run, inv *inventory.Inventory, header *workerv1.PlanHeader) (*planned, error) {
-	scope, err := compactScope(ctx, task, inv)
-	if err != nil {
-		return nil, err
-	}
-	compaction, err := plan.Compact(inv, task.rules.Compact, scope)
+	compaction, err := planCompaction(ctx, task, inv)
 	if err != nil {
 		return nil, err
 	}
@@ -62,14 +58,45 @@ func (compactStep) plan(ctx context.Context, task *run, inv *inventory.Inventory
 	return made, nil
 }
 
+func planCompaction(ctx context.Context, task *run, inv *inventory.Inventory) (*plan.Compaction, error) {
+	scope, scopeErr := compactScope(ctx, task, inv)
+	approved, approvalErr := task.approval()
+	activity, activityErr := task.activity(inv)
+	if err := cmp.Or(scopeErr, approvalErr, activityErr); err != nil {
+		return nil, err
+	}
+	var unready []*inventory.File
+	if approved != nil {
+		scope = scope.And(func(file *inventory.File) bool { return approved.data[file.ID()] })
+	} else if activity != nil {
+		scope = scope.And(func(file *inventory.File) bool {
+			if !activity.Ready(file) {
+				unready = append(unready, file)
+			}
+			return activity.Ready(file)
+		})
+	}
+	compaction, err := plan.CompactInTiers(inv, task.rules.Compact, scope, activity)
+	switch {
+	case err != nil:
+		return nil, err
+	case approved != nil:
+		compaction.Idle = nothingApproved
+	case len(unready) > 0:
+		compaction.Idle = activity.Waiting(unready)
+	}
+	compaction.Groups = withinBudget(compaction.Groups, task.GetMaxBytes(), func(group plan.Group) int64 { return inventory.TotalBytes(group.Files) })
+	return compaction, nil
+}
+
 // compactScope is compact.where and, for a second plan, the groups that lost a conflict: what is left of their files,
 // and what writers have since added beside them. Files that this run has written are never among those.
 func compactScope(ctx context.Context, task *run, inv *inventory.Inventory) (plan.Scope, error) {
-	where, err := plan.Where(ctx, inv, task.rules.Compact.Where, time.Now())
+	where, err := plan.Where(ctx, inv, task.rules.Compact.Where, task.now())
 	if err != nil || len(task.Groups) == 0 || task.header.GetAssignRowIds() {
 		return where, err
 	}
-	lost, err := task.decodeGroups()
+	lost, err := decodeGroups(task.Groups)
 	if err != nil {
 		return nil, err
 	}

@@ -196,7 +196,7 @@ func (c *custodian) execute(id string) {
 	require.ErrorIs(c.t, err, io.EOF)
 	report, groups, err := step.NewRunner(step.Config{
 		Catalogs: c, Ledger: workerv1.NewGateServiceClient(hookedConn{c.conn, c.lake, c.paused}), Scratch: c.fixture.Dir,
-		Now: func() time.Time { return time.Now().Add(c.ahead) }, Log: slog.New(slog.DiscardHandler),
+		MayCommit: step.AskScheduler(tasks), Now: func() time.Time { return time.Now().Add(c.ahead) }, Log: slog.New(slog.DiscardHandler),
 	}).Run(c.t.Context(), task)
 	if err != nil {
 		report, groups = &workerv1.Report{Problem: &seracv1.Problem{Message: err.Error(), Remedy: fault.RemedyOf(err)}}, nil

@@ -61,7 +61,7 @@ func newProposal(tableUUID string) *proposal {
 }
 
 func (r *run) propose(ctx context.Context, planner func(context.Context, *catalog.Table, *proposal) error) (*workerv1.Report, []*workerv1.Group, error) {
-	table, err := r.load(ctx)
+	table, err := r.loadToPlan(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -75,9 +75,12 @@ func (r *run) propose(ctx context.Context, planner func(context.Context, *catalo
 // measure gives no health for a table whose head cannot be read. These steps say for themselves what stops them,
 // and a rollback is for just such a table.
 func (r *run) measure(ctx context.Context, table *catalog.Table) *seracv1.Health {
+	head, err := inventory.Head(table.Metadata, r.rules.Branch)
+	if err != nil || r.GetStorageOnly() && !health.WorthMeasuring(head) {
+		return nil
+	}
 	inv, err := r.inventory(ctx, table)
 	if fault.Is(err, fault.Unsupported) {
-		head, _ := inventory.Head(table.Metadata, r.rules.Branch) // The inventory got past this.
 		return health.Uninterpreted(table, head, r.rules, err, r.now())
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,7 +23,7 @@ type deletesStep struct{}
 
 // plan needs no narrowing for a second round: what has been committed no longer qualifies.
 func (deletesStep) plan(_ context.Context, task *run, inv *inventory.Inventory, header *workerv1.PlanHeader) (*planned, error) {
-	upkeep, err := plan.Deletes(inv, task.rules.Deletes)
+	upkeep, err := planDeletes(task, inv)
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +46,26 @@ func (deletesStep) plan(_ context.Context, task *run, inv *inventory.Inventory, 
 		made.summary = fmt.Sprintf("replace %s with at most %d", plan.Count(made.predicted.GetDeleteFilesRemoved(), "delete file"), made.predicted.GetDeleteFilesAdded())
 	}
 	return made, nil
+}
+
+func planDeletes(task *run, inv *inventory.Inventory) (*plan.DeleteUpkeep, error) {
+	upkeep, planErr := plan.Deletes(inv, task.rules.Deletes)
+	approved, approvalErr := task.approval()
+	activity, activityErr := task.activity(inv)
+	switch err := cmp.Or(planErr, approvalErr, activityErr); {
+	case err != nil || len(upkeep.Groups) == 0:
+		return upkeep, err
+	case approved != nil:
+		upkeep.Idle = nothingApproved
+		return upkeep.Without(func(group plan.DeleteGroup) bool {
+			return slices.ContainsFunc(group.Deletes, func(file *inventory.File) bool { return !approved.deletes[file.ID()] })
+		}), nil
+	case activity != nil:
+		upkeep.Idle = "row-level writers are active where there are delete files to merge"
+		return upkeep.Without(activity.Disturbs), nil
+	default:
+		return upkeep, nil
+	}
 }
 
 func (deletesStep) work(ctx context.Context, task *run, table *catalog.Table, inputs *workerv1.FileGroup) (*worked, error) {

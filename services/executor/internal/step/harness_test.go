@@ -1,6 +1,7 @@
 package step_test
 
 import (
+	"context"
 	"io/fs"
 	"log/slog"
 	"path/filepath"
@@ -42,6 +43,10 @@ type harness struct {
 	runner  *step.Runner
 	policy  policy.Settings
 	memory  int64
+	// amend changes each task before it is run.
+	amend func(*step.Task)
+	// refusal is what the scheduler says when it is asked leave to commit.
+	refusal error
 }
 
 func newHarness(t *testing.T, options laketest.Options, settings ...string) *harness {
@@ -62,7 +67,7 @@ func newHarnessOn(t *testing.T, fixture *laketest.Lake, options laketest.Options
 
 // restart replaces the executor with one that remembers nothing.
 func (h *harness) restart() {
-	h.runner = step.NewRunner(step.Config{Catalogs: h.lake, Scratch: filepath.Join(h.fixture.Dir, "scratch"), Now: time.Now, Log: slog.New(slog.DiscardHandler)})
+	h.runner = step.NewRunner(step.Config{MayCommit: func(context.Context, *workerv1.Lease) error { return h.refusal }, Catalogs: h.lake, Scratch: filepath.Join(h.fixture.Dir, "scratch"), Now: time.Now, Log: slog.New(slog.DiscardHandler)})
 }
 
 func (h *harness) set(settings ...string) {
@@ -89,13 +94,17 @@ type round struct {
 }
 
 func (r *round) task(id string, kind workerv1.TaskKind, groups ...*workerv1.Group) (*workerv1.Report, []*workerv1.Group, error) {
-	return r.h.runner.Run(r.h.t.Context(), step.Task{
+	task := step.Task{
 		Task: &workerv1.Task{
 			Lease: &workerv1.Lease{TaskId: id}, RunId: r.runID, Step: r.step, Kind: kind, Policy: r.h.policy, Header: r.report.GetHeader(), MeasureHealth: true,
 			Table: &seracv1.TableIdentity{Catalog: laketest.CatalogName, Namespace: []string{"db"}, Name: "events", Uuid: r.report.GetTableUuid()},
 		},
 		Groups: groups, Memory: r.h.memory, Progress: &atomic.Int64{},
-	})
+	}
+	if r.h.amend != nil {
+		r.h.amend(&task)
+	}
+	return r.h.runner.Run(r.h.t.Context(), task)
 }
 
 // tryPlan makes the first plan or, given the groups that went stale, the next.

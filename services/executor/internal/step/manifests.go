@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
@@ -19,12 +20,24 @@ import (
 type manifestsStep struct{}
 
 func (manifestsStep) plan(_ context.Context, task *run, inv *inventory.Inventory, header *workerv1.PlanHeader) (*planned, error) {
+	approved, err := task.approval()
+	if err != nil {
+		return nil, err
+	}
+	if approved != nil {
+		narrowed := *inv
+		narrowed.Manifests = slices.DeleteFunc(slices.Clone(inv.Manifests), func(listed *inventory.Manifest) bool { return !approved.manifests[listed.FilePath()] })
+		inv = &narrowed
+	}
 	upkeep, err := plan.Manifests(inv, task.rules.Manifests)
 	if err != nil {
 		return nil, err
 	}
 	header.TargetFileSize = upkeep.TargetFileSize
 	made := &planned{summary: upkeep.Idle, predicted: &seracv1.Effect{}}
+	if approved != nil {
+		made.summary = nothingApproved
+	}
 	for i, group := range upkeep.Groups {
 		inputs := &workerv1.FileGroup{Label: fmt.Sprintf("(%s of spec %d)", group.Content, group.SpecID)}
 		for _, listed := range group.Manifests {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/ownership"
+	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
@@ -33,11 +35,27 @@ const (
 type Config struct {
 	Catalogs ownership.Catalogs
 	Ledger   workerv1.GateServiceClient
+	// MayCommit says why a commit task may send no further request, if that is so.
+	MayCommit func(context.Context, *workerv1.Lease) error
 	// Scratch is a directory that tasks may spill to.
 	Scratch string
 	// Now is the time by which the age of files and snapshots is judged.
 	Now func() time.Time
 	Log *slog.Logger
+}
+
+// AskScheduler is the Config.MayCommit of a scheduler's executor.
+func AskScheduler(scheduler workerv1.TaskServiceClient) func(context.Context, *workerv1.Lease) error {
+	return func(ctx context.Context, lease *workerv1.Lease) error {
+		response, err := scheduler.MayCommit(ctx, &workerv1.MayCommitRequest{Lease: lease})
+		if refusal := response.GetRefusal(); refusal != nil {
+			return fault.New(fault.Failed, "%s", refusal.GetMessage()).WithRemedy("%s", refusal.GetRemedy())
+		}
+		if err != nil && strings.Contains(err.Error(), "not implemented") { // TEMPORARY
+			return nil
+		}
+		return err
+	}
 }
 
 // Task is a claimed task.
@@ -60,6 +78,7 @@ type step interface {
 type Runner struct {
 	catalogs  ownership.Catalogs
 	ledger    workerv1.GateServiceClient
+	mayCommit func(context.Context, *workerv1.Lease) error
 	prover    *ownership.Prover
 	now       func() time.Time
 	scratch   string
@@ -78,7 +97,7 @@ type cachedTable struct {
 func NewRunner(config Config) *Runner {
 	tables, _ := lru.New[string, cachedTable](cachedTables) // It fails only for a size below one.
 	return &Runner{
-		catalogs: config.Catalogs, ledger: config.Ledger, scratch: config.Scratch, now: config.Now, log: config.Log,
+		catalogs: config.Catalogs, ledger: config.Ledger, mayCommit: config.MayCommit, scratch: config.Scratch, now: config.Now, log: config.Log,
 		prover: ownership.NewProver(config.Catalogs, config.Now), manifests: inventory.NewCache(cachedFiles), tables: tables,
 	}
 }
@@ -87,10 +106,14 @@ func NewRunner(config Config) *Runner {
 type run struct {
 	Task
 	*Runner
-	step    step
-	rules   policy.Policy
-	header  *workerv1.PlanHeader
-	catalog catalog.Catalog
+	step  step
+	rules policy.Policy
+	// settings are those of the rules, once a first plan has completed them.
+	settings policy.Settings
+	header   *workerv1.PlanHeader
+	catalog  catalog.Catalog
+	// approved are the groups of the plan that was approved, and are not among Groups.
+	approved []*workerv1.Group
 }
 
 // Run returns a task's result in a report, and the groups of a plan. The class of an error says what to do about it.
@@ -99,6 +122,7 @@ func (r *Runner) Run(ctx context.Context, task Task) (report *workerv1.Report, g
 	if current.rules, err = policy.Parse(task.GetPolicy()); err != nil {
 		return nil, nil, err
 	}
+	current.approved, current.Groups = splitApproved(task.Groups)
 	current.rules.Overridden(task.GetOverriddenKeys())
 	if err := proto.Unmarshal(task.GetHeader(), current.header); err != nil {
 		return nil, nil, fmt.Errorf("read the plan's header: %w", err)
@@ -106,20 +130,33 @@ func (r *Runner) Run(ctx context.Context, task Task) (report *workerv1.Report, g
 	if current.catalog, err = r.catalogs.Catalog(ctx, task.GetTable().GetCatalog()); err != nil {
 		return nil, nil, err
 	}
-	if current.step == nil {
-		return current.custody(ctx)
-	}
-	switch task.GetKind() {
-	case workerv1.TaskKind_TASK_KIND_PLAN:
-		return current.plan(ctx)
-	case workerv1.TaskKind_TASK_KIND_WORK:
+	switch kind := task.GetKind(); {
+	case current.step == nil:
+		report, groups, err = current.custody(ctx)
+	case kind == workerv1.TaskKind_TASK_KIND_PLAN:
+		report, groups, err = current.plan(ctx)
+	case kind == workerv1.TaskKind_TASK_KIND_WORK:
 		report, err = current.work(ctx)
-	case workerv1.TaskKind_TASK_KIND_COMMIT:
+	case kind == workerv1.TaskKind_TASK_KIND_COMMIT:
 		report, err = current.commit(ctx)
 	default:
 		err = current.unknown()
 	}
-	return report, nil, err
+	if planned := report.GetPlan(); planned != nil {
+		planned.Policy = current.settings
+	}
+	return report, groups, err
+}
+
+// loadToPlan also completes the policy, in the plan that first finds the table.
+func (r *run) loadToPlan(ctx context.Context) (*catalog.Table, error) {
+	table, err := r.load(ctx)
+	if err != nil || !r.GetMeasureHealth() {
+		return table, err
+	}
+	whole, err := plan.PolicyOf(ctx, r.catalog, table, r.GetPolicy(), r.GetOverriddenKeys())
+	r.rules, r.settings = whole.Policy, whole.Settings
+	return table, err
 }
 
 func (r *run) unknown() error {

@@ -56,7 +56,7 @@ type worked struct {
 }
 
 func (r *run) plan(ctx context.Context) (*workerv1.Report, []*workerv1.Group, error) {
-	table, err := r.load(ctx)
+	table, err := r.loadToPlan(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -123,9 +123,9 @@ func encodeGroups(planned []plannedGroup) ([]*workerv1.Group, error) {
 	return groups, nil
 }
 
-func (r *run) decodeGroups() ([]commit.Group, error) {
-	groups := make([]commit.Group, len(r.Groups))
-	for i, encoded := range r.Groups {
+func decodeGroups(all []*workerv1.Group) ([]commit.Group, error) {
+	groups := make([]commit.Group, len(all))
+	for i, encoded := range all {
 		groups[i] = commit.Group{Inputs: &workerv1.FileGroup{}, Result: &workerv1.GroupResult{}}
 		if err := errors.Join(proto.Unmarshal(encoded.GetPayload(), groups[i].Inputs), proto.Unmarshal(encoded.GetResult(), groups[i].Result)); err != nil {
 			return nil, fmt.Errorf("decode a file group: %w", err)
@@ -136,7 +136,7 @@ func (r *run) decodeGroups() ([]commit.Group, error) {
 
 // work leaves no file behind when it fails. Nobody can know of its files before it reports them.
 func (r *run) work(ctx context.Context) (*workerv1.Report, error) {
-	groups, err := r.decodeGroups()
+	groups, err := decodeGroups(r.Groups)
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +166,7 @@ func (r *run) work(ctx context.Context) (*workerv1.Report, error) {
 }
 
 func (r *run) commit(ctx context.Context) (*workerv1.Report, error) {
-	groups, err := r.decodeGroups()
+	groups, err := decodeGroups(r.Groups)
 	if err != nil {
 		return nil, err
 	}
@@ -193,6 +193,7 @@ func (r *run) commitRequest() commit.Request {
 	throttle, _ := r.throttles.LoadOrStore(r.GetTable().GetCatalog(), &commit.Throttle{})
 	return commit.Request{
 		TaskID: r.GetLease().GetTaskId(), RunID: r.GetRunId(), Load: r.load, Catalog: r.catalog, Branch: r.rules.Branch,
-		Throttle: throttle.(*commit.Throttle), Log: r.log.With("run", r.GetRunId()),
+		MayCommit: func(ctx context.Context) error { return r.mayCommit(ctx, r.GetLease()) },
+		Throttle:  throttle.(*commit.Throttle), Log: r.log.With("run", r.GetRunId()),
 	}
 }

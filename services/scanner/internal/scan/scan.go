@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	icetable "github.com/apache/iceberg-go/table"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
@@ -16,6 +17,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/health"
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
+	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
@@ -24,7 +26,7 @@ const (
 	instrumentation = "serac/scanner"
 	cachedFiles     = 100_000
 	// scoringVersion is part of each fingerprint. Raise it when the same table would get another health.
-	scoringVersion = 2
+	scoringVersion = 3
 )
 
 // Catalogs finds a catalog by name.
@@ -63,10 +65,6 @@ func (s *Scanner) Scan(ctx context.Context, request *workerv1.ScanRequest) *work
 }
 
 func (s *Scanner) scan(ctx context.Context, request *workerv1.ScanRequest, result *workerv1.ScanResult) error {
-	rules, err := policy.Parse(request.GetPolicy())
-	if err != nil {
-		return err
-	}
 	source, err := s.catalogs.Catalog(ctx, request.GetTable().GetCatalog())
 	if err != nil {
 		return err
@@ -78,30 +76,40 @@ func (s *Scanner) scan(ctx context.Context, request *workerv1.ScanRequest, resul
 	if err != nil {
 		return err
 	}
-	now := s.now()
-	current := fingerprint(table, rules, now)
-	var previous *seracv1.Health
-	if current == request.GetFingerprint() {
-		previous = request.GetHealth()
-	}
-	if result.Health, err = s.measure(ctx, table, rules, previous, now); err != nil {
+	whole, err := plan.PolicyOf(ctx, source, table, request.GetPolicy(), request.GetOverriddenKeys())
+	if err != nil {
 		return err
 	}
+	rules := whole.Policy
+	result.CatalogSettings, result.PropertySettings = whole.FromCatalog, whole.FromProperties
+	head, err := inventory.Head(table.Metadata, rules.Branch)
+	if err != nil {
+		return err
+	}
+	now := s.now()
+	current := fingerprint(table, head, rules, now)
+	var previous *seracv1.Health
+	if changes := request.GetHealth().GetWork().GetChangeTime(); current == request.GetFingerprint() && (changes == nil || now.Before(changes.AsTime())) {
+		previous = request.GetHealth()
+	}
+	result.Uuid, result.Location, result.FormatVersion = table.Metadata.TableUUID().String(), table.Metadata.Location(), int32(table.Metadata.Version())
+	if previous == nil && request.GetStorageOnly() && !health.WorthMeasuring(head) {
+		return nil
+	}
+	if result.Health, err = s.measure(ctx, table, head, rules, previous, now); err != nil {
+		return err
+	}
+	health.NotePolicy(result.GetHealth(), whole.Warnings)
 	if leftovers := request.GetLeftovers(); leftovers.GetSnapshotId() == result.GetHealth().GetSnapshotId() {
 		for _, step := range leftovers.GetSteps() {
-			health.Excuse(result.GetHealth(), step.GetStep(), step.GetSkips())
+			health.Excuse(result.GetHealth(), rules, step.GetStep(), step.GetSkips())
 		}
 	}
-	result.Uuid, result.Location = table.Metadata.TableUUID().String(), table.Metadata.Location()
-	result.FormatVersion, result.Fingerprint = int32(table.Metadata.Version()), current
+	result.Fingerprint = current
 	return nil
 }
 
-func (s *Scanner) measure(ctx context.Context, table *catalog.Table, rules policy.Policy, previous *seracv1.Health, now time.Time) (*seracv1.Health, error) {
-	head, err := inventory.Head(table.Metadata, rules.Branch)
-	if err != nil {
-		return nil, err
-	}
+func (s *Scanner) measure(ctx context.Context, table *catalog.Table, head *icetable.Snapshot, rules policy.Policy, previous *seracv1.Health, now time.Time) (*seracv1.Health, error) {
 	if previous != nil {
 		return health.Refresh(previous, table, head, rules, now), nil
 	}
@@ -115,12 +123,18 @@ func (s *Scanner) measure(ctx context.Context, table *catalog.Table, rules polic
 	return health.Measure(ctx, inv, rules, now)
 }
 
-// fingerprint changes whenever the findings that come from manifests could.
-func fingerprint(table *catalog.Table, rules policy.Policy, now time.Time) string {
+// fingerprint changes whenever the findings that come from manifests could. An expiry alone seldom changes them.
+func fingerprint(table *catalog.Table, head *icetable.Snapshot, rules policy.Policy, now time.Time) string {
+	metadata, version := table.Metadata, table.MetadataLocation
+	// Pacing and moves between specs go by the table's history, and the rest only by its head.
+	if head != nil && !rules.Mode.Triggered() && len(metadata.PartitionSpecs()) == 1 {
+		version = fmt.Sprint(metadata.TableUUID(), head.SnapshotID, head.ManifestList, metadata.Version(), metadata.CurrentSchema().ID, metadata.Properties())
+	} else {
+		version += fmt.Sprint(metadata.LastUpdatedMillis())
+	}
 	var hour int64
 	if rules.Compact.Where != "" { // It may mention the current time.
 		hour = now.Truncate(time.Hour).Unix()
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%d %s %d %#v %d",
-		scoringVersion, table.MetadataLocation, table.Metadata.LastUpdatedMillis(), rules, hour)))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%d %s %#v %d", scoringVersion, version, rules, hour)))
 }
