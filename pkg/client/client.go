@@ -16,6 +16,8 @@ import (
 type Client struct {
 	Tables    seracv1.TableServiceClient
 	Runs      seracv1.RunServiceClient
+	Policies  seracv1.PolicyServiceClient
+	Lake      seracv1.LakeServiceClient
 	Ledger    seracv1.LedgerServiceClient
 	Admin     seracv1.AdminServiceClient
 	Telemetry seracv1.TelemetryServiceClient
@@ -27,7 +29,7 @@ type Client struct {
 const maxResponseBytes = 64 << 20
 
 // Dial returns a client of the Serac at a gRPC address, such as "127.0.0.1:8471". It connects on first use,
-// in plain text unless the options hold transport credentials.
+// in plain text unless the options hold WithTLS.
 func Dial(address string, options ...grpc.DialOption) (*Client, error) {
 	defaults := []grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
@@ -47,6 +49,8 @@ func New(conn grpc.ClientConnInterface) *Client {
 	return &Client{
 		Tables:    seracv1.NewTableServiceClient(conn),
 		Runs:      seracv1.NewRunServiceClient(conn),
+		Policies:  seracv1.NewPolicyServiceClient(conn),
+		Lake:      seracv1.NewLakeServiceClient(conn),
 		Ledger:    seracv1.NewLedgerServiceClient(conn),
 		Admin:     seracv1.NewAdminServiceClient(conn),
 		Telemetry: seracv1.NewTelemetryServiceClient(conn),
