@@ -47,10 +47,10 @@ type pulse struct {
 
 // IsOurs reports whether Serac made a snapshot.
 func IsOurs(snapshot *table.Snapshot) bool {
-	return snapshot.Summary != nil && snapshot.Summary.Properties["serac.task-id"] != ""
+	return snapshot.Summary != nil && snapshot.Summary.Properties["engine-name"] == "serac"
 }
 
-// IsWrite reports whether a snapshot changed rows.
+// IsWrite reports whether a snapshot changed rows, which even our overwrites do not.
 func IsWrite(snapshot *table.Snapshot) bool {
 	return snapshot.Summary == nil || snapshot.Summary.Operation != table.OpReplace && !IsOurs(snapshot)
 }

@@ -67,7 +67,7 @@ func (l *timeline) maintain() (taken int) {
 		l.files = slices.DeleteFunc(l.files, func(file *inventory.File) bool { return ids[file.ID()] })
 		l.rewritten, taken = l.rewritten+bytes, taken+len(ids)
 		for range group.Outputs {
-			l.commit(group.Label[len("region="):], bytes/group.Outputs, table.OpReplace, iceberg.Properties{"serac.task-id": "t", "deleted-data-files": "1"})
+			l.commit(group.Label[len("region="):], bytes/group.Outputs, table.OpReplace, iceberg.Properties{"engine-name": "serac", "deleted-data-files": "1"})
 		}
 	}
 	return taken

@@ -66,12 +66,24 @@ type keeper struct {
 	kept     map[int64]Pin
 	// countYields says that Count is only our default.
 	countYields bool
+	allowed     *Allowance
 	maxRefAge   time.Duration
 }
 
 // Expire applies a table's retention. It keeps all that Iceberg's own expiry would under the same age and count.
 func Expire(metadata table.Metadata, properties iceberg.Properties, rules policy.Policy, now time.Time) (*Retention, error) {
-	k := &keeper{Retention: &Retention{}, metadata: metadata, rules: rules.Expire, now: now, byID: map[int64]*table.Snapshot{}, kept: map[int64]Pin{}}
+	return ExpireWithin(metadata, properties, rules, now, nil)
+}
+
+// Allowance is the most that an expiry may remove: what was planned, or approved.
+type Allowance struct {
+	Snapshots []int64
+	Refs      []string
+}
+
+// ExpireWithin is Expire that also keeps whatever lies outside an allowance. Nil allows everything.
+func ExpireWithin(metadata table.Metadata, properties iceberg.Properties, rules policy.Policy, now time.Time, allowed *Allowance) (*Retention, error) {
+	k := &keeper{allowed: allowed, Retention: &Retention{}, metadata: metadata, rules: rules.Expire, now: now, byID: map[int64]*table.Snapshot{}, kept: map[int64]Pin{}}
 	if err := k.readSettings(properties, rules); err != nil {
 		return nil, err
 	}
@@ -102,6 +114,7 @@ func Expire(metadata table.Metadata, properties iceberg.Properties, rules policy
 			k.keepFor(&snapshot, now, forever, "the table is on hold")
 		}
 	}
+	k.keepUnallowed()
 	k.conclude(snapshots)
 	return k.Retention, nil
 }
@@ -221,7 +234,7 @@ func (k *keeper) keepRef(name string, ref table.SnapshotRef) bool {
 	if ref.MaxRefAgeMs != nil {
 		maxAge = milliseconds(*ref.MaxRefAgeMs)
 	}
-	if name == table.MainBranch || k.Floors.Hold {
+	if name == table.MainBranch || k.Floors.Hold || k.allowed != nil && !slices.Contains(k.allowed.Refs, name) {
 		maxAge = forever
 	}
 	if head == nil {
@@ -256,6 +269,19 @@ func (k *keeper) keepBranch(name string, ref table.SnapshotRef) {
 		k.keepYoung(snapshot, age)
 		// A query as of the floor's far end reads the snapshot that was current then, however old that is.
 		k.keepFor(snapshot, superseded, k.Floors.Minimum, k.minimumReason())
+	}
+}
+
+func (k *keeper) keepUnallowed() {
+	if k.allowed == nil {
+		return
+	}
+	allowed := slices.Sorted(slices.Values(k.allowed.Snapshots))
+	for id := range k.byID {
+		_, isKept := k.kept[id]
+		if _, isAllowed := slices.BinarySearch(allowed, id); !isKept && !isAllowed {
+			k.kept[id] = Pin{Reason: "not in the plan that was approved", Until: k.now}
+		}
 	}
 }
 

@@ -48,7 +48,7 @@ func runExpiry(t *testing.T, data *datadriven.TestData) string {
 	rules, err := policy.Parse(settings)
 	require.NoError(t, err)
 	rules.Overridden(overridden)
-	retention, err := plan.Expire(parseHistory(t, data.Input), properties, rules, scriptTime)
+	retention, err := plan.Expire(parseHistory(t, data.Input, properties.GetInt("format-version", 2)), properties, rules, scriptTime)
 	if err != nil {
 		return err.Error()
 	}
@@ -74,7 +74,7 @@ func runExpiry(t *testing.T, data *datadriven.TestData) string {
 	return result
 }
 
-func parseHistory(t *testing.T, input string) table.Metadata {
+func parseHistory(t *testing.T, input string, version int) table.Metadata {
 	type object = map[string]any
 	milliseconds := func(text string) int64 {
 		age, err := policy.ParseDuration(text)
@@ -123,5 +123,12 @@ func parseHistory(t *testing.T, input string) table.Metadata {
 	require.NoError(t, err)
 	metadata, err := table.ParseMetadataBytes(document)
 	require.NoError(t, err)
-	return metadata
+	return versioned{Metadata: metadata, version: version}
 }
+
+type versioned struct {
+	table.Metadata
+	version int
+}
+
+func (v versioned) Version() int { return v.version }

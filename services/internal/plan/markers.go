@@ -31,12 +31,13 @@ func (k *keeper) keepMarkers(head int64) {
 			}
 		}
 		// A reader that has caught up passes over maintenance, and stays at the last snapshot that gave it rows.
-		if !readerSeen && !isMaintenance(snapshot) {
+		if !readerSeen && IsWrite(snapshot) {
 			readerSeen = true
 			extend(superseded, k.rules.KeepReaders, "a streaming reader may be at the last change of rows (expire.keep-readers)")
 		}
 		chain, reaches = append(chain, snapshot), append(reaches, pin)
 	}
+	k.keepWholeHistory(chain)
 	var longest Pin
 	for place, snapshot := range slices.Backward(chain) {
 		if reaches[place].Until.After(longest.Until) {
@@ -48,9 +49,18 @@ func (k *keeper) keepMarkers(head int64) {
 	}
 }
 
-// isMaintenance knows that even our overwrites change no row.
-func isMaintenance(snapshot *table.Snapshot) bool {
-	return snapshot.Summary != nil && (snapshot.Summary.Operation == table.OpReplace || snapshot.Summary.Properties["engine-name"] == "serac")
+// keepWholeHistory is for Flink's upserts in format version 3. Before it commits a deletion vector, Iceberg's sink
+// (1.12) walks back to the table's first snapshot, and fails for good if any on the way has expired.
+func (k *keeper) keepWholeHistory(chain []*table.Snapshot) {
+	if k.metadata.Version() < 3 || chain[len(chain)-1].ParentSnapshotID != nil {
+		return // Once history is cut, keeping the rest helps nobody.
+	}
+	last := slices.IndexFunc(chain, func(snapshot *table.Snapshot) bool {
+		return snapshot.Summary != nil && snapshot.Summary.Properties["flink.job-id"] != "" && snapshot.Summary.Properties.GetInt("added-delete-files", 0) > 0
+	})
+	for i := 0; last >= 0 && i < len(chain); i++ {
+		k.keepFor(chain[i], commitTime(chain[last]), k.rules.KeepWriters, "a Flink upsert job fails on a version 3 table whose history is not whole (expire.keep-writers)")
+	}
 }
 
 // writersOf names the jobs that look in a snapshot's summary for how far they had got.

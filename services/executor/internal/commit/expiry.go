@@ -40,7 +40,7 @@ func (e Expiry) amend(ctx context.Context, served *catalog.Table) (change, error
 		return change{}, err
 	}
 	metadata := current.Metadata
-	retention, err := plan.Expire(metadata, current.Properties(), e.Rules, e.Now())
+	retention, err := plan.ExpireWithin(metadata, current.Properties(), e.Rules, e.Now(), &plan.Allowance{Snapshots: e.Planned.GetSnapshotIds(), Refs: e.Planned.GetRefs()})
 	if err != nil {
 		return change{}, err
 	}
@@ -92,7 +92,7 @@ func assertRefs(current *catalog.Table) []table.Requirement {
 	return requirements
 }
 
-// holdsStill proves that fresh retention lets the same refs go, and at least the same snapshots.
+// holdsStill proves that fresh retention lets the same refs and snapshots go.
 func holdsStill(current *catalog.Table, retention *plan.Retention, snapshots []int64, refs []string) error {
 	if err := ownership.Permitted(current); err != nil {
 		return staleBecause("%w", err)
@@ -114,19 +114,7 @@ func (e Expiry) removeUnused(ctx context.Context, current *catalog.Table, retent
 	if len(e.Planned.GetSchemaIds())+len(e.Planned.GetSpecIds()) == 0 {
 		return nil
 	}
-	// Snapshots that have become old enough since the plan stay, and so does what they use.
-	planned := *retention
-	staying := &plan.Pin{}
-	planned.Expired, planned.Pins = nil, append(slices.Clone(retention.Pins), staying)
-	removed := slices.Sorted(slices.Values(e.Planned.GetSnapshotIds()))
-	for _, snapshot := range retention.Expired {
-		if _, isRemoved := slices.BinarySearch(removed, snapshot.SnapshotID); isRemoved {
-			planned.Expired = append(planned.Expired, snapshot)
-		} else {
-			staying.Snapshots = append(staying.Snapshots, snapshot)
-		}
-	}
-	schemas, specs, err := plan.Unused(ctx, current.Metadata, &planned, reach.NewReader(current.Store), e.Uses)
+	schemas, specs, err := plan.Unused(ctx, current.Metadata, retention, reach.NewReader(current.Store), e.Uses)
 	amended.report.Effect.SchemasRemoved, amended.report.Effect.SpecsRemoved = int64(len(schemas)), int64(len(specs))
 	amended.requirements = append(amended.requirements,
 		table.AssertCurrentSchemaID(current.Metadata.CurrentSchema().ID), table.AssertDefaultSpecID(current.Metadata.DefaultPartitionSpec()))

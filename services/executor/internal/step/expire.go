@@ -61,7 +61,11 @@ func (r *run) planRemovals(ctx context.Context, served *catalog.Table, made *pro
 			return err
 		}
 	}
-	retention, err := plan.Expire(table.Metadata, table.Properties(), r.rules, r.now())
+	allowed, err := r.allowance()
+	if err != nil {
+		return err
+	}
+	retention, err := plan.ExpireWithin(table.Metadata, table.Properties(), r.rules, r.now(), allowed)
 	if err != nil {
 		return err
 	}

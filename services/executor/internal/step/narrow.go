@@ -1,7 +1,10 @@
 package step
 
 import (
+	"fmt"
 	"slices"
+
+	"google.golang.org/protobuf/proto"
 
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/executor/internal/payload"
@@ -31,6 +34,22 @@ func (r *run) approval() (*approval, error) {
 		}
 	}
 	return &approval{data: inventory.IDs(data), deletes: inventory.IDs(deletes), manifests: manifests}, err
+}
+
+// allowance is what an approved expiry was to remove, or nil.
+func (r *run) allowance() (*plan.Allowance, error) {
+	if !r.GetApproved() {
+		return nil, nil
+	}
+	allowed := &plan.Allowance{}
+	for _, group := range r.approved {
+		expiry := &workerv1.Expiry{}
+		if err := proto.Unmarshal(group.GetPayload(), expiry); err != nil {
+			return nil, fmt.Errorf("decode the approved expiry: %w", err)
+		}
+		allowed.Snapshots, allowed.Refs = append(allowed.Snapshots, expiry.GetSnapshotIds()...), append(allowed.Refs, expiry.GetRefs()...)
+	}
+	return allowed, nil
 }
 
 // activity is nil unless the run paces itself. Whoever approves a plan has chosen the time.

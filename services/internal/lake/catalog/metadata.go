@@ -24,6 +24,11 @@ type MetadataFile struct {
 
 // ReadMetadata loads a table from a metadata file.
 func ReadMetadata(ctx context.Context, store storage.Store, name Name, location string) (*MetadataFile, error) {
+	return (*Recent)(nil).ReadMetadata(ctx, store, name, location)
+}
+
+// ReadMetadata loads a table from a metadata file.
+func (r *Recent) ReadMetadata(ctx context.Context, store storage.Store, name Name, location string) (*MetadataFile, error) {
 	document, err := store.ReadAll(ctx, location)
 	if err == nil {
 		document, err = decompress(location, document)
@@ -31,7 +36,7 @@ func ReadMetadata(ctx context.Context, store storage.Store, name Name, location 
 	if err != nil {
 		return nil, fmt.Errorf("read the table's metadata: %w", err)
 	}
-	metadata, err := table.ParseMetadataBytes(document)
+	metadata, err := r.parse(document)
 	if err != nil {
 		return nil, fmt.Errorf("parse the table's metadata %s: %w", location, err)
 	}

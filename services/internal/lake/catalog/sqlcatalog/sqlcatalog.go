@@ -27,6 +27,7 @@ type Catalog struct {
 	store storage.Store
 	// noViews is the condition that leaves views out, where the database can hold them.
 	noViews string
+	recent  catalog.Recent
 }
 
 // Open connects to the database at a SQLAlchemy or JDBC URI, and changes nothing in it.
@@ -141,7 +142,7 @@ func (c *Catalog) load(ctx context.Context, name catalog.Name) (*catalog.Metadat
 	case !location.Valid:
 		return nil, errors.New("the catalog has no metadata location for the table")
 	}
-	return catalog.ReadMetadata(ctx, c.store, name, location.String)
+	return c.recent.ReadMetadata(ctx, c.store, name, location.String)
 }
 
 // Commit implements catalog.Catalog.
