@@ -42,10 +42,23 @@ func Parse(location string) Path {
 }
 
 func onDisk(store, key string) Path {
-	for strings.Contains(key, "//") || strings.Contains(key, "/./") {
+	for !isPlain(key) && (strings.Contains(key, "//") || strings.Contains(key, "/./")) {
 		key = strings.ReplaceAll(strings.ReplaceAll(key, "/./", "/"), "//", "/")
 	}
 	return Path{Store: store, Key: key}
+}
+
+// isPlain is true of nearly every key, and spares millions of them any cleaning: no segment is empty or starts with a dot.
+func isPlain(key string) bool {
+	for {
+		slash := strings.IndexByte(key, '/')
+		if slash < 0 {
+			return true
+		}
+		if key = key[slash+1:]; key == "" || key[0] == '/' || key[0] == '.' {
+			return false
+		}
+	}
 }
 
 // OnDisk reports whether the path is on a local or mounted file system.
@@ -74,7 +87,9 @@ func (p Path) likeness() uint64 {
 		}
 		key = decoded
 	}
-	key = strings.ToLower(strings.ReplaceAll(path.Clean(key), "+", " "))
+	if !isPlain(key) {
+		key = path.Clean(key)
+	}
 	directory := key[:max(0, strings.LastIndexByte(key, '/'))]
-	return xxh3.HashString(key[strings.LastIndexByte(directory, '/')+1:])
+	return xxh3.HashString(strings.ToLower(strings.ReplaceAll(key[strings.LastIndexByte(directory, '/')+1:], "+", " ")))
 }
