@@ -229,7 +229,7 @@ func Keys() []string {
 }
 
 // TakesList reports whether a key's value is a list, with commas between its items.
-func TakesList(key string) bool { return key == "delete.ignore-tables" }
+func TakesList(key string) bool { return key == "delete.ignore-tables" || key == "trigger.window" }
 
 // CheckSetting returns a fault.Usage for an unknown key or a bad value.
 func CheckSetting(key, value string) error { return apply(new(Policy).setters(), key, value) }

@@ -126,6 +126,9 @@ func Load(options Options) (Config, error) {
 	if err := config.completeCatalogs(options.CatalogURI); err != nil {
 		return Config{}, err
 	}
+	if err := config.checkLimits(); err != nil {
+		return Config{}, err
+	}
 	if err := config.checkSwitches(); err != nil {
 		return Config{}, err
 	}

@@ -6,7 +6,6 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 )
 
@@ -24,23 +23,32 @@ func (s tableService) ListTables(ctx context.Context, request *seracv1.ListTable
 	if err != nil {
 		return nil, err
 	}
-	match := policy.ParseMatch(request.Match)
-	response := &seracv1.ListTablesResponse{}
-	for table, err := range s.tables.Store.Read(ctx).Tables(match, after) {
-		if err != nil {
-			return nil, err
-		}
-		if len(response.Tables) == size {
-			response.NextPageToken = encodeToken(response.Tables[size-1].Name)
-			break
-		}
-		response.Tables = append(response.Tables, table.View)
-	}
-	if err := ledger.ShowStorage(s.tables.Store.Read(ctx), s.tables.Now(), response.Tables...); err != nil {
+	filter, err := filterOf(request)
+	if err != nil {
 		return nil, err
 	}
-	response.CatalogProblems, err = s.tables.Problems(ctx, match)
+	response := &seracv1.ListTablesResponse{}
+	tables, more, err := s.tables.Page(ctx, filter, after, size)
+	if err != nil {
+		return nil, err
+	}
+	if response.Tables = tables; more {
+		response.NextPageToken = encodeToken(tables[size-1].Name)
+	}
+	response.CatalogProblems, err = s.tables.Problems(ctx, filter.Match)
 	return response, err
+}
+
+func filterOf(request *seracv1.ListTablesRequest) (registry.Filter, error) {
+	filter := registry.Filter{Match: policy.ParseMatch(request.Match), Statuses: request.Statuses, Owner: request.Owner}
+	if request.Mode != "" {
+		parsed, err := policy.Parse(policy.Settings{"mode": request.Mode})
+		if err != nil {
+			return filter, err
+		}
+		filter.Mode = parsed.Mode
+	}
+	return filter, policy.CheckMatch(request.Match)
 }
 
 func (s tableService) GetTable(ctx context.Context, request *seracv1.GetTableRequest) (*seracv1.GetTableResponse, error) {
@@ -48,7 +56,19 @@ func (s tableService) GetTable(ctx context.Context, request *seracv1.GetTableReq
 	if err != nil {
 		return nil, err
 	}
-	return &seracv1.GetTableResponse{Table: table.View}, ledger.ShowStorage(s.tables.Store.Read(ctx), s.tables.Now(), table.View)
+	return &seracv1.GetTableResponse{Table: table.View}, s.tables.Describe(s.tables.Store.Read(ctx), table)
+}
+
+func (s tableService) NotifyCommit(ctx context.Context, request *seracv1.NotifyCommitRequest) (*seracv1.NotifyCommitResponse, error) {
+	return &seracv1.NotifyCommitResponse{}, s.tables.NotifyCommit(ctx, request.Table)
+}
+
+func (s tableService) NotifyCloudEvent(ctx context.Context, request *seracv1.NotifyCloudEventRequest) (*seracv1.NotifyCloudEventResponse, error) {
+	text := func(attribute string) string { return request.GetEvent().GetFields()[attribute].GetStringValue() }
+	return &seracv1.NotifyCloudEventResponse{}, s.tables.NotifyCloudEvent(ctx, registry.CloudEvent{
+		Type: text("type"), Kind: text("tabular-type"), UUID: text("tabular-id"),
+		Warehouse: text("warehouse-id"), Namespace: text("namespace"), Name: text("name"),
+	})
 }
 
 func (s tableService) CheckTable(ctx context.Context, request *seracv1.CheckTableRequest) (*seracv1.CheckTableResponse, error) {
@@ -63,5 +83,8 @@ func (s tableService) CheckTable(ctx context.Context, request *seracv1.CheckTabl
 }
 
 func (s tableService) RefreshTables(ctx context.Context, request *seracv1.RefreshTablesRequest) (*seracv1.RefreshTablesResponse, error) {
+	if err := policy.CheckMatch(request.Match); err != nil {
+		return nil, err
+	}
 	return s.tables.Refresh(ctx, request.Match, request.DiscoverOnly)
 }

@@ -107,11 +107,14 @@ func (r *Registry) list(ctx context.Context, catalog, match string) (listing, er
 			return err
 		}
 		for _, name := range dropped {
-			if err := tx.DeleteTable(name, r.Now()); err != nil {
+			if err := r.drop(tx, name); err != nil {
 				return err
 			}
 		}
-		return tx.AddTables(added)
+		if err := r.add(tx, catalog, added); err != nil || failure != nil || !parsed.Selects(catalog) {
+			return err
+		}
+		return tx.MarkListed(catalog)
 	})
 }
 

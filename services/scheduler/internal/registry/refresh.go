@@ -3,7 +3,6 @@ package registry
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
@@ -69,54 +68,5 @@ func (r *Registry) answered(ctx context.Context, awaited ticket, deadline time.T
 			WithRemedy("Check that a scanner is running and can reach NATS, and read its log.")
 	default:
 		return false, nil
-	}
-}
-
-// Watch refreshes every table now and at each interval, until ctx ends. A slow catalog delays only itself.
-func (r *Registry) Watch(ctx context.Context, interval time.Duration) {
-	var sweeps sync.WaitGroup
-	defer sweeps.Wait()
-	var sweeping sync.Map
-	for warned := false; ctx.Err() == nil; {
-		pause := interval
-		catalogs, err := r.catalogs(ctx)
-		if err != nil {
-			// The services of a fleet start in any order.
-			pause, catalogs = min(interval, time.Second), nil
-			if !warned && ctx.Err() == nil {
-				r.Log.Warn("cannot look for tables", "error", err)
-			}
-		}
-		warned = err != nil
-		for _, catalog := range catalogs {
-			if _, busy := sweeping.LoadOrStore(catalog, true); !busy {
-				sweeps.Go(func() {
-					defer sweeping.Delete(catalog)
-					r.sweep(ctx, catalog, interval)
-				})
-			}
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
-	}
-}
-
-// sweep leaves out the tables that await a scan, and those that another replica has just had scanned.
-func (r *Registry) sweep(ctx context.Context, catalog string, interval time.Duration) {
-	listed, err := r.list(ctx, catalog, "")
-	if listed.problem != nil {
-		r.Log.Warn("cannot list a catalog", "catalog", catalog, "error", listed.problem.Message)
-	}
-	if err == nil {
-		_, err = r.request(ctx, listed.names, func(table *store.Table) bool {
-			due := table.ScanAnswered >= table.ScanRequested && r.Now().Sub(table.ScanSendTime) >= interval/2
-			table.ScanRequested++
-			return due
-		})
-	}
-	if err != nil && ctx.Err() == nil {
-		r.Log.Warn("cannot scan a catalog", "catalog", catalog, "error", err)
 	}
 }

@@ -31,10 +31,16 @@ type Registry struct {
 	Policies *policies.Book
 	// Resumed, if set, is told of each table that is resumed, in the transaction that resumes it.
 	Resumed func(tx store.Tx, table *seracv1.Table) error
+	// Explain, if set, gives the tables that the API returns their standing.
+	Explain func(state store.Reader, tables []*store.Table) error
+	// Interval is scan.interval.
+	Interval time.Duration
 	// Patience is how long a refresh waits without its next table being answered.
 	Patience time.Duration
 	Now      func() time.Time
 	Log      *slog.Logger
+
+	hints hints
 }
 
 // Find returns the table of a name, and asks its catalog before it says that there is none.

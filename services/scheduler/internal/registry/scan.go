@@ -12,6 +12,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/history"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/trigger"
 )
 
 // ticket is answered once the table's ScanAnswered reaches the sequence, or the table is gone.
@@ -49,8 +50,16 @@ func (r *Registry) markSent(ctx context.Context, names []string, prepare func(*s
 			if err != nil {
 				return err
 			}
-			if table == nil || !prepare(table) {
+			if table == nil {
 				continue
+			}
+			last := table.ScanRequested
+			if !prepare(table) {
+				continue
+			}
+			// A repeated request may be answered by its first copy, which knows nothing of what has happened since.
+			if table.ScanRequested > last {
+				table.ScanDue = time.Time{}
 			}
 			table.ScanSendTime = r.Now()
 			if err := tx.SaveTable(table); err != nil {
@@ -107,7 +116,7 @@ func (r *Registry) Record(ctx context.Context, result *workerv1.ScanResult) (nam
 			return nil
 		}
 		if result.Gone {
-			return tx.DeleteTable(name, r.Now())
+			return r.drop(tx, name)
 		}
 		return r.apply(tx, table, result)
 	})
@@ -115,19 +124,38 @@ func (r *Registry) Record(ctx context.Context, result *workerv1.ScanResult) (nam
 }
 
 func (r *Registry) apply(tx store.Tx, table *store.Table, result *workerv1.ScanResult) error {
+	previous := table.View
 	table.ScanAnswered = result.Sequence
 	if result.Problem == nil {
-		if err := tx.Identify(table, result.Uuid, r.Now()); err != nil {
-			return err
-		}
-		view := table.View
-		view.Location, view.FormatVersion, view.Health = result.Location, result.FormatVersion, result.Health
-		view.ScanTime, table.Fingerprint = timestamppb.New(r.Now()), result.Fingerprint
-		view.CatalogSettings, view.PropertySettings = result.CatalogSettings, result.PropertySettings
-		if err := history.Record(tx, view, r.Now()); err != nil {
+		if err := r.takeMeasure(tx, table, result); err != nil {
 			return err
 		}
 	}
 	table.View.Problem = result.Problem
+	current, err := r.policyOf(tx.Reader, table.View)
+	if err != nil {
+		return err
+	}
+	if table.ScanBy(trigger.NextScan(table.View, r.Interval, r.Now())); current.Mode.Triggered() {
+		table.ReviewBy(r.Now())
+	}
+	if err := r.tellOfScan(tx, previous, table); err != nil {
+		return err
+	}
 	return tx.SaveTable(table)
+}
+
+func (r *Registry) takeMeasure(tx store.Tx, table *store.Table, result *workerv1.ScanResult) error {
+	if err := tx.Identify(table, result.Uuid, r.Now()); err != nil {
+		return err
+	}
+	view := table.View
+	view.Location, view.FormatVersion = result.Location, result.FormatVersion
+	// After a run that rewrote nothing, a scanner may decline to measure a very large table.
+	if result.Health == nil {
+		return nil
+	}
+	view.Health, view.ScanTime, table.Fingerprint = result.Health, timestamppb.New(r.Now()), result.Fingerprint
+	view.CatalogSettings, view.PropertySettings = result.CatalogSettings, result.PropertySettings
+	return history.Record(tx, view, r.Now())
 }

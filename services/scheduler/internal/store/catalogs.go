@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
 )
 
 // Catalogs returns every catalog that has been listed, by name, with the problem of its last listing if it had one.
@@ -28,6 +29,16 @@ func (tx Tx) SaveCatalog(name string, problem *seracv1.Problem) error {
 	}
 	return tx.exec(`INSERT INTO catalogs (name, problem) VALUES ($1, $2)
 		ON CONFLICT (name) DO UPDATE SET problem = excluded.problem`, name, encoded)
+}
+
+// WasListed reports whether a catalog has ever been listed in full.
+func (r Reader) WasListed(name string) (bool, error) {
+	return first(r, sqldb.Column[bool], `SELECT listed FROM catalogs WHERE name = $1`, name)
+}
+
+// MarkListed records that a catalog has been listed in full.
+func (tx Tx) MarkListed(name string) error {
+	return tx.exec(`UPDATE catalogs SET listed = TRUE WHERE name = $1`, name)
 }
 
 // DeleteCatalog forgets a catalog and its tables. Their runs stay, and so does what was set aside.

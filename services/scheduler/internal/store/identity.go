@@ -40,6 +40,7 @@ func (tx Tx) Identify(table *Table, uuid string, now time.Time) error {
 	}
 	table.View, table.Fingerprint = &seracv1.Table{Name: previous.Name, Identity: proto.CloneOf(previous.Identity)}, ""
 	table.View.Identity.Uuid = uuid
+	table.Record, table.ToldStatus, table.AlarmTime = nil, seracv1.HealthStatus_HEALTH_STATUS_UNSPECIFIED, time.Time{}
 	if err := tx.SaveTable(table); err != nil {
 		return err
 	}

@@ -21,6 +21,29 @@ type Table struct {
 	// Scans are numbered. One is outstanding while ScanAnswered is below ScanRequested.
 	ScanRequested, ScanAnswered int64
 	ScanSendTime                time.Time
+	// ScanDue, unless zero, is when the next scan is to be sent.
+	ScanDue time.Time
+	// ReviewDue, unless zero, is from when the table's triggers want looking at.
+	ReviewDue time.Time
+	// Record is what its triggers remember. It is opaque to the store.
+	Record []byte
+	// ToldStatus is the status that events last told of, and AlarmTime when they last told of a critical one.
+	ToldStatus seracv1.HealthStatus
+	AlarmTime  time.Time
+	revision   int64
+}
+
+// ScanBy brings the next scan forward to a time.
+func (t *Table) ScanBy(due time.Time) { t.ScanDue = sooner(t.ScanDue, due) }
+
+// ReviewBy brings the next review forward to a time.
+func (t *Table) ReviewBy(due time.Time) { t.ReviewDue = sooner(t.ReviewDue, due) }
+
+func sooner(planned, due time.Time) time.Time {
+	if planned.IsZero() || due.Before(planned) {
+		return due
+	}
+	return planned
 }
 
 // NameOf returns a table's name as users write it.
@@ -29,19 +52,21 @@ func NameOf(table *seracv1.TableIdentity) string {
 }
 
 const selectTables = `SELECT id, view, fingerprint, scan_requested, scan_answered, scan_send_time,
+	scan_due_time, review_time, record, told_status, alarm_time, revision,
 	(SELECT problem FROM set_aside s WHERE s.catalog = t.catalog AND s.subject IN (t.uuid, t.name) LIMIT 1) FROM tables t `
 
 func scanTable(rows *sql.Rows) (table *Table, err error) {
 	table = &Table{View: &seracv1.Table{}}
 	var view, setAside []byte
-	var sent sql.NullInt64
-	if err := rows.Scan(&table.ID, &view, &table.Fingerprint, &table.ScanRequested, &table.ScanAnswered, &sent, &setAside); err != nil {
+	var sent, scanDue, reviewDue, alarm sql.NullInt64
+	if err := rows.Scan(&table.ID, &view, &table.Fingerprint, &table.ScanRequested, &table.ScanAnswered, &sent,
+		&scanDue, &reviewDue, &table.Record, &table.ToldStatus, &alarm, &table.revision, &setAside); err != nil {
 		return nil, err
 	}
 	if err := proto.Unmarshal(view, table.View); err != nil {
 		return nil, err
 	}
-	table.ScanSendTime = timeOf(sent)
+	table.ScanSendTime, table.ScanDue, table.ReviewDue, table.AlarmTime = timeOf(sent), timeOf(scanDue), timeOf(reviewDue), timeOf(alarm)
 	table.View.SetAside, err = decode[seracv1.Problem](setAside)
 	return table, err
 }
@@ -135,9 +160,11 @@ func (tx Tx) SaveTable(table *Table) error {
 		return err
 	}
 	return tx.exec(`UPDATE tables SET uuid = $2, status = $3, view = $4, fingerprint = $5, scan_requested = $6,
-		scan_answered = $7, scan_send_time = $8 WHERE id = $1`,
+		scan_answered = $7, scan_send_time = $8, scan_due_time = $9, review_time = $10, record = $11, told_status = $12,
+		alarm_time = $13, revision = revision + 1 WHERE id = $1`,
 		table.ID, table.View.Identity.GetUuid(), int64(table.View.Health.GetStatus()), view, table.Fingerprint,
-		table.ScanRequested, table.ScanAnswered, table.ScanSendTime.UnixMicro())
+		table.ScanRequested, table.ScanAnswered, table.ScanSendTime.UnixMicro(), instant(table.ScanDue), instant(table.ReviewDue),
+		table.Record, int64(table.ToldStatus), instant(table.AlarmTime))
 }
 
 // SetAside bars runs on a table, under this name or a later one, until Resume.

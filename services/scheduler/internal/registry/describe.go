@@ -1,0 +1,123 @@
+package registry
+
+import (
+	"context"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+)
+
+// Filter selects the tables for which each field that is set holds.
+type Filter struct {
+	Match    policy.Match
+	Statuses []seracv1.HealthStatus
+	Mode     policy.Mode
+	Owner    string
+}
+
+func (f Filter) selects(table *seracv1.Table, rules *policies.Rules) bool {
+	if len(f.Statuses) > 0 && !slices.Contains(f.Statuses, table.Health.GetStatus()) {
+		return false
+	}
+	if f.Mode == "" && f.Owner == "" {
+		return true
+	}
+	current := PolicyUnder(rules, table)
+	return (f.Mode == "" || f.Mode == current.Mode) && (f.Owner == "" || f.Owner == current.Owner)
+}
+
+// Page returns up to size of the selected tables whose names come after the given one, described.
+func (r *Registry) Page(ctx context.Context, filter Filter, after string, size int) (views []*seracv1.Table, more bool, err error) {
+	state := r.Store.Read(ctx)
+	rules, err := r.Policies.Read(state)
+	if err != nil {
+		return nil, false, err
+	}
+	var tables []*store.Table
+	for table, err := range state.Tables(filter.Match, after) {
+		if err != nil {
+			return nil, false, err
+		}
+		if !filter.selects(table.View, rules) {
+			continue
+		}
+		if more = len(tables) == size; more {
+			break
+		}
+		tables, views = append(tables, table), append(views, table.View)
+	}
+	return views, more, r.Describe(state, tables...)
+}
+
+// Describe adds to each table's view what is never stored with it, such as its storage, its mode and its pause.
+func (r *Registry) Describe(state store.Reader, tables ...*store.Table) error {
+	rules, err := r.Policies.Read(state)
+	if err != nil {
+		return err
+	}
+	pauses, err := ReadPauses(state)
+	if err != nil {
+		return err
+	}
+	views := make([]*seracv1.Table, len(tables))
+	for i, table := range tables {
+		view, current := table.View, PolicyUnder(rules, table.View)
+		view.Mode, view.Owner, view.Pause = string(current.Mode), current.Owner, pauses.Covering(view.Name)
+		if why := view.SetAside; why != nil && view.Health != nil {
+			view.Health = proto.CloneOf(view.Health)
+			view.Health.Findings = slices.Insert(view.Health.Findings, 0, &seracv1.Finding{
+				Code: "set-aside", Severity: seracv1.Severity_SEVERITY_CRITICAL, Summary: "Set aside: " + why.Message, Remedy: why.Remedy,
+			})
+		}
+		views[i] = view
+	}
+	if err := ledger.ShowStorage(state, r.Now(), views...); err != nil || r.Explain == nil {
+		return err
+	}
+	return r.Explain(state, tables)
+}
+
+// PolicyUnder returns a table's policy. One that does not parse is the scan's problem to report, and starts no run.
+func PolicyUnder(rules *policies.Rules, table *seracv1.Table) policy.Policy {
+	if parsed, err := rules.Policy(table); err == nil {
+		return parsed
+	}
+	return policy.Default()
+}
+
+func (r *Registry) policyOf(state store.Reader, table *seracv1.Table) (policy.Policy, error) {
+	rules, err := r.Policies.Read(state)
+	if err != nil {
+		return policy.Policy{}, err
+	}
+	return PolicyUnder(rules, table), nil
+}
+
+// Pauses are the pauses at one moment.
+type Pauses struct {
+	pauses  []*seracv1.Pause
+	matches []policy.Match
+}
+
+// ReadPauses parses each match once, for a caller with many tables.
+func ReadPauses(state store.Reader) (read Pauses, err error) {
+	read.pauses, err = state.Pauses()
+	for _, pause := range read.pauses {
+		read.matches = append(read.matches, policy.ParseMatch(pause.Match))
+	}
+	return read, err
+}
+
+// Covering returns nil for a table that is not paused.
+func (p Pauses) Covering(table string) *seracv1.Pause {
+	if i := slices.IndexFunc(p.matches, func(match policy.Match) bool { return match.Selects(table) }); i >= 0 {
+		return p.pauses[i]
+	}
+	return nil
+}
