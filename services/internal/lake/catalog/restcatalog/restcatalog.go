@@ -29,6 +29,8 @@ type Catalog struct {
 	// properties are the user's, between the server's defaults and its overrides.
 	properties map[string]string
 	store      func(properties map[string]string) storage.Store
+	// policies is nil unless the catalog is Polaris.
+	policies *policyCache
 }
 
 // Open fetches the catalog's configuration. Each table's storage is made by store.
@@ -37,13 +39,20 @@ func Open(ctx context.Context, name string, properties map[string]string, store 
 	if err != nil {
 		return nil, err
 	}
-	var settings struct{ Defaults, Overrides map[string]string }
+	var settings struct {
+		Defaults, Overrides map[string]string
+		Endpoints           []string
+	}
 	ctx, reply := observe(ctx, &settings)
 	client, err := rest.NewCatalog(ctx, name, properties["uri"], options...)
 	if err != nil {
 		return nil, reply.explain("connect to the catalog", err)
 	}
-	return &Catalog{client: client, properties: layered(settings.Defaults, properties, settings.Overrides), store: store}, nil
+	policies, err := newPolicyCache(properties, settings.Endpoints)
+	if err != nil {
+		return nil, errors.Join(err, client.Close())
+	}
+	return &Catalog{client: client, properties: layered(settings.Defaults, properties, settings.Overrides), store: store, policies: policies}, nil
 }
 
 func clientOptions(properties iceberg.Properties) ([]rest.Option, error) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"time"
 )
 
@@ -21,6 +22,8 @@ type reply struct {
 	// status is 0 when no whole response came.
 	status int
 	body   any
+	// divert, if set, gives the URL that the request goes to instead, with the headers that it has.
+	divert func(*url.URL) *url.URL
 }
 
 type replyKey struct{}
@@ -55,7 +58,11 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	observed.status = 0
 	ctx, cancel := context.WithTimeout(request.Context(), requestTimeout)
 	defer cancel()
-	response, err := t.next.RoundTrip(request.WithContext(ctx))
+	request = request.WithContext(ctx)
+	if isRedirect := request.Response != nil; observed.divert != nil && !isRedirect {
+		request.URL = observed.divert(request.URL)
+	}
+	response, err := t.next.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
