@@ -1,6 +1,26 @@
 package scheduler
 
-import "google.golang.org/grpc"
+import (
+	"context"
+
+	"google.golang.org/grpc"
+
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/api"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/history"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
+)
 
 // addPolicies serves policies, health history and the lake's summary.
-func (s *service) addPolicies(grpc.ServiceRegistrar) error { return nil }
+func (s *service) addPolicies(server grpc.ServiceRegistrar) error {
+	tables := s.tables
+	desk := &policies.Desk{
+		Book: tables.Policies, Store: tables.Store, Scanner: tables.Scanner, OneShot: s.env.OneShot, Now: tables.Now, Log: s.env.Log,
+		Discover: func(ctx context.Context) error {
+			_, err := tables.Refresh(ctx, "", true)
+			return err
+		},
+	}
+	api.RegisterPolicies(server, tables, desk)
+	s.chores = append(s.chores, desk.LogMisfits, func(ctx context.Context) { history.KeepThin(ctx, tables.Store, tables.Now, s.env.Log) })
+	return nil
+}

@@ -77,15 +77,17 @@ func (m *merger) offerProperty(key string, origin Origin) {
 	case key == "mode" && modeRank(origin.Value) < modeRank(m.value(key)):
 		origin.Note = "a table may lower its own mode"
 		m.impose(key, origin)
-	case !isStated && !isTablesOwn(key) && keepsLonger(key, m.value(key), origin.Value):
+	case !isStated && ownRetention[key] == "" && keepsLonger(key, m.value(key), origin.Value):
 		m.refuse(key, origin, "a table property cannot shorten the default of "+m.value(key), remedy)
 	default:
 		m.offer(key, origin)
 	}
 }
 
-// isTablesOwn knows the keys that a table can set in any case, as history.expire.*.
-func isTablesOwn(key string) bool { return key == "expire.older-than" || key == "expire.retain-last" }
+// ownRetention has the keys that a table can set in any case, with Iceberg's property for each.
+var ownRetention = map[string]string{
+	"expire.older-than": "history.expire.max-snapshot-age-ms", "expire.retain-last": "history.expire.min-snapshots-to-keep",
+}
 
 func isBeyondProperties(key string) bool {
 	return strings.HasPrefix(key, "run.") || slices.Contains([]string{

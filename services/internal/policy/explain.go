@@ -1,6 +1,9 @@
 package policy
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Value is all that was given for one key. The first origin holds, and the default is among them.
 type Value struct {
@@ -14,6 +17,9 @@ func (x *Index) Explain(table string, catalog, properties Settings) (values []Va
 	merged.complete(catalog, properties)
 	merged.warnOfConflicts()
 	for _, key := range Keys() {
+		if given := merged.origins[key]; len(given) > 0 && ownRetention[key] != "" {
+			given[0].Note = strings.TrimPrefix(given[0].Note+"; the table's "+ownRetention[key]+" holds if it is longer", "; ")
+		}
 		fallback := defaults[key]
 		fallback.Source = SourceDefault
 		values = append(values, Value{Key: key, Origins: slices.Concat(merged.origins[key], []Origin{fallback}, merged.refused[key])})
@@ -31,6 +37,14 @@ var defaults = map[string]Origin{
 	"health.warning-below":           {Value: "80"},
 	"health.critical-below":          {Value: "50"},
 	"health.other-maintainer-window": {Value: "2d"},
+
+	"trigger.health":    {Note: "on, unless trigger.commits, trigger.cron or trigger.interval is set"},
+	"trigger.commits":   {Value: "off"},
+	"trigger.cron":      {Value: "off"},
+	"trigger.interval":  {Value: "off"},
+	"trigger.manual":    {Value: "false"},
+	"trigger.time-zone": {Value: "UTC"},
+	"trigger.window":    {Value: "off", Note: "at any time"},
 
 	"run.pool":             {Value: DefaultPool},
 	"run.timeout":          {Value: "12h"},

@@ -132,6 +132,14 @@ func spelledBy(tree *syntax.Regexp) (total int) {
 // Prefix returns text that every selected name starts with.
 func (m Match) Prefix() string { return m.literal }
 
+// Scope returns the narrowest catalog, namespace or table that is sure to hold every selected name, or "" for the lake.
+func (m Match) Scope() string {
+	if m.pattern != nil {
+		return parentOf(m.literal)
+	}
+	return m.literal
+}
+
 // Selects reports whether the table of this name matches.
 func (m Match) Selects(name string) bool {
 	rest, hasPrefix := strings.CutPrefix(name, m.literal)

@@ -246,6 +246,17 @@ func Parse(settings Settings) (Policy, error) {
 	return parsed, nil
 }
 
+// ParseKeys is Parse for only some of the keys.
+func ParseKeys(settings Settings, keys ...string) (Policy, error) {
+	chosen := Settings{}
+	for _, key := range keys {
+		if value, isSet := settings[key]; isSet {
+			chosen[key] = value
+		}
+	}
+	return Parse(chosen)
+}
+
 func apply(setters map[string]setter, key, value string) error {
 	set, known := setters[key]
 	if !known {

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -33,11 +32,14 @@ func ParseSize(value string) (int64, error) {
 }
 
 // Nearest returns the candidate that a mistyped word most likely meant.
-func Nearest(word string, candidates []string) string {
-	word = word[:min(len(word), 256)]
-	return slices.MinFunc(candidates, func(a, b string) int {
-		return cmp.Compare(levenshtein.ComputeDistance(word, a), levenshtein.ComputeDistance(word, b))
-	})
+func Nearest(word string, candidates []string) (nearest string) {
+	word, least := word[:min(len(word), 256)], math.MaxInt
+	for _, candidate := range candidates {
+		if distance := levenshtein.ComputeDistance(word, candidate); distance < least {
+			nearest, least = candidate, distance
+		}
+	}
+	return nearest
 }
 
 func size(target *int64) setter {
