@@ -18,7 +18,7 @@ const (
 	reconnectPause    = 250 * time.Millisecond
 )
 
-// Run starts a run and watches it to its end.
+// Run starts a run and watches it to its end, through any wait for approval.
 func (c *Client) Run(ctx context.Context, request *seracv1.StartRunRequest, onChange func(*seracv1.Run)) (*seracv1.Run, error) {
 	started, err := c.Runs.StartRun(ctx, request)
 	if err != nil {
@@ -31,9 +31,32 @@ func (c *Client) Run(ctx context.Context, request *seracv1.StartRunRequest, onCh
 // A run that failed is no error: see its State and Problem. Cancelling ctx ends the watch, not the run.
 // If the server goes away in mid-watch, Watch tries for a minute to reach it again.
 func (c *Client) Watch(ctx context.Context, id string, onChange func(*seracv1.Run)) (*seracv1.Run, error) {
+	return c.watch(ctx, id, onChange, func(*seracv1.Run) bool { return false })
+}
+
+// WatchToApproval is Watch, but also returns a run that waits for approval, with its whole plan. The run goes on waiting.
+func (c *Client) WatchToApproval(ctx context.Context, id string, onChange func(*seracv1.Run)) (*seracv1.Run, error) {
+	for {
+		run, err := c.watch(ctx, id, onChange, awaitsApproval)
+		if err != nil || !awaitsApproval(run) {
+			return run, err
+		}
+		// A watch leaves out actions and skips until the end. By now, someone may have decided.
+		whole, err := c.Runs.GetRun(ctx, &seracv1.GetRunRequest{Id: id})
+		if err != nil || awaitsApproval(whole.GetRun()) {
+			return whole.GetRun(), err
+		}
+	}
+}
+
+func awaitsApproval(run *seracv1.Run) bool {
+	return run.GetState() == seracv1.RunState_RUN_STATE_AWAITING_APPROVAL
+}
+
+func (c *Client) watch(ctx context.Context, id string, onChange func(*seracv1.Run), stopAt func(*seracv1.Run) bool) (*seracv1.Run, error) {
 	var giveUp time.Time
 	for {
-		run, err := c.watchOnce(ctx, id, onChange)
+		run, err := c.watchOnce(ctx, id, onChange, stopAt)
 		if err == nil {
 			return run, nil
 		}
@@ -52,7 +75,9 @@ func (c *Client) Watch(ctx context.Context, id string, onChange func(*seracv1.Ru
 }
 
 // watchOnce returns the last state that one stream gave, even with an error.
-func (c *Client) watchOnce(ctx context.Context, id string, onChange func(*seracv1.Run)) (last *seracv1.Run, err error) {
+func (c *Client) watchOnce(ctx context.Context, id string, onChange func(*seracv1.Run), stopAt func(*seracv1.Run) bool) (last *seracv1.Run, err error) {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
 	stream, err := c.Runs.WatchRun(ctx, &seracv1.WatchRunRequest{Id: id})
 	if err != nil {
 		return nil, err
@@ -67,6 +92,9 @@ func (c *Client) watchOnce(ctx context.Context, id string, onChange func(*seracv
 		}
 		if last = change.GetRun(); onChange != nil {
 			onChange(last)
+		}
+		if stopAt(last) {
+			return last, nil
 		}
 	}
 }
