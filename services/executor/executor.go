@@ -44,7 +44,11 @@ func New(_ context.Context, env shell.Env) (func(context.Context) error, error) 
 	if err != nil {
 		return nil, err
 	}
-	return func(ctx context.Context) error { return env.Bus.Consume(ctx, bus.Tasks, tasks.Slots, tasks.Handle) }, nil
+	queue := bus.TasksOf(env.Config.Executor.Pool)
+	if env.Standalone {
+		queue = bus.Tasks // This host's scheduler puts every pool's tasks there.
+	}
+	return func(ctx context.Context) error { return env.Bus.Consume(ctx, queue, tasks.Slots, tasks.Handle) }, nil
 }
 
 // clearAbandoned does what it can: a leftover only takes space.

@@ -285,8 +285,11 @@ func (w *world) TestRestoringNeedsOnlyTheExecuteSwitch() {
 	w.flip(executeSwitch, "lake", false)
 	w.Contains(w.batch(task, lot, 1).Refusal.GetRemedy(), "`serac switch execute on lake`")
 	w.endPurge(task)
-	w.Contains(w.await(id, failed).Problem.Message, "1 file of 2 could not be restored")
+	w.Contains(w.await(id, cancelled).Problem.Message, "1 file of 2 could not be restored; the execute switch is off")
 
 	w.startRun(&seracv1.StartRunRequest{Table: events, DryRun: true})
+	expiry := w.take(planTask)
+	w.Equal([]string{"c", "f"}, w.held(expiry), "only a sweep leaves restored files alone")
+	w.plan(expiry, 1)
 	w.Equal([]string{"a", "b", "c", "d", "e", "f"}, w.held(w.take(planTask)))
 }

@@ -92,7 +92,7 @@ func assemble(ctx context.Context, env shell.Env, db *sqldb.DB, now func() time.
 		Policies: book, Patience: scanPatienceLeases * env.Config.Scheduler.Lease, Now: now, Log: env.Log,
 	}
 	runs := &run.Runner{
-		Store: state, Announcer: dispatch.Announcer{Bus: env.Bus}, Scans: tables, Board: board,
+		Store: state, Announcer: dispatch.Announcer{Bus: env.Bus, OnePool: env.Standalone}, Scans: tables, Board: board,
 		Policies: book, Access: env.Config.Access, Lease: env.Config.Scheduler.Lease,
 		OneShot: env.OneShot, Now: now, Log: env.Log, Metrics: metrics,
 	}

@@ -58,8 +58,25 @@ func (w *world) TestAStoredSwitchOutranksTheFileUntilTheFileChanges() {
 	w.flip(deleteSwitch, "prod", true)
 	w.Equal("off prod=on", restart(true, lakeOn))
 	w.Equal("off", restart(false, nil))
-	w.Equal("off lake=on", restart(false, lakeOn))
+	w.flip(deleteSwitch, "", true)
+	w.Equal("on lake=on", restart(false, lakeOn))
 	w.Equal("on", restart(true, nil))
+	w.Equal("off", restart(false, nil))
+}
+
+func (w *world) TestNoConfigurationTurnsOnWhatSomeoneTurnedOff() {
+	lakeOn := map[config.CatalogSwitch]bool{{Catalog: "lake", Name: "delete"}: true, {Catalog: "lake", Name: "execute"}: true}
+	w.start(asOneShot)
+	w.flip(deleteSwitch, "", false)
+	w.flip(executeSwitch, "lake", false)
+	for _, given := range []config.Switches{{Execute: true, Delete: true}, {Execute: true, Catalogs: lakeOn}, {Execute: true, Delete: true}} {
+		w.stop()
+		w.env.Config.Switches = given
+		w.start(asOneShot)
+		w.Equal([]string{"off", "on lake=off"}, []string{w.switchesOf(deleteSwitch), w.switchesOf(executeSwitch)})
+	}
+	w.flip(deleteSwitch, "", true)
+	w.Equal("on", w.switchesOf(deleteSwitch))
 }
 
 func (w *world) TestTheExecuteSwitchStopsARunBeforeItsNextCommit() {
@@ -69,7 +86,7 @@ func (w *world) TestTheExecuteSwitchStopsARunBeforeItsNextCommit() {
 		_, err := w.claim(w.ctx(), w.nextAnnouncement().taskID)
 		w.requireFault(err, fault.Stale, "has ended")
 		w.flip(executeSwitch, "", true)
-		return w.await(id, failed).Problem.Message
+		return w.await(id, cancelled).Problem.Message
 	}
 	id := w.startRun(&seracv1.StartRunRequest{Table: events})
 	w.planExpiry("a")

@@ -44,6 +44,7 @@ type Config struct {
 type Worker struct {
 	Config
 	memory    *semaphore.Weighted
+	cpu       *cpuShares
 	durations metric.Float64Histogram
 }
 
@@ -51,7 +52,7 @@ type Worker struct {
 func New(config Config) (*Worker, error) {
 	durations, err := otel.Meter(instrumentation).Float64Histogram("serac.task.duration", metric.WithUnit("s"),
 		metric.WithDescription("Time spent on a task, by step, kind and outcome."), metric.WithExplicitBucketBoundaries(0.1, 1, 10, 60, 600, 3600))
-	return &Worker{Config: config, memory: semaphore.NewWeighted(config.Memory), durations: durations}, err
+	return &Worker{Config: config, memory: semaphore.NewWeighted(config.Memory), cpu: &cpuShares{used: processCPU}, durations: durations}, err
 }
 
 // Handle runs the task that a message names, if it can be claimed. An error asks for the message again.
@@ -114,10 +115,12 @@ func (w *Worker) run(ctx context.Context, task step.Task) {
 
 	var report *workerv1.Report
 	var groups []*workerv1.Group
+	share := w.cpu.join()
 	err := fault.Guard(func() (err error) {
 		report, groups, err = w.Runner.Run(taskCtx, task)
 		return err
 	})
+	used := share()
 	if err != nil && errors.Is(context.Cause(taskCtx), errLeaseLost) {
 		return
 	}
@@ -125,7 +128,7 @@ func (w *Worker) run(ctx context.Context, task step.Task) {
 		span.RecordError(err)
 		report, groups = &workerv1.Report{Problem: &seracv1.Problem{Message: fault.Message(err), Remedy: fault.RemedyOf(err)}}, nil
 	}
-	report.Lease, report.Outcome = task.GetLease(), outcomeOf(ctx, err)
+	report.Lease, report.Outcome, report.CpuSeconds = task.GetLease(), outcomeOf(ctx, err), used.Seconds()
 	w.durations.Record(ctx, time.Since(start).Seconds(), metric.WithAttributes(append(labels, attribute.String("outcome", report.GetOutcome().String()))...))
 	if err := w.deliver(ctx, task, report, groups); err != nil && !fault.Is(err, fault.Stale) {
 		w.Log.WarnContext(ctx, "could not report a task; it will run again when its lease ends", "task", task.GetLease().GetTaskId(), "error", err)

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/redact"
 )
 
 // requestTimeout bounds each exchange with NATS.
@@ -20,6 +21,9 @@ const requestTimeout = 2 * time.Second
 
 // Bus is a connection to NATS.
 type Bus struct {
+	// Redactor, if set before the first message, takes secrets out of what is published.
+	Redactor *redact.Redactor
+
 	conn      *nats.Conn
 	jetStream jetstream.JetStream
 	log       *slog.Logger

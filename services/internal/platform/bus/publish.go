@@ -15,7 +15,7 @@ import (
 
 // Publish queues a message with the trace of ctx, unless one with the same id is still waiting or being handled.
 func (b *Bus) Publish(ctx context.Context, queue Queue, id string, msg proto.Message) error {
-	data, err := proto.Marshal(msg)
+	data, err := proto.Marshal(b.Redactor.Message(msg))
 	if err != nil {
 		return err
 	}

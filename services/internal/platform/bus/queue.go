@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Queue is a work queue: each message goes to one consumer.
+// Queue is a work queue: each message goes to one consumer. Queues whose names differ only after a dot share a stream.
 type Queue string
 
 // The queues.
@@ -18,14 +18,22 @@ const (
 	Scans Queue = "scan"
 	// Health carries ScanResults from scanners to schedulers.
 	Health Queue = "health"
-	// Tasks carries TaskReady messages from schedulers to executors.
-	Tasks Queue = "task"
+	// Tasks carries TaskReady messages from schedulers to the executors of the default pool.
+	Tasks Queue = "task.default"
 )
+
+// TasksOf is Tasks for any pool. The label must be fit for a subject.
+func TasksOf(pool string) Queue { return Queue("task." + pool) }
 
 // ackWait is how long the message of a dead consumer stays hidden from the others.
 const ackWait = 6 * time.Second
 
-func (q Queue) stream() string { return "SERAC_" + strings.ToUpper(string(q)) }
+func (q Queue) family() string {
+	family, _, _ := strings.Cut(string(q), ".")
+	return family
+}
+
+func (q Queue) stream() string { return "SERAC_" + strings.ToUpper(q.family()) }
 
 func (q Queue) prefix() string { return "serac." + string(q) + "." }
 
@@ -41,7 +49,7 @@ func (q Queue) subject(id string) string {
 func (q Queue) streamConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name:                 q.stream(),
-		Subjects:             []string{q.prefix() + "*"},
+		Subjects:             []string{"serac." + q.family() + ".>"},
 		Retention:            jetstream.WorkQueuePolicy,
 		Storage:              jetstream.MemoryStorage,
 		MaxAge:               time.Hour,
@@ -52,9 +60,11 @@ func (q Queue) streamConfig() jetstream.StreamConfig {
 }
 
 // consumerConfig sets no limit on deliveries, at which a message would be stranded: attempts are counted in SQL.
-func (Queue) consumerConfig() jetstream.ConsumerConfig {
+// The consumers of a work queue may not overlap, so none takes more than one pool.
+func (q Queue) consumerConfig() jetstream.ConsumerConfig {
 	return jetstream.ConsumerConfig{
-		Durable:       "workers",
+		Durable:       "workers" + strings.ReplaceAll(strings.TrimPrefix(string(q), q.family()), ".", "-"),
+		FilterSubject: q.prefix() + "*",
 		AckPolicy:     jetstream.AckExplicitPolicy,
 		AckWait:       ackWait,
 		MaxDeliver:    -1,

@@ -27,6 +27,9 @@ func (s ledgerService) ListLedger(ctx context.Context, request *seracv1.ListLedg
 	if err != nil {
 		return nil, err
 	}
+	if err := policy.CheckMatch(request.Match); err != nil {
+		return nil, err
+	}
 	wanted, err := statesOf(request.States)
 	if err != nil {
 		return nil, err
@@ -82,6 +85,9 @@ func (s ledgerService) RestoreTrash(ctx context.Context, request *seracv1.Restor
 func (s ledgerService) ListDroppedTables(ctx context.Context, request *seracv1.ListDroppedTablesRequest) (*seracv1.ListDroppedTablesResponse, error) {
 	size, err := pageSize(request.PageSize, 100, 1000)
 	if err != nil {
+		return nil, err
+	}
+	if err := policy.CheckMatch(request.Match); err != nil {
 		return nil, err
 	}
 	last, err := decodeToken(request.PageToken)

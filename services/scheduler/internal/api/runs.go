@@ -28,7 +28,7 @@ func (s runService) StartRun(ctx context.Context, request *seracv1.StartRunReque
 	case err != nil:
 	case run.PurgesOnly(request.Steps):
 		table, err = s.tables.FindIdentified(ctx, request.Table)
-	case table.View.SetAside != nil && !request.DryRun:
+	case !request.DryRun && mayBeRefused(table.View):
 		table, err = s.tables.FindScanned(ctx, request.Table)
 	}
 	if err != nil {
@@ -36,6 +36,11 @@ func (s runService) StartRun(ctx context.Context, request *seracv1.StartRunReque
 	}
 	started, err := s.runs.Start(ctx, table.View, request)
 	return &seracv1.StartRunResponse{Run: started}, err
+}
+
+// mayBeRefused reports whether what the last scan found bears on a run's admission, and so had better be current.
+func mayBeRefused(table *seracv1.Table) bool {
+	return table.SetAside != nil || table.PropertySettings["mode"] != "" || table.CatalogSettings["mode"] != ""
 }
 
 func (s runService) RollbackTable(ctx context.Context, request *seracv1.RollbackTableRequest) (*seracv1.RollbackTableResponse, error) {
@@ -64,6 +69,22 @@ func (s runService) CancelRun(ctx context.Context, request *seracv1.CancelRunReq
 	}
 	cancelled, err := s.runs.Get(ctx, request.Id)
 	return &seracv1.CancelRunResponse{Run: cancelled}, err
+}
+
+func (s runService) ApproveRun(ctx context.Context, request *seracv1.ApproveRunRequest) (*seracv1.ApproveRunResponse, error) {
+	if err := s.runs.Approve(ctx, request.Id, request.Comment); err != nil {
+		return nil, err
+	}
+	approved, err := s.runs.Get(ctx, request.Id)
+	return &seracv1.ApproveRunResponse{Run: approved}, err
+}
+
+func (s runService) RejectRun(ctx context.Context, request *seracv1.RejectRunRequest) (*seracv1.RejectRunResponse, error) {
+	if err := s.runs.Reject(ctx, request.Id, request.Comment); err != nil {
+		return nil, err
+	}
+	rejected, err := s.runs.Get(ctx, request.Id)
+	return &seracv1.RejectRunResponse{Run: rejected}, err
 }
 
 func (s runService) ListRuns(ctx context.Context, request *seracv1.ListRunsRequest) (*seracv1.ListRunsResponse, error) {
@@ -96,6 +117,9 @@ func (s runService) ListRuns(ctx context.Context, request *seracv1.ListRunsReque
 
 func runFilterOf(request *seracv1.ListRunsRequest) (store.RunFilter, error) {
 	filter := store.RunFilter{Match: policy.ParseMatch(request.Match), States: request.States, Trigger: request.Trigger}
+	if err := policy.CheckMatch(request.Match); err != nil {
+		return filter, err
+	}
 	for _, state := range request.States {
 		if seracv1.RunState_name[int32(state)] == "" {
 			return filter, fault.New(fault.Usage, "runs have no state %d", state)

@@ -33,6 +33,11 @@ func (s taskService) RenewLease(ctx context.Context, request *workerv1.RenewLeas
 	return &workerv1.RenewLeaseResponse{}, s.runs.Renew(ctx, request.Lease, request.BytesDone)
 }
 
+func (s taskService) MayCommit(ctx context.Context, request *workerv1.MayCommitRequest) (*workerv1.MayCommitResponse, error) {
+	refusal, err := s.runs.MayCommit(ctx, request.Lease)
+	return &workerv1.MayCommitResponse{Refusal: refusal}, err
+}
+
 // ReportTask applies nothing until the stream is complete, so that half a plan is never taken for a whole one.
 func (s taskService) ReportTask(stream grpc.ClientStreamingServer[workerv1.ReportTaskRequest, workerv1.ReportTaskResponse]) error {
 	var report *workerv1.Report

@@ -21,12 +21,18 @@ const resultSlots = 4
 // Announcer puts ready tasks on the bus.
 type Announcer struct {
 	Bus *bus.Bus
+	// OnePool is for a host whose own executor takes the tasks of every pool.
+	OnePool bool
 }
 
 // Announce puts the epoch in the message's id, since the last attempt's message may still be in an executor's hands.
 func (a Announcer) Announce(ctx context.Context, task *store.Task) error {
 	id := fmt.Sprintf("%s-%d", task.ID, task.Epoch)
-	return a.Bus.Publish(ctx, bus.Tasks, id, &workerv1.TaskReady{TaskId: task.ID, MemoryBytes: task.Memory})
+	queue := bus.TasksOf(task.Pool)
+	if a.OnePool {
+		queue = bus.Tasks
+	}
+	return a.Bus.Publish(ctx, queue, id, &workerv1.TaskReady{TaskId: task.ID, MemoryBytes: task.Memory})
 }
 
 // TakeResults hands scan results to the registry and to the runs that wait for them, until ctx ends.

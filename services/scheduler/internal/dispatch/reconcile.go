@@ -98,5 +98,5 @@ func (r *reconciler) prune(ctx context.Context, now time.Time) error {
 		return nil
 	}
 	r.nextPrune = now.Add(pruneInterval)
-	return r.runs.Store.Write(ctx, func(tx store.Tx) error { return tx.Prune(now) })
+	return r.runs.Prune(ctx)
 }

@@ -50,16 +50,20 @@ func (s Scope) Live(state store.Reader) ([]*store.Lot, error) {
 	return slices.DeleteFunc(lots, func(lot *store.Lot) bool { return !s.Has(lot) }), err
 }
 
-// Held sends, in batches, the locations that a plan must leave out.
-func (s Scope) Held(state store.Reader, send func(locations []string) error) error {
+// Held sends, in batches, the locations that a plan must leave out. A sweep must leave out restored files too,
+// but one that a snapshot has come to name again goes when that expires.
+func (s Scope) Held(state store.Reader, sweeping bool, send func(locations []string) error) error {
 	lots, err := state.HoldingLots(s.Owner)
 	if err != nil {
 		return err
 	}
 	for _, lot := range slices.DeleteFunc(lots, func(lot *store.Lot) bool { return !s.Has(lot) }) {
-		held := store.StatesOf(waiting, trashed, restored)
-		if lot.State == store.Withdrawn {
-			held = store.StatesOf(restored)
+		var held store.States
+		if lot.State != store.Withdrawn {
+			held = store.StatesOf(waiting, trashed)
+		}
+		if sweeping {
+			held |= store.StatesOf(restored)
 		}
 		for page, err := range state.Pages(lot.ID, 0, store.PageFilter{States: held}) {
 			if err != nil {

@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"math"
+	"slices"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
@@ -10,7 +11,11 @@ import (
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
+// resumeBatch is how many tables Resumed is told of in one transaction.
+const resumeBatch = 256
+
 // Resume releases the matching tables that were set aside, dropped ones too, and returns their names.
+// Resumed is told of every matching table, set aside or not.
 func (r *Registry) Resume(ctx context.Context, match policy.Match) (names []string, err error) {
 	tables, err := r.setAside(ctx, match)
 	if err != nil {
@@ -23,7 +28,38 @@ func (r *Registry) Resume(ctx context.Context, match policy.Match) (names []stri
 		r.Log.Info("table resumed", "table", store.NameOf(table))
 		names = append(names, store.NameOf(table))
 	}
-	return names, nil
+	return names, r.tellResumed(ctx, match)
+}
+
+func (r *Registry) tellResumed(ctx context.Context, match policy.Match) error {
+	if r.Resumed == nil {
+		return nil
+	}
+	var names []string
+	for table, err := range r.Store.Read(ctx).Tables(match, "") {
+		if err != nil {
+			return err
+		}
+		names = append(names, table.View.Name)
+	}
+	for batch := range slices.Chunk(names, resumeBatch) {
+		err := r.Store.Write(ctx, func(tx store.Tx) error {
+			for _, name := range batch {
+				table, err := tx.Table(name)
+				if table != nil {
+					err = r.Resumed(tx, table.View)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Registry) setAside(ctx context.Context, match policy.Match) (tables []*seracv1.TableIdentity, err error) {

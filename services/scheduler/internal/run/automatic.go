@@ -4,6 +4,7 @@ import (
 	"context"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
@@ -21,5 +22,21 @@ type Automatic struct {
 
 // StartAutomatic is a fault.Stale if the table has a run, under way or awaiting approval, and a fault.Unsafe if it may not be changed.
 func (r *Runner) StartAutomatic(ctx context.Context, asked Automatic) (*seracv1.Run, error) {
-	return r.start(ctx, order{table: asked.Table, steps: asked.Steps})
+	steps, err := chooseSteps(asked.Steps)
+	if err != nil {
+		return nil, err
+	}
+	return r.start(ctx, order{
+		table: asked.Table, steps: steps, trigger: asked.Trigger, reason: asked.Reason,
+		errand: errand{Automatic: true, MaxBytes: max(asked.MaxBytes, 0)},
+		admit: func(tx store.Tx, runID string) error {
+			switch waiting, err := tx.RunAwaiting(asked.Table.Name); {
+			case waiting != nil:
+				return fault.New(fault.Stale, "%s: run %s awaits approval", asked.Table.Name, waiting.View.Id)
+			case err != nil || asked.Admit == nil:
+				return err
+			}
+			return asked.Admit(tx, runID)
+		},
+	})
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -22,14 +23,28 @@ func (t *transition) startCommit() (err error) {
 	return err
 }
 
-// stopAtSwitch stops the run before an attempt at its commit, if the execute switch has gone off.
-func (t *transition) stopAtSwitch() (stopped bool, err error) {
-	refusal, err := refuseChange(t.tx.Reader, t.run.View.Table, t.run.Catalog)
-	if refusal == nil {
-		return false, err
+// MayCommit returns nil if a commit task may send a request now. A refusal has stopped the run.
+func (r *Runner) MayCommit(ctx context.Context, lease *workerv1.Lease) (refusal *seracv1.Problem, err error) {
+	err = r.underLease(ctx, lease, func(t *transition, task *store.Task) (err error) {
+		if task.Kind != workerv1.TaskKind_TASK_KIND_COMMIT {
+			return t.misplaced(task, "commit")
+		}
+		refusal, err = t.refuseCommit()
+		return err
+	})
+	return refusal, err
+}
+
+// refuseCommit halts the run if the execute switch has gone off, or its table has been paused.
+func (t *transition) refuseCommit() (*seracv1.Problem, error) {
+	if t.Halt != nil {
+		return t.Halt, nil
 	}
-	t.step().Problem = refusal
-	return true, t.stop(seracv1.RunState_RUN_STATE_FAILED)
+	refusal, err := t.refuseChange()
+	if refusal == nil {
+		return nil, err
+	}
+	return refusal, t.halt(seracv1.RunState_RUN_STATE_CANCELLED, refusal)
 }
 
 func (t *transition) commitDone(report *workerv1.CommitReport, whyStale *seracv1.Problem) error {
@@ -70,10 +85,13 @@ func (t *transition) commitDone(report *workerv1.CommitReport, whyStale *seracv1
 }
 
 func (t *transition) recordLanded(groups []store.Group) error {
-	t.Changed = true
+	if err := t.markChanged(); err != nil {
+		return err
+	}
 	t.step().Progress.GroupsCommitted += int32(len(groups))
 	detail := &seracv1.RunStep{Step: t.step().Step}
 	for _, group := range groups {
+		t.spend(group.Body)
 		detail.Skips = append(detail.Skips, group.Report.Skips...)
 		if proof := group.Report.Verification; proof != nil && t.Verifications < maxListed {
 			detail.Verifications = append(detail.Verifications, proof)
@@ -86,6 +104,12 @@ func (t *transition) recordLanded(groups []store.Group) error {
 	return t.tx.AddDetail(t.id(), detail)
 }
 
+// markChanged counts a commit that has landed, or may have.
+func (t *transition) markChanged() error {
+	t.Changed = true
+	return t.tx.AddCommit(t.Table, t.now)
+}
+
 func (t *transition) commitLost(fate store.UnitState, problem *seracv1.Problem) error {
 	t.Plan.CommitTask = ""
 	return t.loseAll(store.Committing, fate, problem)
@@ -93,10 +117,15 @@ func (t *transition) commitLost(fate store.UnitState, problem *seracv1.Problem) 
 
 // commitUnknown gives up on a commit that an attempt may have made. That outranks the step's earlier problems.
 func (t *transition) commitUnknown(cause *seracv1.Problem) error {
-	t.Changed = true
+	if err := t.markChanged(); err != nil {
+		return err
+	}
 	t.step().Problem = &seracv1.Problem{
 		Message: fmt.Sprintf("%s; the outcome of commit %s is unknown", cause.GetMessage(), t.Plan.CommitTask),
 		Remedy:  joinSentences(cause.GetRemedy(), "The table has the same rows whether or not it landed, and it is safe to run again."),
+	}
+	if t.Halt != nil {
+		t.Halt = t.step().Problem
 	}
 	return t.commitLost(store.Failed, t.step().Problem)
 }

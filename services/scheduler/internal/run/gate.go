@@ -13,7 +13,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
-// Propose adds files to the lot of a plan task's attempt.
+// Propose adds files to the lot of a plan task's attempt. In an approved run it drops those that were not approved.
 func (r *Runner) Propose(ctx context.Context, request *workerv1.ProposeFilesRequest) error {
 	if err := checkBatch(len(request.Files)); err != nil {
 		return err
@@ -30,21 +30,29 @@ func (r *Runner) Propose(ctx context.Context, request *workerv1.ProposeFilesRequ
 		draft := &store.Lot{
 			ID: attemptID(task.ID, task.Epoch), Catalog: scope.Catalog, Owner: scope.Owner, Table: t.run.View.Table, RunID: t.id(), Reason: reason,
 		}
-		return ledger.Propose(t.tx, draft, request.Files, t.now)
+		files := request.Files
+		if t.isApproved() {
+			if files, err = r.approvals.Narrow(t.tx.Reader, t.Draft.Lots[t.Step], files, t.now); err != nil {
+				return err
+			}
+		}
+		return ledger.Propose(t.tx, draft, files, t.now)
 	})
 }
 
 // Held sends the locations that a plan leaves out. It holds no lock meanwhile, since there may be millions.
 func (r *Runner) Held(ctx context.Context, request *workerv1.ListHeldFilesRequest, send func([]string) error) error {
 	var scope ledger.Scope
+	var expiring bool
 	err := r.underLease(ctx, request.Lease, func(t *transition, _ *store.Task) (err error) {
+		expiring = t.step().Step == seracv1.Step_STEP_EXPIRE
 		scope, err = t.scopeFor(request.TableUuid)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return scope.Held(r.Store.Read(ctx), send)
+	return scope.Held(r.Store.Read(ctx), !expiring, send)
 }
 
 // Lots returns the lots that a task may resolve, and those that it has files to take from.
@@ -59,9 +67,11 @@ func (r *Runner) Lots(ctx context.Context, request *workerv1.ListLotsRequest) (l
 			lots, err = t.lotsFor(task, lots)
 		}
 		for _, lot := range lots {
-			evidence, err := t.tx.Evidence(lot.ID)
-			if err != nil {
-				return err
+			var evidence []byte
+			if lot.State == store.Unconfirmed {
+				if evidence, err = t.tx.Evidence(lot.ID); err != nil {
+					return err
+				}
 			}
 			listed = append(listed, &workerv1.Lot{
 				Id: lot.ID, Reason: lot.Reason, Evidence: evidence, Unconfirmed: lot.State == store.Unconfirmed, Trash: ledger.UsesTrash(lot),
@@ -131,12 +141,12 @@ func (r *Runner) Take(ctx context.Context, request *workerv1.TakeBatchRequest) (
 		if task.Kind != workerv1.TaskKind_TASK_KIND_PURGE {
 			return t.misplaced(task, "take files")
 		}
-		if t.Restore != nil {
-			response.Refusal, err = refuseChange(t.tx.Reader, t.run.View.Table, t.run.Catalog)
-		} else {
-			response.Refusal, err = r.refuseDeletion(t.tx.Reader, t.deleter())
+		if response.Refusal, err = t.refuseBatch(); response.Refusal != nil || err != nil {
+			return err
 		}
-		if response.Refusal != nil || err != nil {
+		// The leave must not outlast the lease, or the next attempt could be at work beside it.
+		task.Due = t.now.Add(r.Lease)
+		if err := t.tx.SaveTask(task); err != nil {
 			return err
 		}
 		if response.Validity = durationpb.New(r.Lease); request.Limit > 0 {
@@ -185,10 +195,13 @@ func (r *Runner) Record(ctx context.Context, request *workerv1.RecordBatchReques
 			return fault.New(fault.Usage, "%s: no files were taken from lot %s", t.run.View.Table, request.LotId)
 		}
 		effect, err := ledger.Record(t.tx, lot, attemptID(task.ID, lease.Epoch), request.Outcomes, t.now)
-		if err == nil && proto.Size(effect) > 0 {
-			t.recordPurged(effect)
+		if err != nil || proto.Size(effect) == 0 {
+			return err
 		}
-		return err
+		if t.recordPurged(effect); t.run.Ended() {
+			return t.audit("RunAmended", "ok", "its last batch: "+summariseEffect(effect))
+		}
+		return nil
 	})
 }
 

@@ -3,8 +3,6 @@ package run
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -19,7 +17,7 @@ import (
 func (r *Runner) Claim(ctx context.Context, taskID, executor string) (claimed *workerv1.Task, groups []*workerv1.Group, err error) {
 	err = r.changeTask(ctx, taskID, func(t *transition, ready *store.Task) error {
 		if ready.Kind == workerv1.TaskKind_TASK_KIND_COMMIT && ready.State == store.Ready {
-			if stopped, err := t.stopAtSwitch(); stopped || err != nil {
+			if refusal, err := t.refuseCommit(); refusal != nil || err != nil {
 				return err
 			}
 		}
@@ -31,6 +29,9 @@ func (r *Runner) Claim(ctx context.Context, taskID, executor string) (claimed *w
 			return fault.New(fault.Stale, "task %s is not ready to be claimed", taskID)
 		}
 		t.run.View.State, t.step().State = seracv1.RunState_RUN_STATE_RUNNING, seracv1.RunState_RUN_STATE_RUNNING
+		if t.Plan.CommitAfter.IsZero() {
+			t.run.View.WaitReason = ""
+		}
 		if err := t.beginAttempt(task); err != nil {
 			return err
 		}
@@ -68,11 +69,15 @@ func (t *transition) describe(task *store.Task) (*workerv1.Task, error) {
 		Policy:         t.Policy,
 		Header:         header,
 		MeasureHealth:  t.onFirstPlan(),
-		DryRun:         t.run.View.DryRun,
-		OverriddenKeys: slices.Sorted(maps.Keys(t.run.View.Overrides)),
-		StepNamed:      t.StepsNamed,
+		DryRun:         t.changesNothing(),
+		OverriddenKeys: t.overriddenKeys(),
+		StepNamed:      t.StepsNamed && (!t.PurgeAdded || task.Kind != workerv1.TaskKind_TASK_KIND_PURGE),
 		Rollback:       t.Rollback,
 		Departure:      t.Departure,
+		Automatic:      t.Automatic,
+		MaxBytes:       t.bytesLeft(),
+		Approved:       t.isApproved(),
+		StorageOnly:    t.storageOnly(),
 	}, err
 }
 
@@ -90,7 +95,14 @@ func (t *transition) groupsOf(task *store.Task) (groups []*workerv1.Group, err e
 		group.Body.Result = group.Report.Result
 		groups = append(groups, group.Body)
 	}
-	return groups, err
+	if err != nil || task.Kind != workerv1.TaskKind_TASK_KIND_PLAN || !t.isApproved() {
+		return groups, err
+	}
+	approved, err := t.tx.Draft(t.id(), t.Step)
+	for _, group := range approved {
+		group.Approved = true
+	}
+	return append(groups, approved...), err
 }
 
 // Renew extends a lease, even an overdue one that nobody has yet taken away. A lost lease is a fault.Stale.
@@ -117,6 +129,9 @@ func (r *Runner) Remind(ctx context.Context, task *store.Task) error {
 		return err
 	}
 	if err := r.Announcer.Announce(inTraceOf(ctx, run), task); err != nil {
+		return err
+	}
+	if err := r.noteUnclaimed(ctx, run); err != nil {
 		return err
 	}
 	return r.Store.Write(ctx, func(tx store.Tx) error { return tx.Postpone(task, r.Now().Add(r.RepeatInterval())) })

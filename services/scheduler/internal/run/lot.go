@@ -40,7 +40,7 @@ func (t *transition) acceptLot(task *store.Task, evidence []byte) error {
 		if err != nil {
 			return err
 		}
-		if err := ledger.Accept(t.tx, lot, evidence, periods, t.run.View.DryRun); err != nil {
+		if err := ledger.Accept(t.tx, lot, evidence, periods, t.changesNothing()); err != nil {
 			return err
 		}
 		t.Lot = lot.ID
@@ -58,7 +58,7 @@ func (t *transition) releaseLot(id string) error {
 // recordSweep notes the orphans that the step has left off the ledger. Overrides change what counts as an orphan,
 // and a dry run must not change the table's health by them.
 func (t *transition) recordSweep(sweep *workerv1.Sweep) error {
-	if sweep == nil || t.Departure != nil || t.run.View.DryRun && t.OwnPolicy {
+	if sweep == nil || t.Departure != nil || t.changesNothing() && t.OwnPolicy {
 		return nil
 	}
 	freed := t.step().Effect

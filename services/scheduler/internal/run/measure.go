@@ -37,6 +37,7 @@ func (t *transition) sendTableScan(table *store.Table) error {
 		return err
 	}
 	view := t.run.View
+	scan.StorageOnly = t.storageOnly()
 	if t.scans = append(t.scans, scan); t.OwnPolicy {
 		return nil
 	}
@@ -78,7 +79,10 @@ func (t *transition) requestTableScan() error {
 
 func (t *transition) sendOwnScan() {
 	if t.Closing.OwnScan {
-		t.scans = append(t.scans, &workerv1.ScanRequest{TableId: ownScanPrefix + t.id(), Sequence: 1, Table: t.Table, Policy: t.Policy})
+		t.scans = append(t.scans, &workerv1.ScanRequest{
+			TableId: ownScanPrefix + t.id(), Sequence: 1, Table: t.Table, Policy: t.Policy,
+			OverriddenKeys: t.overriddenKeys(), StorageOnly: t.storageOnly(),
+		})
 	}
 }
 
@@ -118,6 +122,9 @@ func (r *Runner) RecordOwnScan(ctx context.Context, result *workerv1.ScanResult)
 	err := r.change(ctx, strings.TrimPrefix(result.TableId, ownScanPrefix), func(t *transition) error {
 		if t.Closing.OwnScan && result.Uuid == t.Table.Uuid {
 			t.run.View.HealthAfter = result.Health
+			if result.Health == nil && result.Problem == nil && t.storageOnly() {
+				t.run.View.HealthAfter = t.run.View.HealthBefore
+			}
 		}
 		t.Closing.OwnScan = false
 		return nil
@@ -131,13 +138,11 @@ func (r *Runner) RecordOwnScan(ctx context.Context, result *workerv1.ScanResult)
 // TableScanned lets a run go on that waits for the table's health.
 func (r *Runner) TableScanned(ctx context.Context, table string) error {
 	holder, err := r.Store.Read(ctx).RunHolding(table)
-	if holder == nil || holder.Due.IsZero() {
+	if holder == nil {
+		return err
+	}
+	if at, err := positionOf(holder); err != nil || at.Phase != measuring {
 		return err
 	}
 	return r.change(ctx, holder.View.Id, func(*transition) error { return nil })
-}
-
-// Attend looks after a run that has fallen due: it asks for its scans again, or ends it at the deadline.
-func (r *Runner) Attend(ctx context.Context, id string) error {
-	return r.change(ctx, id, (*transition).repeatScans)
 }

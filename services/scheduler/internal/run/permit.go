@@ -1,12 +1,15 @@
 package run
 
 import (
-	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/pauses"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/switches"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
@@ -14,9 +17,9 @@ import (
 
 // admit says why a real run may not start, if that is so. An override cannot lift a configured mode of off.
 // Undoing is allowed where maintenance is not: a restore needs only the execute switch, and a rollback may
-// repair a table that is set aside.
-func (r *Runner) admit(ctx context.Context, asked order) error {
-	table, state := asked.table, r.Store.Read(ctx)
+// repair a table that is paused or set aside.
+func (r *Runner) admit(state store.Reader, asked order) error {
+	table := asked.table
 	rules, err := r.Policies.Read(state)
 	if err != nil {
 		return err
@@ -29,11 +32,13 @@ func (r *Runner) admit(ctx context.Context, asked order) error {
 	if err != nil {
 		return err
 	}
-	refusal, err := refuseChange(state, table.Name, table.Identity.Catalog)
+	refusal, err := refuseChange(state, table.Name, table.Identity, asked.undoes())
 	switch {
 	case err != nil || asked.Restore != nil:
 	case configured.Mode == policy.ModeOff || overridden.Mode == policy.ModeOff:
 		refusal = modeOffProblem(table.Name)
+	case asked.Automatic && !configured.Mode.Triggered():
+		refusal = untriggeredProblem(table.Name, configured.Mode)
 	case refusal == nil && asked.Rollback == nil:
 		refusal, err = refuseSetAside(state, table.Name, table.Identity)
 	}
@@ -43,16 +48,35 @@ func (r *Runner) admit(ctx context.Context, asked order) error {
 	return err
 }
 
-// refuseChange returns nil while the execute switch is on.
-func refuseChange(state store.Reader, table, catalog string) (*seracv1.Problem, error) {
+// refuseChange returns nil while the execute switch is on and no pause covers the table.
+// People pause a table in order to undo things, so a pause does not stop that.
+func refuseChange(state store.Reader, name string, table *seracv1.TableIdentity, undoes bool) (*seracv1.Problem, error) {
 	values, err := switches.Read(state)
-	if on, _ := values.On(switches.Execute, catalog); on || err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return &seracv1.Problem{
-		Message: table + ": the execute switch is off",
-		Remedy:  fmt.Sprintf("Turn it on with %s; `serac plan` works without it.", switchCommand(values, switches.Execute, catalog)),
-	}, nil
+	if on, _ := values.On(switches.Execute, table.Catalog); !on {
+		return &seracv1.Problem{
+			Message: name + ": the execute switch is off",
+			Remedy:  fmt.Sprintf("Turn it on with %s; `serac plan` works without it.", switchCommand(values, switches.Execute, table.Catalog)),
+		}, nil
+	}
+	if undoes {
+		return nil, nil
+	}
+	names, err := state.NamesOf(table)
+	if err != nil {
+		return nil, err
+	}
+	pause, err := pauses.Covering(state, append(names, name)...)
+	if pause == nil {
+		return nil, err
+	}
+	message := fmt.Sprintf("%s is paused by %s", name, pause.Author)
+	if pause.Reason != "" {
+		message += ": " + pause.Reason
+	}
+	return &seracv1.Problem{Message: message, Remedy: fmt.Sprintf("`serac resume %s` lifts the pause.", words.Argument(pause.Match))}, nil
 }
 
 func refuseSetAside(state store.Reader, name string, table *seracv1.TableIdentity) (*seracv1.Problem, error) {
@@ -72,6 +96,13 @@ type deleter struct {
 	// allowDelete stands in for the delete switch, in a one-shot host.
 	allowDelete bool
 	stopping    bool
+	// needs are the roles that the people behind the run must still have.
+	needs []need
+}
+
+type need struct {
+	who  auth.Identity
+	role auth.Role
 }
 
 // refuseDeletion is the one place that says whether files may be deleted: it returns nil if they may.
@@ -79,6 +110,13 @@ type deleter struct {
 func (r *Runner) refuseDeletion(state store.Reader, who deleter) (*seracv1.Problem, error) {
 	if who.stopping {
 		return &seracv1.Problem{Message: who.name + ": the run is stopping"}, nil
+	}
+	for _, need := range who.needs {
+		if !r.Access.Principal(need.who).May(need.role, who.name) {
+			return &seracv1.Problem{
+				Message: fmt.Sprintf("%s: the run rests on %s having the %s role, which is no longer so", who.name, need.who.Name, need.role),
+			}, nil
+		}
 	}
 	// A table that was renamed in mid-run comes under the policies of both names.
 	names, err := state.NamesOf(who.table)
@@ -93,7 +131,11 @@ func (r *Runner) refuseDeletion(state store.Reader, who deleter) (*seracv1.Probl
 		return nil, err
 	}
 	for _, name := range append(names, who.name) {
-		switch current, err := policy.Parse(rules.Stated(name)); {
+		table, err := registered(state, name, who.table)
+		if err != nil {
+			return nil, err
+		}
+		switch current, err := rules.Policy(table); {
 		case err != nil:
 			return nil, err
 		case current.Hold:
@@ -105,7 +147,7 @@ func (r *Runner) refuseDeletion(state store.Reader, who deleter) (*seracv1.Probl
 	if refusal, err := refuseSetAside(state, who.name, who.table); refusal != nil || err != nil {
 		return refusal, err
 	}
-	if refusal, err := refuseChange(state, who.name, who.table.Catalog); refusal != nil || err != nil {
+	if refusal, err := refuseChange(state, who.name, who.table, false); refusal != nil || err != nil {
 		return refusal, err
 	}
 	values, err := switches.Read(state)
@@ -122,8 +164,35 @@ func (r *Runner) refuseDeletion(state store.Reader, who deleter) (*seracv1.Probl
 func (t *transition) deleter() deleter {
 	return deleter{
 		name: t.run.View.Table, table: t.Table, departed: t.Departure != nil, allowDelete: t.AllowDelete,
-		stopping: t.Stopping != seracv1.RunState_RUN_STATE_UNSPECIFIED,
+		stopping: t.Stopping != seracv1.RunState_RUN_STATE_UNSPECIFIED, needs: t.needs(),
 	}
+}
+
+// needs is empty for Serac's own runs.
+func (t *transition) needs() []need {
+	if t.Requester == nil {
+		return nil
+	}
+	needs := []need{{who: *t.Requester, role: auth.Operator}}
+	if t.Departure != nil || slices.ContainsFunc(slices.Collect(maps.Keys(t.run.View.Overrides)), policy.AffectsDeletion) {
+		needs[0].role = auth.Admin
+	}
+	if t.Draft.Approver != nil && t.Draft.Deletes {
+		needs = append(needs, need{who: *t.Draft.Approver, role: auth.Admin})
+	}
+	return needs
+}
+
+func (t *transition) refuseChange() (*seracv1.Problem, error) {
+	return refuseChange(t.tx.Reader, t.run.View.Table, t.Table, t.undoes())
+}
+
+// refuseBatch notes whether it is the execute switch or a pause that refuses, since those cancel the run.
+func (t *transition) refuseBatch() (_ *seracv1.Problem, err error) {
+	if t.Purge.Barred, err = t.refuseChange(); t.Purge.Barred != nil || err != nil || t.Restore != nil {
+		return t.Purge.Barred, err
+	}
+	return t.runner.refuseDeletion(t.tx.Reader, t.deleter())
 }
 
 // switchCommand turns on the value that governs a catalog.
@@ -137,8 +206,12 @@ func switchCommand(values switches.Values, name seracv1.SwitchName, catalog stri
 func modeOffProblem(table string) *seracv1.Problem {
 	return &seracv1.Problem{
 		Message: table + ": its policy's mode is off",
-		Remedy:  "Change the mode in the configuration; `serac plan` works in any mode.",
+		Remedy:  fmt.Sprintf("`serac policy explain %s` shows where the mode is set; `serac plan` works in any mode.", words.Argument(table)),
 	}
+}
+
+func untriggeredProblem(table string, mode policy.Mode) *seracv1.Problem {
+	return &seracv1.Problem{Message: fmt.Sprintf("%s: its policy's mode is %s, which allows no automatic run", table, mode)}
 }
 
 func returnedProblem(table, now string) *seracv1.Problem {

@@ -26,23 +26,17 @@ func (t *transition) startPlan() error {
 
 // onFirstPlan reports whether the run has yet to pin its table.
 func (t *transition) onFirstPlan() bool {
-	return t.Step == 0 && t.Replans == 0 && t.Phase == planning && !t.LedgerOnly
+	return t.Step == 0 && t.Replans == 0 && t.Phase == planning && !t.LedgerOnly && !t.isApproved()
 }
 
 func (t *transition) planDone(task *store.Task, report *workerv1.PlanReport, groups []*workerv1.Group) error {
 	if t.onFirstPlan() {
-		t.run.View.HealthBefore = report.Health
-		setAside, err := t.pin(report.TableUuid)
-		if err != nil {
+		if err := t.firstPlanDone(report); err != nil || t.run.Ended() || t.Halt != nil {
 			return err
-		}
-		if setAside != nil && !t.run.View.DryRun && !t.undoes() {
-			t.fail(setAside)
-			return t.end(seracv1.RunState_RUN_STATE_FAILED)
 		}
 	}
 	refusal, err := t.refusalOf(report)
-	if err == nil && t.Replans == 0 && (refusal == nil || report.Plan != nil) {
+	if err == nil && t.Replans == 0 && !t.isApproved() && (refusal == nil || report.Plan != nil) {
 		err = t.recordPlan(cmp.Or(report.Plan, &seracv1.Plan{}), groups)
 	}
 	if err != nil {
@@ -52,16 +46,30 @@ func (t *transition) planDone(task *store.Task, report *workerv1.PlanReport, gro
 		t.fail(refusal)
 		t.step().Progress.GroupsFailed += t.Plan.StaleGroups
 		groups = nil
-	} else if err := t.acceptPlan(task, report, len(groups)); err != nil {
+	} else if err := t.acceptPlan(task, report, groups); err != nil {
 		return err
 	}
 	if err := t.recordSweep(report.Sweep); err != nil {
 		return err
 	}
-	if t.run.View.DryRun || len(groups) == 0 {
+	if t.changesNothing() || len(groups) == 0 {
 		return t.finishStep()
 	}
 	return t.startWork(report, groups)
+}
+
+// firstPlanDone takes what a first plan has learnt of the table. That may end the run.
+func (t *transition) firstPlanDone(report *workerv1.PlanReport) error {
+	table, err := t.pin(report.TableUuid)
+	if err != nil {
+		return err
+	}
+	t.run.View.HealthBefore = cmp.Or(report.Health, table.GetHealth())
+	if table.GetSetAside() != nil && !t.run.View.DryRun && !t.undoes() {
+		t.fail(setAsideProblem(table))
+		return t.end(seracv1.RunState_RUN_STATE_FAILED)
+	}
+	return t.completePolicy(report.Policy)
 }
 
 // refusalOf returns why a plan may not be followed, or nil.
@@ -80,17 +88,29 @@ func (t *transition) refusalOf(report *workerv1.PlanReport) (*seracv1.Problem, e
 	return returnedProblem(table, names[0]), nil
 }
 
-func (t *transition) acceptPlan(task *store.Task, report *workerv1.PlanReport, groups int) error {
+func (t *transition) acceptPlan(task *store.Task, report *workerv1.PlanReport, groups []*workerv1.Group) error {
 	t.step().Progress.GroupsReplanned += t.Plan.StaleGroups
-	if err := t.acceptLot(task, report.Evidence); err != nil || groups > 0 {
+	if err := t.acceptLot(task, report.Evidence); err != nil {
 		return err
 	}
-	return t.releaseLot(t.Lot)
+	if t.changesNothing() {
+		for _, group := range groups {
+			t.spend(group)
+		}
+	}
+	switch {
+	case t.Draft.Open:
+		return t.keepDraft(groups)
+	case len(groups) == 0:
+		return t.releaseLot(t.Lot)
+	default:
+		return nil
+	}
 }
 
-// pin ties the run to the table that its first plan found. That may turn out to be one that was set aside
-// under another name.
-func (t *transition) pin(uuid string) (setAside *seracv1.Problem, err error) {
+// pin ties the run to the table that its first plan found, and returns the registry's view of it, if any.
+// That may turn out to be a table that was set aside under another name.
+func (t *transition) pin(uuid string) (*seracv1.Table, error) {
 	t.Table.Uuid, t.run.TableUUID = uuid, uuid
 	table, err := t.tx.LockTable(t.run.View.Table)
 	if table == nil {
@@ -99,10 +119,10 @@ func (t *transition) pin(uuid string) (setAside *seracv1.Problem, err error) {
 	if err := t.tx.Identify(table, uuid, t.now); err != nil {
 		return nil, err
 	}
-	if table, err = t.tx.Table(t.run.View.Table); err != nil || table.View.SetAside == nil {
+	if table, err = t.tx.Table(t.run.View.Table); table == nil {
 		return nil, err
 	}
-	return setAsideProblem(table.View), nil
+	return table.View, nil
 }
 
 func (t *transition) recordPlan(plan *seracv1.Plan, groups []*workerv1.Group) error {
@@ -122,7 +142,7 @@ func (t *transition) recordPlan(plan *seracv1.Plan, groups []*workerv1.Group) er
 // isEstimate reports whether an earlier step of a dry run would change what the current one works on. Expiry and sweeps
 // leave the current snapshot as it is, and are the only steps to add to the ledger.
 func (t *transition) isEstimate() bool {
-	return t.run.View.DryRun && slices.ContainsFunc(t.run.View.Steps[:t.Step], func(earlier *seracv1.RunStep) bool {
+	return t.changesNothing() && slices.ContainsFunc(t.run.View.Steps[:t.Step], func(earlier *seracv1.RunStep) bool {
 		if earlier.Problem != nil {
 			return false
 		}
@@ -138,7 +158,11 @@ func (t *transition) startWork(report *workerv1.PlanReport, groups []*workerv1.G
 	if err != nil {
 		return err
 	}
-	commits := max(int(report.MaxCommits), 1)
+	left, _, err := t.commitsLeft()
+	if err != nil {
+		return err
+	}
+	commits := max(min(int(report.MaxCommits), left), 1)
 	if report.Atomic {
 		commits = 1
 	}
@@ -153,7 +177,7 @@ func (t *transition) startWork(report *workerv1.PlanReport, groups []*workerv1.G
 	tasks := make([]*store.Task, len(groups))
 	for ordinal, group := range groups {
 		tasks[ordinal] = &store.Task{
-			ID: store.NewID(), RunID: t.id(), Kind: workerv1.TaskKind_TASK_KIND_WORK, State: store.Held, Due: t.now,
+			ID: store.NewID(), RunID: t.id(), Kind: workerv1.TaskKind_TASK_KIND_WORK, State: store.Held, Due: t.now, Pool: t.pool(),
 			Ordinal: int32(ordinal), Unit: group.Unit, Memory: group.MemoryBytes, Bytes: group.Action.GetInputBytes(),
 		}
 		progress.Groups++

@@ -37,7 +37,7 @@ func (t *transition) appendPurge() error {
 	}
 	lots, err := t.scope().Live(t.tx.Reader)
 	if len(lots) > 0 {
-		t.run.View.Steps, t.StepsNamed = append(t.run.View.Steps, newStep(seracv1.Step_STEP_PURGE)), false
+		t.run.View.Steps, t.PurgeAdded = append(t.run.View.Steps, newStep(seracv1.Step_STEP_PURGE)), true
 	}
 	return err
 }
@@ -56,22 +56,24 @@ func (t *transition) startPurge() error {
 	if err != nil {
 		return err
 	}
-	refusal, err := t.runner.refuseDeletion(t.tx.Reader, t.deleter())
-	if err != nil {
-		return err
-	}
 	step := t.step()
 	step.Plan = &seracv1.Plan{Summary: summarisePurge(predicted, "to delete", "to move to the trash"), Predicted: predicted, Estimate: t.isEstimate()}
 	t.Phase, t.Purge = purging, purge{Start: t.now}
 	hasWork := predicted.FilesDeleted+predicted.FilesTrashed > 0 || due.Balance(lots).Unconfirmed.Files > 0
+	var refusal *seracv1.Problem
+	if hasWork && !t.changesNothing() {
+		if refusal, err = t.refuseBatch(); err != nil {
+			return err
+		}
+	}
 	switch {
-	case hasWork && refusal == nil && !t.run.View.DryRun:
+	case hasWork && refusal == nil && !t.changesNothing():
 		step.Progress.Bytes = predicted.BytesDeleted + predicted.BytesTrashed
 		_, err = t.addTask(workerv1.TaskKind_TASK_KIND_PURGE)
 		return errors.Join(err, t.restIfUnasked())
 	case t.run.Unasked:
 		return errNothingToPurge
-	case !t.run.View.DryRun:
+	case !t.changesNothing():
 		step.Plan.Predicted = &seracv1.Effect{}
 	}
 	return t.purgeDone(nil)
@@ -102,6 +104,9 @@ func (t *transition) purgeDone(halt *seracv1.Problem) error {
 	if err := t.accountForPurge(halt); err != nil {
 		return err
 	}
+	if t.Purge.Barred != nil {
+		return t.halt(seracv1.RunState_RUN_STATE_CANCELLED, t.Purge.Barred)
+	}
 	return t.finishStep()
 }
 
@@ -120,7 +125,7 @@ func (t *transition) accountForPurge(halt *seracv1.Problem) error {
 		return err
 	}
 	step, balance := t.step(), due.Balance(lots)
-	if !t.run.View.DryRun {
+	if !t.changesNothing() {
 		step.Plan.Summary = summarisePurge(step.Effect, "deleted", "moved to the trash")
 	}
 	left := describeBalance(balance, t.now)
@@ -130,7 +135,7 @@ func (t *transition) accountForPurge(halt *seracv1.Problem) error {
 			return err
 		}
 	}
-	if t.Departure != nil && !t.run.View.DryRun {
+	if t.Departure != nil && !t.changesNothing() {
 		if err := t.tx.ForgetMeasure(t.Table.Uuid); err != nil {
 			return err
 		}

@@ -56,7 +56,7 @@ func (r *Runner) changeActive(ctx context.Context, oneShot bool, event func(*tra
 	ids, err := r.Store.Read(ctx).ActiveRuns(oneShot)
 	for _, id := range ids {
 		err = errors.Join(err, r.change(ctx, id, func(t *transition) error {
-			if t.run.Ended() {
+			if t.run.Ended() || t.run.Awaiting() {
 				return nil
 			}
 			return event(t)

@@ -1,9 +1,9 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"time"
@@ -39,6 +39,9 @@ func (r *Runner) Report(ctx context.Context, report *workerv1.Report, groups []*
 			return err
 		}
 		r.Metrics.countAttempt(ctx, task.Kind, label(report.Outcome))
+		if used := report.CpuSeconds; used > 0 && !math.IsInf(used, 0) {
+			t.step().CpuSeconds += used
+		}
 		return t.settle(task, report, groups)
 	})
 }
@@ -52,7 +55,7 @@ func (t *transition) settle(task *store.Task, report *workerv1.Report, groups []
 	case workerv1.Outcome_OUTCOME_DONE:
 		return t.done(task, report, groups)
 	case workerv1.Outcome_OUTCOME_HANDED_BACK:
-		return t.requeue(task, 0, problem)
+		return t.requeue(task, 0)
 	case workerv1.Outcome_OUTCOME_RETRY:
 		return t.retry(task, backoff(task.Failures), problem)
 	case workerv1.Outcome_OUTCOME_REPLAN:
@@ -117,7 +120,7 @@ func (t *transition) retry(task *store.Task, pause time.Duration, problem *serac
 	}
 	isCommit := task.Kind == workerv1.TaskKind_TASK_KIND_COMMIT
 	if task.Failures++; task.Failures < maxAttempts || isCommit && task.Failures < maxCommitAttempts {
-		return t.requeue(task, pause, problem)
+		return t.requeue(task, pause)
 	}
 	task.State = store.Ended
 	if err := t.tx.SaveTask(task); err != nil {
@@ -130,12 +133,12 @@ func (t *transition) retry(task *store.Task, pause time.Duration, problem *serac
 	return t.failed(task, problem)
 }
 
-func (t *transition) requeue(task *store.Task, pause time.Duration, problem *seracv1.Problem) error {
-	if t.Stopping == seracv1.RunState_RUN_STATE_FAILED {
-		// Only a commit outlives a stop, and a table that was set aside must not see another attempt at one.
-		return t.commitUnknown(cmp.Or(t.step().Problem, problem))
+func (t *transition) requeue(task *store.Task, pause time.Duration) error {
+	if t.Halt != nil {
+		// Only a commit outlives a stop, and a run that was halted must not see another attempt at one.
+		return t.commitUnknown(t.Halt)
 	}
-	task.State, task.Due = store.Ready, t.now.Add(pause)
+	task.State, task.Due, t.Queued = store.Ready, t.now.Add(pause), t.now
 	if pause == 0 {
 		task.Due = t.repeatTime()
 		t.ready = append(t.ready, task)

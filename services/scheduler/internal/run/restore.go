@@ -33,11 +33,15 @@ func (t *transition) restoreDone(halt *seracv1.Problem) error {
 		t.step().Plan.Summary = "the trash is empty"
 	}
 	if restored < t.Restore.Files {
+		halt = cmp.Or(t.Purge.Barred, halt)
 		shortfall := fmt.Sprintf("%s: %s of %d could not be restored", table, words.Files(t.Restore.Files-restored), t.Restore.Files)
 		t.fail(&seracv1.Problem{
 			Message: joinClauses(shortfall, strings.TrimPrefix(halt.GetMessage(), table+": ")),
 			Remedy:  cmp.Or(halt.GetRemedy(), fmt.Sprintf("`serac ledger list %s` gives the reason for each.", words.Argument(table))),
 		})
+		if t.Purge.Barred != nil {
+			return t.halt(seracv1.RunState_RUN_STATE_CANCELLED, t.step().Problem)
+		}
 	}
 	return t.finishStep()
 }

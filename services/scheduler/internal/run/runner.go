@@ -1,7 +1,7 @@
 // Package run takes runs through their steps, and each step through plan, work and commit. It knows a task's kind,
 // unit and outcome, and nothing of its payload.
 //
-// Nothing is kept in memory. Each event is one transaction that locks the run, applies the event and does whatever
+// No state is kept in memory. Each event is one transaction that locks the run, applies the event and does whatever
 // has become possible, so that any replica can take any event.
 package run
 
@@ -13,6 +13,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/wake"
@@ -46,7 +47,15 @@ type Runner struct {
 	Now     func() time.Time
 	Log     *slog.Logger
 	Metrics Metrics
+
+	approvals ledger.Approvals
 }
 
 // RepeatInterval is how long a message may go unanswered before it is sent again, in case NATS has lost it.
 func (r *Runner) RepeatInterval() time.Duration { return min(r.Lease, 10*time.Second) }
+
+// Prune forgets what is no longer needed.
+func (r *Runner) Prune(ctx context.Context) error {
+	r.approvals.Forget(r.Now().Add(-r.Lease))
+	return r.Store.Write(ctx, func(tx store.Tx) error { return tx.Prune(r.Now()) })
+}

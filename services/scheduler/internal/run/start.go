@@ -1,10 +1,8 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,6 +11,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
@@ -20,8 +19,12 @@ import (
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
-// runIDLength gives 60 random bits, and an id that is short enough to type.
-const runIDLength = 12
+const (
+	// runIDLength gives 60 random bits, and an id that is short enough to type.
+	runIDLength = 12
+	// itself is the requester of the runs that nobody asked for.
+	itself = "serac"
+)
 
 // order is what a new run is to do.
 type order struct {
@@ -29,6 +32,13 @@ type order struct {
 	steps           []seracv1.Step
 	overrides       policy.Settings
 	dryRun, unasked bool
+	// trigger and reason are set when Serac starts the run by itself.
+	trigger seracv1.Trigger
+	reason  string
+	// key is the store's, for a request that has an idempotency key.
+	key string
+	// admit, if set, has the last word, once the run holds its table.
+	admit func(tx store.Tx, runID string) error
 	errand
 }
 
@@ -38,10 +48,14 @@ func (r *Runner) Start(ctx context.Context, table *seracv1.Table, request *serac
 	if err != nil {
 		return nil, err
 	}
-	return r.start(ctx, order{
+	asked := order{
 		table: table, steps: steps, overrides: request.Overrides, dryRun: request.DryRun,
 		errand: errand{StepsNamed: len(request.Steps) > 0, AllowDelete: request.AllowDelete},
-	})
+	}
+	if request.IdempotencyKey != "" {
+		return r.startOnce(ctx, asked, request.IdempotencyKey)
+	}
+	return r.start(ctx, asked)
 }
 
 // Rollback starts a run that makes another snapshot a branch's head.
@@ -81,12 +95,15 @@ func departedOrder(table *seracv1.DroppedTable, step seracv1.Step) order {
 
 // Keep takes a dropped table's files off the ledger, and counts them. It first stops a run that could put more on it.
 func (r *Runner) Keep(ctx context.Context, table *seracv1.DroppedTable) (files int64, err error) {
-	holder, err := r.Store.Read(ctx).RunHolding(table.Identity.Uuid)
-	if holder != nil {
-		err = r.Cancel(ctx, holder.View.Id)
-	}
-	if err != nil {
-		return 0, err
+	state := r.Store.Read(ctx)
+	for _, find := range []func(string) (*store.Run, error){state.RunHolding, state.RunAwaiting} {
+		run, err := find(table.Identity.Uuid)
+		if run != nil {
+			err = r.Cancel(ctx, run.View.Id)
+		}
+		if err != nil {
+			return 0, err
+		}
 	}
 	err = r.Store.Write(ctx, func(tx store.Tx) (err error) {
 		files, err = ledger.ScopeOf(table.Identity, true).Withdraw(tx)
@@ -101,7 +118,7 @@ func (r *Runner) start(ctx context.Context, asked order) (*seracv1.Run, error) {
 	}
 	run, err := r.newRun(ctx, asked)
 	if err == nil && !asked.dryRun {
-		err = r.admit(ctx, asked)
+		err = r.admit(r.Store.Read(ctx), asked)
 	}
 	if err == nil && !asked.dryRun && r.OneShot {
 		err = r.cancelLeftover(ctx, run.Lock())
@@ -110,7 +127,18 @@ func (r *Runner) start(ctx context.Context, asked order) (*seracv1.Run, error) {
 		return nil, err
 	}
 	add := func(tx store.Tx) (*store.Run, error) { return run, addRun(tx, run) }
-	if err := r.transact(ctx, add, (*transition).startStep); err != nil {
+	err = r.transact(ctx, add, func(t *transition) error {
+		if asked.admit != nil {
+			if err := asked.admit(t.tx, t.id()); err != nil {
+				return err
+			}
+		}
+		if err := t.tellStarted(); err != nil {
+			return err
+		}
+		return t.startStep()
+	})
+	if err != nil {
 		return nil, err
 	}
 	if !asked.dryRun {
@@ -127,27 +155,29 @@ func (r *Runner) newRun(ctx context.Context, asked order) (*store.Run, error) {
 		DryRun:     asked.dryRun,
 		Overrides:  asked.overrides,
 		CreateTime: timestamppb.New(r.Now().Truncate(time.Microsecond)),
+		Trigger:    asked.trigger,
+		Reason:     asked.reason,
+		Requester:  itself,
+	}
+	if !asked.Automatic && !asked.unasked {
+		caller := auth.From(ctx).Identity
+		view.Trigger, view.Requester, asked.Requester = seracv1.Trigger_TRIGGER_MANUAL, caller.Name, &caller
 	}
 	for _, step := range asked.steps {
 		view.Steps = append(view.Steps, newStep(step))
 	}
 	known := asked.table.Identity
-	start := position{Table: proto.CloneOf(known), errand: asked.errand, OwnPolicy: len(asked.overrides) > 0}
+	start := position{
+		Table: proto.CloneOf(known), errand: asked.errand, OwnPolicy: len(asked.overrides) > 0, Began: r.Now(),
+		LedgerOnly: asked.Departure != nil || asked.Restore != nil || PurgesOnly(asked.steps),
+	}
 	rules, err := r.Policies.Read(r.Store.Read(ctx))
 	if err != nil {
 		return nil, err
 	}
-	start.Policy = rules.Stated(view.Table)
-	maps.Copy(start.Policy, asked.overrides)
-	if asked.Rollback != nil {
-		branch := cmp.Or(asked.Rollback.Branch, policy.Default().Branch)
-		start.OwnPolicy = branch != cmp.Or(start.Policy["branch"], policy.Default().Branch)
-		start.Policy["branch"] = branch
-	}
-	if _, err := policy.Parse(start.Policy); err != nil {
+	if err := start.beginPolicy(rules, asked); err != nil {
 		return nil, err
 	}
-	start.LedgerOnly = asked.Departure != nil || asked.Restore != nil || PurgesOnly(asked.steps)
 	if start.LedgerOnly {
 		view.HealthBefore = asked.table.Health
 	} else {
@@ -157,7 +187,7 @@ func (r *Runner) newRun(ctx context.Context, asked order) (*store.Run, error) {
 	encoded, err := json.Marshal(start)
 	return &store.Run{
 		View: view, Catalog: known.Catalog, TableUUID: known.Uuid, OneShot: r.OneShot, Departed: asked.Departure != nil,
-		Unasked: asked.unasked, Trace: traceOf(ctx), Position: encoded,
+		Unasked: asked.unasked, Key: asked.key, Trace: traceOf(ctx), Position: encoded,
 	}, err
 }
 
@@ -171,13 +201,21 @@ func addRun(tx store.Tx, run *store.Run) error {
 		if added, err := tx.AddRun(run); added || err != nil {
 			return err
 		}
-		holder, err := tx.RunHolding(run.Lock())
+		// The run that stood in the way may have ended since.
+		other, err := tx.RunHolding(run.Lock())
+		if other == nil && err == nil && run.Key != "" {
+			other, err = tx.RunByKey(run.Key)
+		}
 		if err != nil {
 			return err
 		}
-		if holder != nil {
-			return fault.New(fault.Stale, "%s: run %s is under way", run.View.Table, holder.View.Id).
-				WithRemedy("Follow it with `serac runs watch %s`, or stop it with `serac runs cancel %[1]s`.", holder.View.Id)
+		if other != nil {
+			return underWay(run.View.Table, other)
 		}
 	}
+}
+
+func underWay(table string, holder *store.Run) error {
+	return fault.New(fault.Stale, "%s: run %s is under way", table, holder.View.Id).
+		WithRemedy("Follow it with `serac runs watch %s`, or stop it with `serac runs cancel %[1]s`.", holder.View.Id)
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
@@ -34,7 +36,15 @@ func newStep(step seracv1.Step) *seracv1.RunStep {
 	return &seracv1.RunStep{Step: step, State: seracv1.RunState_RUN_STATE_PENDING, Progress: &seracv1.Progress{}, Effect: &seracv1.Effect{}}
 }
 
+// storageOnly reports whether the run leaves the current snapshot as it is, whatever its steps find.
+func (t *transition) storageOnly() bool {
+	return !slices.ContainsFunc(t.run.View.Steps, func(step *seracv1.RunStep) bool {
+		return step.Step != seracv1.Step_STEP_EXPIRE && step.Step != seracv1.Step_STEP_ORPHANS && step.Step != seracv1.Step_STEP_PURGE
+	})
+}
+
 func (t *transition) startStep() error {
+	t.step().StartTime = timestamppb.New(t.now)
 	switch t.step().Step {
 	case seracv1.Step_STEP_PURGE:
 		return t.startPurge()
@@ -52,10 +62,10 @@ func (t *transition) fail(problem *seracv1.Problem) {
 	}
 }
 
-// finishStep goes on to the next step, or to measuring after the last.
+// finishStep goes on to the next step, or after the last to approval or to measuring.
 func (t *transition) finishStep() error {
 	step := t.step()
-	step.State = seracv1.RunState_RUN_STATE_SUCCEEDED
+	step.State, step.EndTime = seracv1.RunState_RUN_STATE_SUCCEEDED, timestamppb.New(t.now)
 	if step.Problem != nil {
 		step.State = seracv1.RunState_RUN_STATE_FAILED
 	}
@@ -63,16 +73,28 @@ func (t *transition) finishStep() error {
 	if err := t.dropPlan(); err != nil {
 		return err
 	}
-	if t.Step+1 == len(t.run.View.Steps) {
+	view := t.run.View
+	next := t.Step + 1
+	// In an approved run, the steps that had nothing to do have ended already.
+	for next < len(view.Steps) && view.Steps[next].State != seracv1.RunState_RUN_STATE_PENDING {
+		next++
+	}
+	if next == len(view.Steps) {
 		if err := t.appendPurge(); err != nil {
 			return err
 		}
 	}
+	if len(t.Draft.Lots) == 0 && (next == len(view.Steps) || view.Steps[next].Step == seracv1.Step_STEP_PURGE) {
+		// There is nothing to approve, and a purge needs no approval.
+		t.Draft.Open = false
+	}
 	switch {
-	case t.Step+1 < len(t.run.View.Steps):
-		t.Step++
+	case next < len(view.Steps):
+		t.Step = next
 		t.step().State = seracv1.RunState_RUN_STATE_RUNNING
 		return t.startStep()
+	case t.Draft.Open:
+		return t.awaitApproval()
 	case t.run.View.DryRun || t.LedgerOnly:
 		return t.end(t.verdict())
 	default:

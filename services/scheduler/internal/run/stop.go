@@ -27,6 +27,8 @@ func (r *Runner) Cancel(ctx context.Context, id string) error {
 		switch {
 		case t.run.Ended():
 			return nil
+		case t.run.Awaiting():
+			return t.turnDown(nil)
 		case t.run.OneShot != r.OneShot:
 			// This host's executor will never be given the run's commit.
 			return t.abandon(seracv1.RunState_RUN_STATE_CANCELLED, t.interruption())
@@ -45,12 +47,16 @@ func (t *transition) setAside(task *store.Task, problem *seracv1.Problem) error 
 	if err := t.tx.SetAside(t.Table, problem); err != nil {
 		return err
 	}
+	if err := t.tellSetAside(problem); err != nil {
+		return err
+	}
 	t.step().Problem = setAsideProblem(&seracv1.Table{Name: t.run.View.Table, SetAside: problem})
 	if task.Kind == workerv1.TaskKind_TASK_KIND_WORK || task.Kind == workerv1.TaskKind_TASK_KIND_COMMIT {
 		if err := t.failed(task, t.step().Problem); err != nil {
 			return err
 		}
 	}
+	t.Halt = t.step().Problem
 	return t.stop(seracv1.RunState_RUN_STATE_FAILED)
 }
 
@@ -61,17 +67,26 @@ func setAsideProblem(table *seracv1.Table) *seracv1.Problem {
 	}
 }
 
+// halt stops a run, and allows it no further request to the catalog.
+func (t *transition) halt(state seracv1.RunState, why *seracv1.Problem) error {
+	t.fail(why)
+	t.Halt = why
+	return t.stop(cmp.Or(t.Stopping, state))
+}
+
 // stop ends every task but a commit that has been attempted. The run ends in the given state after that one.
 func (t *transition) stop(state seracv1.RunState) error {
-	t.Stopping = state
+	t.Stopping, t.Plan.CommitAfter = state, time.Time{}
 	commit, err := t.attemptedCommit()
 	switch {
 	case err != nil:
 		return err
 	case commit == nil:
 		t.Plan.CommitTask = ""
-	case commit.State == store.Ready && state == seracv1.RunState_RUN_STATE_FAILED:
-		return t.commitUnknown(t.step().Problem)
+	case commit.State == store.Ready && t.Halt != nil:
+		if err := t.commitUnknown(t.Halt); err != nil {
+			return err
+		}
 	}
 	return t.tx.EndTasks(t.id(), t.Plan.CommitTask)
 }
@@ -101,8 +116,11 @@ func (t *transition) end(state seracv1.RunState) error {
 			return err
 		}
 	}
-	view.State, view.EndTime = state, timestamppb.New(t.now)
+	view.State, view.EndTime, view.Problem, view.WaitReason = state, timestamppb.New(t.now), t.Halt, ""
 	for _, step := range view.Steps {
+		if step.StartTime != nil && step.EndTime == nil {
+			step.EndTime = view.EndTime
+		}
 		view.Problem = cmp.Or(view.Problem, step.Problem)
 		switch {
 		case step.Problem != nil && (state == seracv1.RunState_RUN_STATE_FAILED || step != t.step()):
@@ -111,7 +129,7 @@ func (t *transition) end(state seracv1.RunState) error {
 			step.State = seracv1.RunState_RUN_STATE_CANCELLED
 		}
 	}
-	t.ready, t.run.Due, t.run.PruneTime = nil, time.Time{}, t.now.Add(taskRetention)
+	t.ready, t.run.PruneTime = nil, t.now.Add(taskRetention)
 	switch {
 	case view.DryRun:
 		t.run.PruneTime = t.now.Add(dryRunRetention)
@@ -130,6 +148,11 @@ func (t *transition) end(state seracv1.RunState) error {
 	view.HealthAfter = after.Health
 	if err := t.tx.EndTasks(t.id(), ""); err != nil {
 		return err
+	}
+	if len(t.Draft.Lots) > 0 {
+		if err := t.tx.DeleteDraft(t.id()); err != nil {
+			return err
+		}
 	}
 	return t.dropPlan()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"go.opentelemetry.io/otel/propagation"
@@ -23,11 +22,13 @@ type transition struct {
 	run    *store.Run
 	position
 	// amended has the run saved even though it had ended.
-	amended bool
+	wasEnded, amended bool
 
 	// These are sent once the transaction has committed.
 	ready []*store.Task
 	scans []*workerv1.ScanRequest
+	// superseded is the end of the plan whose place this run has taken.
+	superseded *transition
 }
 
 // change applies an event to a run. A run that has ended stays as it is, but the event may still look at it.
@@ -42,30 +43,41 @@ func (r *Runner) change(ctx context.Context, runID string, event func(*transitio
 }
 
 func (r *Runner) transact(ctx context.Context, lock func(store.Tx) (*store.Run, error), event func(*transition) error) error {
-	t := &transition{runner: r}
-	var wasEnded bool
-	err := r.Store.Write(ctx, func(tx store.Tx) (err error) {
-		if t.run, err = lock(tx); err != nil {
-			return err
+	var t *transition
+	err := r.Store.Write(ctx, func(tx store.Tx) error {
+		run, err := lock(tx)
+		if err == nil {
+			t, err = r.apply(tx, run, event)
 		}
-		t.tx, t.now, wasEnded = tx, r.Now(), t.run.Ended()
-		if err := json.Unmarshal(t.run.Position, &t.position); err != nil {
-			return fmt.Errorf("read run %s: %w", t.id(), err)
-		}
-		if err := event(t); err != nil || wasEnded && !t.amended {
-			return err
-		}
-		return t.advanceAndSave()
+		return err
 	})
-	if err == nil && !wasEnded {
+	for ; err == nil && t != nil && !t.wasEnded; t = t.superseded {
 		t.publish(ctx)
 	}
 	return err
 }
 
+// apply takes a locked run through an event, and saves it.
+func (r *Runner) apply(tx store.Tx, run *store.Run, event func(*transition) error) (t *transition, err error) {
+	t = &transition{runner: r, tx: tx, now: r.Now(), run: run, wasEnded: run.Ended()}
+	if t.position, err = positionOf(run); err != nil {
+		return nil, err
+	}
+	if err := event(t); err != nil || t.wasEnded && !t.amended {
+		return t, err
+	}
+	if err := t.advanceAndSave(); err != nil || t.wasEnded || !run.Ended() {
+		return t, err
+	}
+	return t, t.tellEnded()
+}
+
 func (t *transition) advanceAndSave() (err error) {
 	if err := t.advance(); err != nil {
 		return err
+	}
+	if t.run.Due = t.nextDue(); len(t.ready) > 0 {
+		t.Queued = t.now
 	}
 	if t.run.Position, err = json.Marshal(t.position); err != nil {
 		return err
@@ -119,7 +131,7 @@ func (t *transition) repeatTime() time.Time { return t.now.Add(t.runner.RepeatIn
 
 // addTask queues a task that is not a group's work, and returns its id.
 func (t *transition) addTask(kind workerv1.TaskKind) (string, error) {
-	task := &store.Task{ID: store.NewID(), RunID: t.id(), Kind: kind, State: store.Ready, Due: t.repeatTime()}
+	task := &store.Task{ID: store.NewID(), RunID: t.id(), Kind: kind, State: store.Ready, Due: t.repeatTime(), Pool: t.pool()}
 	t.ready = append(t.ready, task)
 	return task.ID, t.tx.AddTasks(task)
 }

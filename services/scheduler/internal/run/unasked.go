@@ -67,7 +67,7 @@ func (r *Runner) purgeUnasked(ctx context.Context, due store.DueTable) (started 
 	if refusal, err := r.refuseDeletion(state, deleter{name: due.Name, table: asked.table.Identity, departed: due.Dropped}); refusal != nil || err != nil {
 		return false, err
 	}
-	asked.unasked = true
+	asked.unasked, asked.trigger, asked.reason = true, seracv1.Trigger_TRIGGER_LEDGER, "files on the ledger are due"
 	_, err = r.start(ctx, asked)
 	if errors.Is(err, errNothingToPurge) || fault.Is(err, fault.Stale) || fault.Is(err, fault.Unsafe) {
 		return false, nil

@@ -24,7 +24,7 @@ func (r *Runner) Check(ctx context.Context, id string) error {
 	return err
 }
 
-// Watch sends a run now and after each change, until it has ended. Only the last has the details.
+// Watch sends a run now and after each change, until it has ended. It has its details only then, and while it awaits approval.
 func (r *Runner) Watch(ctx context.Context, id string, send func(*seracv1.Run) error) error {
 	var last *seracv1.Run
 	return r.Board.Until(ctx, id, func() (bool, error) {
@@ -32,7 +32,7 @@ func (r *Runner) Watch(ctx context.Context, id string, send func(*seracv1.Run) e
 		if err != nil || proto.Equal(view, last) {
 			return false, err
 		}
-		if last = view; view.EndTime != nil {
+		if last = proto.CloneOf(view); view.EndTime != nil || view.State == seracv1.RunState_RUN_STATE_AWAITING_APPROVAL {
 			if err := r.addDetails(ctx, view); err != nil {
 				return false, err
 			}

@@ -15,7 +15,7 @@ const queueWindow = 2
 func (t *transition) advanceWork() error {
 	plan := &t.Plan
 	if plan.CommitTask == "" && plan.Written > 0 && (plan.Written >= plan.BatchSize || plan.Writing == 0) {
-		if err := t.startCommit(); err != nil {
+		if err := t.commitWithinBudget(); err != nil {
 			return err
 		}
 	}
@@ -24,7 +24,7 @@ func (t *transition) advanceWork() error {
 		released, err := t.tx.ReleaseWork(t.id(), queueWindow, t.repeatTime())
 		t.ready = append(t.ready, released...)
 		return err
-	case plan.CommitTask != "":
+	case plan.CommitTask != "" || plan.Written > 0:
 		return nil
 	case plan.StaleGroups > 0:
 		return t.replan()

@@ -17,8 +17,10 @@ type LotState string
 const (
 	// Draft lots belong to a plan attempt that has not reported.
 	Draft LotState = "draft"
-	// Preview lots belong to a dry run's plan.
+	// Preview lots belong to a dry run's plan, or to one that awaits approval.
 	Preview LotState = "preview"
+	// Approved lots bound what their run may propose.
+	Approved LotState = "approved"
 	// Planned lots await the first attempt at their commit.
 	Planned LotState = "planned"
 	// Unconfirmed lots await word of their commit.
@@ -115,10 +117,10 @@ type LotFilter struct {
 	Unsettled bool
 }
 
-// Lots yields the lots from a key on, the oldest first, without drafts and discarded ones.
+// Lots yields the lots from a key on, the oldest first, without drafts, approved and discarded ones.
 func (r Reader) Lots(filter LotFilter, from LotKey) iter.Seq2[*Lot, error] {
 	const pageSize = 64
-	query := `SELECT ` + lotColumns + ` FROM lots WHERE (number, id) >= ($1, $2) AND state NOT IN ('draft', 'discarded')
+	query := `SELECT ` + lotColumns + ` FROM lots WHERE (number, id) >= ($1, $2) AND state NOT IN ('draft', 'approved', 'discarded')
 		AND CAST($4 AS BIGINT) IN (0, reason)`
 	var narrowing []any
 	switch {

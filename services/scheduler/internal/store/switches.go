@@ -16,14 +16,16 @@ type SwitchKey struct {
 type Switch struct {
 	SwitchKey
 	On, Configured sql.NullBool
+	// KeptOff says that someone has turned it off, and nobody has turned it on since.
+	KeptOff bool
 }
 
 // Switches returns every switch, the global ones first.
 func (r Reader) Switches() ([]Switch, error) {
 	return all(r, func(rows *sql.Rows) (s Switch, err error) {
-		err = rows.Scan(&s.Name, &s.Catalog, &s.On, &s.Configured)
+		err = rows.Scan(&s.Name, &s.Catalog, &s.On, &s.Configured, &s.KeptOff)
 		return s, err
-	}, `SELECT name, catalog, is_on, configured FROM switches ORDER BY catalog, name`)
+	}, `SELECT name, catalog, is_on, configured, kept_off FROM switches ORDER BY catalog, name`)
 }
 
 // LockSwitches returns every switch, and holds them until the transaction ends.
@@ -39,7 +41,7 @@ func (tx Tx) LockSwitches() ([]Switch, error) {
 
 // SaveSwitch writes a switch, after LockSwitches.
 func (tx Tx) SaveSwitch(s Switch) error {
-	return tx.exec(`INSERT INTO switches (name, catalog, is_on, configured) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (name, catalog) DO UPDATE SET is_on = excluded.is_on, configured = excluded.configured`,
-		int64(s.Name), s.Catalog, s.On, s.Configured)
+	return tx.exec(`INSERT INTO switches (name, catalog, is_on, configured, kept_off) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (name, catalog) DO UPDATE SET is_on = excluded.is_on, configured = excluded.configured, kept_off = excluded.kept_off`,
+		int64(s.Name), s.Catalog, s.On, s.Configured, s.KeptOff)
 }

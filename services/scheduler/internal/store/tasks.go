@@ -27,6 +27,8 @@ type Task struct {
 	RunID string
 	Kind  workerv1.TaskKind
 	State TaskState
+	// Pool is the label of the executors that may take it.
+	Pool string
 	// Ordinal and Unit name the group of a work task, and Memory and Bytes are that group's.
 	Ordinal, Unit int32
 	Memory, Bytes int64
@@ -39,13 +41,13 @@ type Task struct {
 	Executor string
 }
 
-const taskColumns = `id, run_id, kind, state, ordinal, unit, memory_bytes, bytes, due_time, epoch, reported_epoch, failures, executor`
+const taskColumns = `id, run_id, kind, state, ordinal, unit, memory_bytes, bytes, due_time, epoch, reported_epoch, failures, executor, pool`
 
 func scanTask(rows *sql.Rows) (*Task, error) {
 	var task Task
 	var due sql.NullInt64
 	err := rows.Scan(&task.ID, &task.RunID, &task.Kind, &task.State, &task.Ordinal, &task.Unit, &task.Memory, &task.Bytes,
-		&due, &task.Epoch, &task.ReportedEpoch, &task.Failures, &task.Executor)
+		&due, &task.Epoch, &task.ReportedEpoch, &task.Failures, &task.Executor, &task.Pool)
 	task.Due = timeOf(due)
 	return &task, err
 }
@@ -66,18 +68,28 @@ func (r Reader) DueTasks(state TaskState, now time.Time, oneShot bool) ([]*Task,
 		AND (SELECT one_shot FROM runs WHERE runs.id = run_id) = $3 ORDER BY due_time LIMIT 256`, state, instant(now), oneShot)
 }
 
-// CountTasks counts the tasks that have not ended, by state.
-func (r Reader) CountTasks() (map[TaskState]int64, error) {
-	return counts[TaskState](r, `SELECT state, COUNT(*) FROM tasks WHERE state IN ('held', 'ready', 'leased') GROUP BY state`)
+// CountTasks counts the tasks that have not ended, by pool and state.
+func (r Reader) CountTasks() (map[string]map[TaskState]int64, error) {
+	byPool := map[string]map[TaskState]int64{}
+	_, err := all(r, func(rows *sql.Rows) (pool string, err error) {
+		var state TaskState
+		var count int64
+		if err = rows.Scan(&pool, &state, &count); byPool[pool] == nil {
+			byPool[pool] = map[TaskState]int64{}
+		}
+		byPool[pool][state] = count
+		return pool, err
+	}, `SELECT pool, state, COUNT(*) FROM tasks WHERE state IN ('held', 'ready', 'leased') GROUP BY pool, state`)
+	return byPool, err
 }
 
 // AddTasks records tasks that have never been claimed.
 func (tx Tx) AddTasks(tasks ...*Task) error {
 	rows := make([][]any, len(tasks))
 	for i, task := range tasks {
-		rows[i] = []any{task.ID, task.RunID, int64(task.Kind), task.State, task.Ordinal, task.Unit, task.Memory, task.Bytes, task.Due.UnixMicro()}
+		rows[i] = []any{task.ID, task.RunID, int64(task.Kind), task.State, task.Ordinal, task.Unit, task.Memory, task.Bytes, task.Due.UnixMicro(), task.Pool}
 	}
-	return tx.insert(`INSERT INTO tasks (id, run_id, kind, state, ordinal, unit, memory_bytes, bytes, due_time) VALUES %s`, rows)
+	return tx.insert(`INSERT INTO tasks (id, run_id, kind, state, ordinal, unit, memory_bytes, bytes, due_time, pool) VALUES %s`, rows)
 }
 
 // Claim leases a ready task under a new epoch. It returns nil for a task in any other state.

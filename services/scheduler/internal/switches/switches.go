@@ -57,11 +57,12 @@ func Set(tx store.Tx, key store.SwitchKey, on bool) error {
 		}
 	}
 	changed := find(stored, key)
-	changed.On = valueOf(on)
+	changed.On, changed.KeptOff = valueOf(on), !on
 	return tx.SaveSwitch(changed)
 }
 
 // Configure takes over each value that the configuration has changed, or dropped, since it was last read.
+// It never turns on what someone has turned off, not even for one catalog.
 func Configure(tx store.Tx, given config.Switches) error {
 	stored, err := tx.LockSwitches()
 	if err != nil {
@@ -79,10 +80,18 @@ func Configure(tx store.Tx, given config.Switches) error {
 	for key, value := range configured {
 		s, global := find(stored, key), store.SwitchKey{Name: key.Name}
 		turnedOff := find(stored, global).Configured.Bool && !configured[global].Bool
-		if s.Configured != value || turnedOff && s.On.Bool {
-			if err := tx.SaveSwitch(store.Switch{SwitchKey: key, On: value, Configured: value}); err != nil {
-				return err
-			}
+		if s.Configured == value && (!turnedOff || !s.On.Bool) {
+			continue
+		}
+		switch s.Configured = value; {
+		case s.KeptOff:
+		case !value.Bool || !find(stored, global).KeptOff:
+			s.On = value
+		case !s.On.Bool:
+			s.On = sql.NullBool{}
+		}
+		if err := tx.SaveSwitch(s); err != nil {
+			return err
 		}
 	}
 	return nil
