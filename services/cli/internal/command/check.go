@@ -35,7 +35,7 @@ func (s *session) check(ctx context.Context, request *seracv1.CheckTableRequest)
 		return err
 	})
 	switch cause := fault.FromStatus(err); {
-	case err != nil && (ctx.Err() != nil || fault.Is(cause, fault.Transient)):
+	case err != nil && (ctx.Err() != nil || fault.Is(cause, fault.Transient) || fault.Is(cause, fault.Denied)):
 		return err
 	case err != nil:
 		return tableFailed(request.GetName(), &seracv1.Problem{Message: cause.Error(), Remedy: fault.RemedyOf(cause)})

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/cli/internal/demo"
@@ -26,29 +27,33 @@ func (a *app) demoCommand() *cobra.Command {
 The lake is a new temporary directory, or one under --state-dir. Your own configuration and catalogs are not used.`,
 		Args: asUsed,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.demo(cmd.Context()); err != nil || !serve {
+			lake, err := a.demo(cmd.Context())
+			if err != nil || !serve {
 				return err
 			}
-			return a.serve(cmd.Context(), listen)
+			return a.serveDemo(cmd.Context(), lake, listen)
 		},
 	}
-	cmd.Flags().BoolVar(&serve, "serve", false, "then keep serving the lake, as serac up does")
+	cmd.Flags().BoolVar(&serve, "serve", false, "then serve the lake in auto mode, beside a job that keeps writing to it")
 	listen.addTo(cmd)
 	return cmd
 }
 
-func (a *app) demo(ctx context.Context) error {
-	var lake *demo.Lake
+func (a *app) demo(ctx context.Context) (lake *demo.Lake, err error) {
 	var before []demo.Content
-	err := a.spin("Writing a neglected lake", func() (err error) {
+	err = a.spin("Writing a neglected lake", func() (err error) {
 		if lake, err = demo.Build(ctx, a.config.StateDir); err == nil {
 			before, err = lake.Read(ctx)
 		}
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
+	return lake, a.showDemo(ctx, lake, before)
+}
+
+func (a *app) showDemo(ctx context.Context, lake *demo.Lake, before []demo.Content) error {
 	footprint, err := lake.Footprint()
 	if err != nil {
 		return err
@@ -72,6 +77,22 @@ func (a *app) demo(ctx context.Context) error {
 	story.note("  serac --config %s runs list", render.Argument(lake.ConfigFile))
 	story.note("For your own tables, type serac tables: it finds your .pyiceberg.yaml, or takes --catalog-uri.")
 	return nil
+}
+
+// serveDemo lets the lake look after itself, while a stream keeps degrading one table.
+func (a *app) serveDemo(ctx context.Context, lake *demo.Lake, listen addresses) error {
+	if err := lake.Automate(); err != nil {
+		return err
+	}
+	story, serac := a.story(), "serac --config "+render.Argument(lake.ConfigFile)
+	story.write(story.Heading("Now the lake looks after itself"))
+	story.note("It is in auto mode, and every %s a stream litters %s again. Watch from another terminal:", demo.BurstInterval, demo.StreamingTable)
+	story.note("  %s status", serac)
+	story.note("  %s health %s --history", serac, demo.StreamingTable)
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error { return lake.Stream(ctx) })
+	both.Go(func() error { return a.serve(ctx, listen) })
+	return both.Wait()
 }
 
 // confineTo drops every setting that could lead the demo to a real catalog, server or database.
@@ -100,7 +121,7 @@ func (s *session) tour(ctx context.Context) error {
 	if s.wantsJSON() {
 		return s.tourInJSON(ctx, maintenance, expiry)
 	}
-	tables := func() error { return s.tables(ctx, "") }
+	tables := func() error { return s.tables(ctx, "", tableFilter{}) }
 	for _, stop := range []struct {
 		typed, aside string
 		show         func() error

@@ -20,7 +20,7 @@ func (a *app) droppedCommand() *cobra.Command {
 // noticeDrops lists every catalog, whatever the match, since a table may have moved to another.
 func (s *session) noticeDrops(ctx context.Context) (problems []*seracv1.CatalogProblem, err error) {
 	err = s.spin("Looking at tables", func() error {
-		refreshed, err := s.api.Tables.RefreshTables(ctx, &seracv1.RefreshTablesRequest{})
+		refreshed, err := s.refreshIfAllowed(ctx, &seracv1.RefreshTablesRequest{})
 		problems = refreshed.GetCatalogProblems()
 		return err
 	})

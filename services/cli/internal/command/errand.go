@@ -56,6 +56,11 @@ func (s *session) see(ctx context.Context, asked errand, dryRun bool, agreed *se
 	if err != nil {
 		return refusedRun(asked.table, dryRun, err)
 	}
+	return s.seeThrough(ctx, run)
+}
+
+// seeThrough follows a run that this command has set going, and cancels it if ctx ends.
+func (s *session) seeThrough(ctx context.Context, run *seracv1.Run) (*seracv1.Run, error) {
 	progress := render.NewProgress(s.stderr.file)
 	defer progress.Close()
 	defer s.announceCancelling(ctx, progress)()

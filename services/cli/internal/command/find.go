@@ -13,6 +13,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/cli/internal/render"
+	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
@@ -57,8 +58,27 @@ func (s *session) discover(ctx context.Context, name string) error {
 	return err
 }
 
+// checkMatch tells a mistyped match from one whose tables have nothing to show.
+func (s *session) checkMatch(ctx context.Context, match string) error {
+	_, err := s.find(ctx, &seracv1.RefreshTablesRequest{Match: match, DiscoverOnly: true})
+	return err
+}
+
+// catchUp looks at the lake if this command is its own host. A server has been watching all along.
+func (s *session) catchUp(ctx context.Context, request *seracv1.RefreshTablesRequest) error {
+	if !s.hosted {
+		return nil
+	}
+	return s.spin("Looking at tables", func() error {
+		if _, err := s.api.Tables.RefreshTables(ctx, request); status.Code(err) != codes.NotFound {
+			return err
+		}
+		return nil // What a match that fits nothing means is for the command to say.
+	})
+}
+
 func (s *session) refresh(ctx context.Context, request *seracv1.RefreshTablesRequest) (*seracv1.ListTablesResponse, error) {
-	refreshed, err := s.api.Tables.RefreshTables(ctx, request)
+	refreshed, err := s.refreshIfAllowed(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -72,10 +92,27 @@ func (s *session) refresh(ctx context.Context, request *seracv1.RefreshTablesReq
 			return problem.GetCatalog() == table.GetIdentity().GetCatalog()
 		})
 	})
-	if len(answered) >= int(refreshed.GetTables()) {
+	if refreshed != nil && len(answered) >= int(refreshed.GetTables()) {
 		listing.Tables = answered
 	}
 	return listing, nil
+}
+
+// refreshIfAllowed returns nil to someone who may only look, and who then sees the server's last scan.
+// It asks first, so that looking leaves no denial on the audit trail.
+func (s *session) refreshIfAllowed(ctx context.Context, request *seracv1.RefreshTablesRequest) (*seracv1.RefreshTablesResponse, error) {
+	caller, err := s.api.Admin.GetCaller(ctx, &seracv1.GetCallerRequest{})
+	if err != nil {
+		return nil, err
+	}
+	var principal auth.Principal
+	for _, grant := range caller.GetGrants() {
+		principal.Grants = append(principal.Grants, auth.Grant{Role: auth.Role(grant.GetRole()), Scope: grant.GetScope()})
+	}
+	if !principal.May(auth.Operator, policy.ParseMatch(request.GetMatch()).Scope()) {
+		return nil, nil
+	}
+	return s.api.Tables.RefreshTables(ctx, request)
 }
 
 func (s *session) noSuchTable(ctx context.Context, match, remedy string) error {

@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,58 +10,38 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
-const (
-	ledgerPage = 1000
-	stateNames = "proposed, waiting, trashed, deleted, kept, restored"
-)
+const ledgerPage = 1000
 
 func (a *app) ledgerCommand() *cobra.Command {
 	var states []string
 	var runID string
+	known := choices[seracv1.LedgerState]{"--state", "state", "LEDGER_STATE_", seracv1.LedgerState_name}
 	list := &cobra.Command{
 		Use:     "list [MATCH]",
 		Short:   "List files in the order in which they came onto the ledger",
 		Example: "  serac ledger list lake.sales --state waiting,trashed",
 		Args:    asUsed,
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			request := &seracv1.ListLedgerRequest{Match: matchOf(args), RunId: runID}
-			for _, name := range states {
-				state := seracv1.LedgerState_value["LEDGER_STATE_"+strings.ToUpper(strings.TrimSpace(name))]
-				if state == 0 {
-					return fault.New(fault.Usage, "--state: there is no state %q", name).WithRemedy("The states are %s.", stateNames)
-				}
-				request.States = append(request.States, seracv1.LedgerState(state))
+			if request.States, err = known.parseAll(states); err != nil {
+				return err
 			}
 			return a.withSession(cmd.Context(), func(s *session) error { return s.listFiles(cmd.Context(), request, s.stdout.Ledger()) })
 		},
 	}
-	list.Flags().StringSliceVar(&states, "state", nil, "list only files in these `STATES`, of: "+stateNames)
+	list.Flags().StringSliceVar(&states, "state", nil, "list only files in these `STATES`, of: "+known.String())
 	list.Flags().StringVar(&runID, "run", "", "list only the files that the run or plan with this `ID` proposed")
 	return group("ledger", "List the files that Serac means to delete, or has deleted", list)
 }
 
-// fileListing turns the pages of a ledger into text.
-type fileListing interface {
-	Page([]*seracv1.LedgerEntry) (string, error)
-	End() string
-}
-
-func (s *session) listFiles(ctx context.Context, request *seracv1.ListLedgerRequest, listing fileListing) error {
+func (s *session) listFiles(ctx context.Context, request *seracv1.ListLedgerRequest, listing pagedListing[*seracv1.LedgerEntry]) error {
 	if s.wantsJSON() {
-		listing = &render.LedgerJSON{}
+		listing = &render.EntriesJSON[*seracv1.LedgerEntry]{}
 	}
 	request.PageSize = ledgerPage
-	isEmpty := true
-	for entries, err := range s.api.LedgerPages(ctx, request) {
-		if err != nil || s.stdout.failure != nil {
-			return err
-		}
-		text, err := listing.Page(entries)
-		if err != nil {
-			return err
-		}
-		s.stdout.write(text)
-		isEmpty = isEmpty && len(entries) == 0
+	isEmpty, err := writePages(s.stdout, s.api.LedgerPages(ctx, request), listing)
+	if err != nil {
+		return err
 	}
 	if isEmpty {
 		if err := s.checkKnown(ctx, request.GetMatch()); err != nil {
@@ -82,7 +61,7 @@ func (s *session) checkKnown(ctx context.Context, match string) error {
 	if err != nil || len(onLedger.GetEntries()) > 0 {
 		return err
 	}
-	_, missing := s.find(ctx, &seracv1.RefreshTablesRequest{Match: match, DiscoverOnly: true})
+	missing := s.checkMatch(ctx, match)
 	if !fault.Is(missing, fault.NotFound) {
 		return missing
 	}

@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -18,9 +17,6 @@ import (
 
 // runsAtOnce keeps executors busy while one table plans or commits, and keeps few plans waiting to go stale.
 const runsAtOnce = 4
-
-// fewOrphans are listed for each of many tables.
-const fewOrphans = 3
 
 // job is what one plan or run command asks for.
 type job struct {
@@ -113,39 +109,14 @@ func (b *batch) runOne(ctx context.Context, table string) (*seracv1.Run, error) 
 	return run, err
 }
 
-func (b *batch) describe(ctx context.Context, run *seracv1.Run) (err error) {
+func (b *batch) describe(ctx context.Context, run *seracv1.Run) error {
 	b.printing.Lock()
 	defer b.printing.Unlock()
-	before, after, hasOrphans := b.stdout.RunAround(b.warned.Abridge(run), b.many)
 	if !b.many {
 		// With no bar left to draw around, a long list goes straight out.
 		b.progress.Close()
 	}
-	out := b.progress.Around(b.stdout.file)
-	b.stdout.writeVia(out, before)
-	if hasOrphans && ctx.Err() == nil {
-		err = b.listOrphans(ctx, run, out)
-	}
-	b.stdout.writeVia(out, after)
-	return err
-}
-
-// listOrphans lists every candidate of a dry run, or a few of them among many tables.
-func (b *batch) listOrphans(ctx context.Context, run *seracv1.Run, out io.Writer) error {
-	request := &seracv1.ListLedgerRequest{RunId: run.GetId(), Reason: seracv1.LedgerReason_LEDGER_REASON_ORPHAN, PageSize: ledgerPage}
-	if b.many {
-		request.PageSize = fewOrphans
-		page, err := b.api.Ledger.ListLedger(ctx, request)
-		b.stdout.writeVia(out, b.stdout.FewOrphans(run, page.GetEntries()))
-		return err
-	}
-	for entries, err := range b.api.LedgerPages(ctx, request) {
-		if err != nil || b.stdout.failure != nil {
-			return err
-		}
-		b.stdout.writeVia(out, b.stdout.Orphans(entries))
-	}
-	return nil
+	return b.writeRun(ctx, b.progress.Around(b.stdout.file), run, b.stdout.RunAround(b.warned.Abridge(run), b.many), b.many)
 }
 
 func (b *batch) start(ctx context.Context, table string) (*seracv1.Run, error) {
@@ -162,7 +133,7 @@ func (b *batch) start(ctx context.Context, table string) (*seracv1.Run, error) {
 // refusedRun gives a run that was refused as a failed one without an id, so that every table has its place in the result.
 func refusedRun(table string, dryRun bool, err error) (*seracv1.Run, error) {
 	refusal := fault.FromStatus(err)
-	if fault.Is(refusal, fault.Usage) || fault.Is(refusal, fault.Transient) {
+	if slices.Contains([]fault.Class{fault.Usage, fault.Transient, fault.Unauthenticated, fault.Denied}, fault.ClassOf(refusal)) {
 		return nil, err
 	}
 	return &seracv1.Run{
@@ -171,7 +142,7 @@ func refusedRun(table string, dryRun bool, err error) (*seracv1.Run, error) {
 	}, nil
 }
 
-// watchOrCancel follows a run to its end. When ctx ends it cancels the run, and still follows it.
+// watchOrCancel follows a run to its end, or until it waits for approval. When ctx ends it cancels the run, and still follows it.
 func (s *session) watchOrCancel(ctx context.Context, id string, update func(*seracv1.Run)) (*seracv1.Run, error) {
 	watching, abandon := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer abandon(nil)
@@ -180,7 +151,7 @@ func (s *session) watchOrCancel(ctx context.Context, id string, update func(*ser
 			abandon(fault.New(fault.Failed, "run %s was not cancelled: %w", id, fault.FromStatus(err)).WithRemedy("Try serac runs cancel %s.", id))
 		}
 	})()
-	run, err := s.api.Watch(watching, id, update)
+	run, err := s.api.WatchToApproval(watching, id, update)
 	if err != nil && watching.Err() != nil {
 		return nil, context.Cause(watching)
 	}
@@ -193,7 +164,7 @@ func runFailed(ctx context.Context, run *seracv1.Run) error {
 	for _, problem := range render.Problems(run) {
 		errs = append(errs, tableFailed(run.GetTable(), problem))
 	}
-	if run.GetState() == seracv1.RunState_RUN_STATE_CANCELLED && ctx.Err() == nil {
+	if run.GetState() == seracv1.RunState_RUN_STATE_CANCELLED && len(errs) == 0 && ctx.Err() == nil {
 		errs = append(errs, fault.New(fault.Failed, "%s: the run was cancelled", run.GetTable()))
 	}
 	return errors.Join(errs...)

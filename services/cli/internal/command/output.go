@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"io"
+	"iter"
 	"os"
 
 	"google.golang.org/protobuf/proto"
@@ -48,6 +49,29 @@ func (a *app) print(message proto.Message, text string) (err error) {
 	}
 	a.stdout.write(text)
 	return nil
+}
+
+// pagedListing turns the pages of a listing that may be endless into text.
+type pagedListing[Entry any] interface {
+	Page([]Entry) (string, error)
+	End() string
+}
+
+// writePages writes each page as it arrives, and stops if nobody is reading. It leaves the End to the caller.
+func writePages[Entry any](out *stream, pages iter.Seq2[[]Entry, error], listing pagedListing[Entry]) (isEmpty bool, err error) {
+	isEmpty = true
+	for entries, err := range pages {
+		if err != nil || out.failure != nil {
+			return false, err
+		}
+		text, err := listing.Page(entries)
+		if err != nil {
+			return false, err
+		}
+		out.write(text)
+		isEmpty = isEmpty && len(entries) == 0
+	}
+	return isEmpty, nil
 }
 
 // spin shows an activity on the terminal for as long as work takes.

@@ -22,6 +22,7 @@ import (
 type app struct {
 	config config.Options
 	server string
+	access accessFlags
 	output string
 	stdout *stream
 	stderr *stream
@@ -51,10 +52,13 @@ func untilInterrupted() context.Context {
 
 func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
-	root := group("serac", "Keep Apache Iceberg tables healthy",
-		a.demoCommand(), a.tablesCommand(), a.healthCommand(), a.planCommand(), a.runCommand(),
-		a.runsCommand(), a.resumeCommand(), a.ledgerCommand(), a.trashCommand(), a.droppedCommand(), a.switchCommand(),
-		a.checkCommand(), a.rollbackCommand(), a.telemetryCommand(), a.upCommand())
+	root := group("serac", "Keep Apache Iceberg tables healthy")
+	section(root, "Get started", a.demoCommand(), a.upCommand())
+	section(root, "Look", a.statusCommand(), a.tablesCommand(), a.healthCommand(), a.telemetryCommand())
+	section(root, "Maintain", a.planCommand(), a.runCommand(), a.runsCommand())
+	section(root, "Govern", a.policyCommand(), a.pauseCommand(), a.resumeCommand(), a.switchCommand(), a.auditCommand(), a.whoamiCommand())
+	section(root, "Give storage back", a.ledgerCommand(), a.trashCommand(), a.droppedCommand())
+	section(root, "Repair", a.checkCommand(), a.rollbackCommand())
 	root.Long = `Serac keeps Apache Iceberg tables healthy.
 
 TABLE is catalog.namespace.table. MATCH is a catalog, a namespace, a table or a glob.
@@ -70,7 +74,8 @@ Without --config or --catalog-uri, the catalogs are those of your .pyiceberg.yam
 	flags.StringVar(&a.config.File, "config", "", "read the configuration from `FILE`")
 	flags.StringVar(&a.config.CatalogURI, "catalog-uri", "", "use the catalog at `[NAME=]URI`")
 	flags.StringVar(&a.config.StateDir, "state-dir", "", "keep history in `DIR` (default ~/.local/state/serac)")
-	flags.StringVar(&a.server, "server", os.Getenv("SERAC_SERVER"), "call the Serac at gRPC address `ADDR`")
+	flags.StringVar(&a.server, "server", os.Getenv("SERAC_SERVER"), "call the Serac at gRPC address `[tls://]ADDR`")
+	a.addConnectFlags(flags)
 	flags.StringVarP(&a.output, "output", "o", "table", "print results as `table|json`")
 	return root
 }
@@ -85,17 +90,26 @@ func (a *app) checkFlags(cmd *cobra.Command, _ []string) error {
 	return nil
 }
 
+// section adds commands under a title of their own in the help.
+func section(parent *cobra.Command, title string, commands ...*cobra.Command) {
+	parent.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+	}
+	parent.AddCommand(commands...)
+}
+
 // group returns a command that only holds others.
 func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
-	var names []string
-	for _, command := range commands {
-		names = append(names, command.Name())
-	}
 	parent := &cobra.Command{
 		Use: name, Short: summary, Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return cmd.Help()
+			}
+			var names []string
+			for _, command := range cmd.Commands() {
+				names = append(names, command.Name())
 			}
 			return misuse(cmd, "unknown command %q; the nearest is %q", args[0], policy.Nearest(args[0], names))
 		},

@@ -14,38 +14,61 @@ import (
 const maxRunsPage = 500
 
 func (a *app) runsCommand() *cobra.Command {
-	var limit int
-	list := &cobra.Command{
-		Use: "list [MATCH]", Short: "List runs, the newest first", Args: asUsed,
-		RunE: a.calling(func(ctx context.Context, s *session, args []string) error {
-			return s.listRuns(ctx, matchOf(args), limit)
-		}),
-	}
-	list.Flags().IntVar(&limit, "limit", 50, "list at most `N` runs")
-	return group("runs", "List, show, watch and cancel runs", list,
-		&cobra.Command{Use: "show RUN", Short: "Show all that a run did", Args: asUsed, RunE: a.calling(showRun)},
+	return group("runs", "List, show, watch, cancel and approve runs", a.listRunsCommand(),
+		&cobra.Command{Use: "show RUN", Short: "Show all that a run did, or the plan that it waits with", Args: asUsed, RunE: a.calling(showRun)},
 		&cobra.Command{Use: "watch RUN", Short: "Follow a run to its end; Ctrl-C leaves it running", Args: asUsed, RunE: a.calling(watchRun)},
-		&cobra.Command{Use: "cancel RUN", Short: "Stop a run; what it has committed stays", Args: asUsed, RunE: a.calling(cancelRun)})
+		&cobra.Command{Use: "cancel RUN", Short: "Stop a run; what it has committed stays", Args: asUsed, RunE: a.calling(cancelRun)},
+		a.approveCommand(), a.rejectCommand())
 }
 
-func (s *session) listRuns(ctx context.Context, match string, limit int) error {
-	if limit < 1 {
-		return fault.New(fault.Usage, "--limit must be above zero")
+func (a *app) listRunsCommand() *cobra.Command {
+	var limit int
+	var states []string
+	var trigger string
+	knownStates := choices[seracv1.RunState]{"--state", "state", "RUN_STATE_", seracv1.RunState_name}
+	knownTriggers := choices[seracv1.Trigger]{"--trigger", "trigger", "TRIGGER_", seracv1.Trigger_name}
+	cmd := &cobra.Command{
+		Use:     "list [MATCH]",
+		Short:   "List runs, the newest first",
+		Example: "  serac runs list --state awaiting-approval",
+		Args:    asUsed,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if limit < 1 {
+				return fault.New(fault.Usage, "--limit must be above zero")
+			}
+			request := &seracv1.ListRunsRequest{Match: matchOf(args)}
+			if request.States, err = knownStates.parseAll(states); err == nil && trigger != "" {
+				request.Trigger, err = knownTriggers.parse(trigger)
+			}
+			if err != nil {
+				return err
+			}
+			return a.withSession(cmd.Context(), func(s *session) error { return s.listRuns(cmd.Context(), request, limit) })
+		},
 	}
+	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N` runs")
+	cmd.Flags().StringSliceVar(&states, "state", nil, "list only runs in these `STATES`, of: "+knownStates.String())
+	cmd.Flags().StringVar(&trigger, "trigger", "", "list only runs with this `TRIGGER`, of: "+knownTriggers.String())
+	return cmd
+}
+
+func (s *session) listRuns(ctx context.Context, request *seracv1.ListRunsRequest, limit int) error {
 	all := &seracv1.ListRunsResponse{}
 	for more := true; more; more = all.NextPageToken != "" && len(all.Runs) < limit {
-		page, err := s.api.Runs.ListRuns(ctx, &seracv1.ListRunsRequest{
-			Match: match, PageSize: int32(min(limit-len(all.Runs), maxRunsPage)), PageToken: all.NextPageToken,
-		})
+		request.PageSize, request.PageToken = int32(min(limit-len(all.Runs), maxRunsPage)), all.NextPageToken
+		page, err := s.api.Runs.ListRuns(ctx, request)
 		if err != nil {
 			return err
 		}
 		all.Runs, all.NextPageToken = append(all.Runs, page.GetRuns()...), page.GetNextPageToken()
 	}
 	text := s.stdout.Runs(all.Runs)
-	if len(all.Runs) == 0 {
+	switch {
+	case len(all.Runs) == 0 && (len(request.GetStates()) > 0 || request.GetTrigger() != seracv1.Trigger_TRIGGER_UNSPECIFIED):
+		text = s.stdout.Note("No such runs.")
+	case len(all.Runs) == 0:
 		text = s.stdout.Note("No runs yet.")
-	} else if all.NextPageToken != "" {
+	case all.NextPageToken != "":
 		text += s.stdout.Note("There are older runs: raise --limit to see them.")
 	}
 	return s.print(all, text)
@@ -56,13 +79,20 @@ func showRun(ctx context.Context, s *session, args []string) error {
 	if err != nil {
 		return err
 	}
-	return s.print(response.GetRun(), s.stdout.RunInFull(response.GetRun()))
+	run := response.GetRun()
+	if s.wantsJSON() {
+		return s.print(run, "")
+	}
+	return s.writeRun(ctx, s.stdout.file, run, s.stdout.RunInFull(run), false)
 }
 
 func watchRun(ctx context.Context, s *session, args []string) error {
 	response, err := s.api.Runs.GetRun(ctx, &seracv1.GetRunRequest{Id: args[0]})
 	if err != nil {
 		return err
+	}
+	if response.GetRun().GetState() == seracv1.RunState_RUN_STATE_AWAITING_APPROVAL && !s.hosted {
+		s.stderr.note("The run is waiting for serac runs approve %s.", response.GetRun().GetId())
 	}
 	run, err := s.follow(ctx, response.GetRun())
 	if err != nil {
@@ -94,5 +124,8 @@ func (s *session) follow(ctx context.Context, run *seracv1.Run) (*seracv1.Run, e
 	defer progress.Close()
 	update, done := progress.Track(run.GetTable())
 	defer done()
+	if s.hosted { // Nobody can approve anything while this command holds the state directory.
+		return s.api.WatchToApproval(ctx, run.GetId(), update)
+	}
 	return s.api.Watch(ctx, run.GetId(), update)
 }

@@ -41,7 +41,7 @@ func Build(ctx context.Context, parent string) (*Lake, error) {
 		return nil, fmt.Errorf("make the demo's directory: %w", err)
 	}
 	lake := &Lake{Dir: dir, ConfigFile: filepath.Join(dir, "serac.yaml")}
-	if err := errors.Join(lake.writeConfig(), lake.writeTables(ctx)); err != nil {
+	if err := errors.Join(os.WriteFile(lake.ConfigFile, []byte(lake.config()), 0o600), lake.writeTables(ctx)); err != nil {
 		return nil, errors.Join(fmt.Errorf("write the demo's lake: %w", err), os.RemoveAll(dir))
 	}
 	return lake, nil
@@ -69,10 +69,9 @@ func (l *Lake) warehouseDir() string { return filepath.Join(l.Dir, "warehouse") 
 
 func (l *Lake) warehouse() string { return "file://" + l.warehouseDir() }
 
-func (l *Lake) writeConfig() error {
-	content := fmt.Sprintf("state-dir: %q\ncatalog:\n  %s:\n    uri: %q\n    warehouse: %q\n",
+func (l *Lake) config() string {
+	return fmt.Sprintf("state-dir: %q\ncatalog:\n  %s:\n    uri: %q\n    warehouse: %q\n",
 		filepath.Join(l.Dir, "state"), Catalog, "sqlite:///"+l.database(), l.warehouse())
-	return os.WriteFile(l.ConfigFile, []byte(content), 0o600)
 }
 
 func (l *Lake) writeTables(ctx context.Context) error {
@@ -83,7 +82,17 @@ func (l *Lake) writeTables(ctx context.Context) error {
 
 // eachTable works on all the tables at once.
 func (l *Lake) eachTable(ctx context.Context, work func(context.Context, catalog.Catalog, int, recipe) error) error {
-	db, err := sql.Open("sqlite", "file:"+url.PathEscape(l.database())+"?_pragma=synchronous(off)")
+	return l.withCatalog(func(tables catalog.Catalog) error {
+		workers, ctx := errgroup.WithContext(ctx)
+		for index, recipe := range recipes() {
+			workers.Go(func() error { return work(ctx, tables, index, recipe) })
+		}
+		return workers.Wait()
+	})
+}
+
+func (l *Lake) withCatalog(work func(catalog.Catalog) error) error {
+	db, err := sql.Open("sqlite", "file:"+url.PathEscape(l.database())+"?_pragma=synchronous(off)&_pragma=busy_timeout(10000)&_txlock=immediate")
 	if err != nil {
 		return err
 	}
@@ -93,9 +102,5 @@ func (l *Lake) eachTable(ctx context.Context, work func(context.Context, catalog
 	if err != nil {
 		return err
 	}
-	workers, ctx := errgroup.WithContext(ctx)
-	for index, recipe := range recipes() {
-		workers.Go(func() error { return work(ctx, tables, index, recipe) })
-	}
-	return workers.Wait()
+	return work(tables)
 }

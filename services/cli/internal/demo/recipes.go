@@ -31,17 +31,20 @@ func recipes() []recipe {
 	return []recipe{customers(), orders(), stock(), clicks()}
 }
 
+const clickCommits, clicksPerCommit = 100, 300
+
 func clicks() recipe {
-	const commits, rowsPerCommit = 100, 300
 	return recipe{
 		namespace: "web", name: "clicks",
-		story: fmt.Sprintf("a stream that made %d tiny commits", commits),
+		story: fmt.Sprintf("a stream that made %d tiny commits", clickCommits),
 		columns: []column{
 			id(), timestamp("clicked_at", time.Second), below("user_id", 5000),
 			oneOf("page", "/", "/search", "/product", "/cart", "/checkout", "/help"),
 			oneOf("device", "phone", "laptop", "tablet"),
 		},
-		history: func(ctx context.Context, w *writer) error { return w.appendCommits(ctx, commits, 1, rowsPerCommit) },
+		history: func(ctx context.Context, w *writer) error {
+			return w.appendCommits(ctx, clickCommits, 1, clicksPerCommit)
+		},
 	}
 }
 

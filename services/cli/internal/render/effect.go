@@ -10,8 +10,10 @@ import (
 
 // effect says what a step changed.
 func effect(step *seracv1.RunStep) string {
-	effect := step.GetEffect()
-	var parts []string
+	return cmp.Or(strings.Join(changes(step.GetEffect()), ", "), "committed")
+}
+
+func changes(effect *seracv1.Effect) (parts []string) {
 	replaced := func(noun string, removed, added int64) {
 		if removed+added > 0 {
 			parts = append(parts, fmt.Sprintf("%s → %s", Count(removed, noun), number(added).text))
@@ -45,7 +47,7 @@ func effect(step *seracv1.RunStep) string {
 	counted(effect.GetFilesKept(), "file", "kept (serac ledger list --state kept says why)")
 	counted(effect.GetFilesRestored(), "file", "restored")
 	counted(effect.GetSnapshotsUndone(), "commit", "undone")
-	return cmp.Or(strings.Join(parts, ", "), "committed")
+	return parts
 }
 
 func toPurge(predicted *seracv1.Effect) string {

@@ -29,6 +29,13 @@ func (g *grid) head(titles ...string) {
 
 func (g *grid) row(cells ...span) { g.rows = append(g.rows, cells) }
 
+// fact adds a label and its text, if there is any.
+func (g *grid) fact(label, text string) {
+	if text != "" {
+		g.row(faint.text(label), plain.text(text))
+	}
+}
+
 func (g *grid) dropColumn(column int) {
 	g.align = g.align[:column] + g.align[column+1:]
 	for index, row := range g.rows {

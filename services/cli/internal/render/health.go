@@ -1,13 +1,13 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/dustin/go-humanize"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
 // shownRows is how many partitions or file groups are listed. JSON has more.
@@ -22,6 +22,7 @@ func (s Style) Health(table *seracv1.Table) string {
 	p.signals(table)
 	p.partitions(health.GetPartitions())
 	p.findings(health.GetFindings())
+	p.governance(table)
 	p.line()
 	p.advice(table)
 	return p.String()
@@ -81,10 +82,9 @@ func (p *page) findings(findings []*seracv1.Finding) {
 	if len(findings) == 0 {
 		return
 	}
-	inks := map[seracv1.Severity]ink{seracv1.Severity_SEVERITY_WARNING: yellow, seracv1.Severity_SEVERITY_CRITICAL: red}
 	list := grid{indent: 2, align: "ll"}
 	for _, finding := range findings {
-		list.row(cmp.Or(inks[finding.GetSeverity()], faint).text(word(finding.GetSeverity(), "SEVERITY_")), plain.text(finding.GetSummary()))
+		list.row(severity(finding.GetSeverity()), plain.text(finding.GetSummary()))
 		if finding.GetRemedy() != "" {
 			list.row(span{}, faint.text(finding.GetRemedy()))
 		}
@@ -103,9 +103,17 @@ func (p *page) advice(table *seracv1.Table) {
 	case table.GetSetAside() != nil:
 		p.hang([]span{red.text("Set aside: ")}, plain.text(oneLine(table.GetSetAside().GetMessage())))
 		p.line(plain.text("Once that is resolved: "), bold.textf("serac resume %s", name))
-	case slices.ContainsFunc(table.GetHealth().GetFindings(), curable):
-		p.line(plain.text("Next: "), bold.textf("serac run %s", name))
-	default:
+	case !slices.ContainsFunc(table.GetHealth().GetFindings(), curable):
 		p.line(plain.text("The table needs no maintenance."))
+	case table.GetPause() != nil:
+		p.line(plain.text("Once the pause may end: "), bold.textf("serac resume %s", Argument(table.GetPause().GetMatch())))
+	case modeOf(table) == policy.ModeOff:
+		p.line(plain.text("To see what turned it off: "), bold.textf("serac policy explain %s", name))
+	case modeOf(table) == policy.ModeApprove:
+		p.line(plain.text("To see a plan, and approve it: "), bold.textf("serac run %s", name))
+	case modeOf(table) == policy.ModeAuto:
+		p.line(plain.text("To maintain it without waiting: "), bold.textf("serac run %s", name))
+	default:
+		p.line(plain.text("Next: "), bold.textf("serac run %s", name))
 	}
 }

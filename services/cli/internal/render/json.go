@@ -6,11 +6,12 @@ import (
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
-
-	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 )
 
-// JSON returns a message in protobuf's JSON form. Zeros are written too, so that a score of 0 is not missing.
+// withZeros keeps a score of 0 from going missing.
+var withZeros = protojson.MarshalOptions{EmitDefaultValues: true}
+
+// JSON returns a message in protobuf's JSON form. Zeros are written too.
 func JSON(message proto.Message) (string, error) {
 	var out bytes.Buffer
 	err := writeJSON(&out, message, "")
@@ -18,7 +19,7 @@ func JSON(message proto.Message) (string, error) {
 }
 
 func writeJSON(out *bytes.Buffer, message proto.Message, margin string) error {
-	compact, err := protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(message)
+	compact, err := withZeros.Marshal(message)
 	if err != nil {
 		return err
 	}
@@ -26,21 +27,22 @@ func writeJSON(out *bytes.Buffer, message proto.Message, margin string) error {
 	return json.Indent(out, compact, margin, "  ")
 }
 
-// LedgerJSON writes all the pages of a listing as one ListLedgerResponse. A listing that breaks off is not valid JSON.
-type LedgerJSON struct {
+// EntriesJSON writes all the pages of the ledger or the audit trail as one response.
+// A listing that breaks off is not valid JSON.
+type EntriesJSON[Entry proto.Message] struct {
 	begun bool
 }
 
-const ledgerOpening = "{\n  \"entries\": ["
+const entriesOpening = "{\n  \"entries\": ["
 
 // Page returns the text for the next entries.
-func (j *LedgerJSON) Page(entries []*seracv1.LedgerEntry) (string, error) {
+func (j *EntriesJSON[Entry]) Page(entries []Entry) (string, error) {
 	const margin = "    "
 	var out bytes.Buffer
 	for _, entry := range entries {
 		lead := ","
 		if !j.begun {
-			lead, j.begun = ledgerOpening, true
+			lead, j.begun = entriesOpening, true
 		}
 		out.WriteString(lead + "\n" + margin)
 		if err := writeJSON(&out, entry, margin); err != nil {
@@ -51,10 +53,10 @@ func (j *LedgerJSON) Page(entries []*seracv1.LedgerEntry) (string, error) {
 }
 
 // End closes the message.
-func (j *LedgerJSON) End() string {
+func (j *EntriesJSON[Entry]) End() string {
 	const closing = "],\n  \"nextPageToken\": \"\"\n}\n"
 	if !j.begun {
-		return ledgerOpening + closing
+		return entriesOpening + closing
 	}
 	return "\n  " + closing
 }

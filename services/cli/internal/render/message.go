@@ -20,11 +20,15 @@ func (s Style) Heading(format string, args ...any) string {
 // Error returns a cause and, if there is one, its remedy.
 func (s Style) Error(cause, remedy string) string {
 	p := s.page()
-	p.hang([]span{red.text("error: ")}, plain.text(oneLine(cause)))
-	if remedy != "" {
-		p.hang([]span{spaces(len("error: "))}, plain.text(remedy))
-	}
+	p.problem(red.text("error: "), cause, remedy)
 	return p.String()
+}
+
+func (p *page) problem(label span, cause, remedy string) {
+	p.hang([]span{label}, plain.text(oneLine(cause)))
+	if remedy != "" {
+		p.hang([]span{spaces(label.width())}, plain.text(remedy))
+	}
 }
 
 func oneLine(message string) string {

@@ -66,10 +66,12 @@ func (p *Progress) Track(table string) (update func(*seracv1.Run), done func()) 
 		return func(*seracv1.Run) {}, func() {}
 	}
 	var current atomic.Pointer[seracv1.RunStep]
+	var latest atomic.Pointer[seracv1.Run]
 	bar := p.bars.New(0, mpb.BarStyle().Lbound("").Filler("━").Tip("━").Padding("·").Rbound(""), mpb.BarWidth(24),
 		mpb.PrependDecorators(decor.Name("  "+safe(table)+" ", decor.WCSyncWidthR)),
-		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return activity(current.Load()) })))
+		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return activity(latest.Load(), current.Load()) })))
 	update = func(run *seracv1.Run) {
+		latest.Store(run)
 		for _, step := range run.GetSteps() {
 			if step.GetState() == seracv1.RunState_RUN_STATE_RUNNING {
 				current.Store(step)
@@ -81,9 +83,13 @@ func (p *Progress) Track(table string) (update func(*seracv1.Run), done func()) 
 	return update, func() { bar.Abort(true) }
 }
 
-func activity(step *seracv1.RunStep) string {
+func activity(run *seracv1.Run, step *seracv1.RunStep) string {
 	progress := step.GetProgress()
 	switch {
+	case awaitsApproval(run):
+		return " " + waiting
+	case run.GetWaitReason() != "":
+		return " " + safe(run.GetWaitReason())
 	case step == nil:
 		return " waiting"
 	case isPurge(step):

@@ -24,9 +24,10 @@ func requireText(t *testing.T, want, got string) {
 }
 
 func amongMany(run *seracv1.Run) string {
-	before, after, _ := render.Style{}.RunAround(run, true)
-	return before + after
+	return whole(render.Style{}.RunAround(run, true))
 }
+
+func whole(parts render.Parts) string { return parts.Before + parts.After }
 
 func someTables(t *testing.T) []*seracv1.Table {
 	return parse(t, &seracv1.ListTablesResponse{}, `
@@ -71,7 +72,7 @@ func TestNamesFromTheLakeCannotDriveTheTerminalOrTheShell(t *testing.T) {
 	run := &seracv1.Run{Table: name, Steps: []*seracv1.RunStep{{Skips: []*seracv1.Skip{{Reason: name, Example: name}}}}}
 	style := render.Style{}
 	for _, text := range []string{
-		style.Tables([]*seracv1.Table{table}), style.Health(table), style.Run(run), style.RunInFull(run), style.Runs([]*seracv1.Run{run}),
+		style.Tables([]*seracv1.Table{table}), style.Health(table), style.Run(run), whole(style.RunInFull(run)), style.Runs([]*seracv1.Run{run}),
 		style.Workload(&seracv1.Workload{Table: name}), style.Error(name, name), style.Note("%s", name),
 	} {
 		require.Contains(t, text, shown)

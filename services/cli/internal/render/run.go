@@ -2,7 +2,6 @@ package render
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,8 @@ const (
 	planned    = "with work to do"
 	idle       = "with nothing to do"
 	started    = "started"
+	waiting    = "awaiting approval"
+	rejected   = "rejected"
 	refused    = "refused"
 	failed     = "failed"
 	cancelled  = "cancelled"
@@ -27,15 +28,23 @@ const (
 // Run tells what a run did, or what a dry run would do. It leaves the cause of a failure to an error.
 func (s Style) Run(run *seracv1.Run) string { return s.run(run).String() }
 
-// RunAround is Run in two parts, between which the Orphans of a dry run belong, if it found any.
-// Among many, a table with nothing to do gives the reason of one step only.
-func (s Style) RunAround(run *seracv1.Run, amongMany bool) (before, after string, hasOrphans bool) {
+// Parts is the text of a run, between whose halves the Orphans of its plan belong, if it found any.
+type Parts struct {
+	Before, After string
+	HasOrphans    bool
+}
+
+func (p *page) parts() Parts {
+	return Parts{Before: p.String()[:p.gap], After: p.String()[p.gap:], HasOrphans: p.gap > 0}
+}
+
+// RunAround is Run in parts. Among many, a table with nothing to do gives the reason of one step only.
+func (s Style) RunAround(run *seracv1.Run, amongMany bool) Parts {
 	steps := run.GetSteps()
 	if amongMany && outcome(run) == idle && len(steps) > 0 && !slices.ContainsFunc(steps, hasSkips) {
-		return s.idleRun(run), "", false
+		return Parts{Before: s.idleRun(run)}
 	}
-	p := s.run(run)
-	return p.String()[:p.gap], p.String()[p.gap:], p.gap > 0
+	return s.run(run).parts()
 }
 
 func (s Style) run(run *seracv1.Run) *page {
@@ -49,6 +58,7 @@ func (s Style) run(run *seracv1.Run) *page {
 		})
 	}
 	p.steps(run, steps)
+	p.howToDecide(run)
 	return p
 }
 
@@ -63,30 +73,6 @@ func (s Style) idleRun(run *seracv1.Run) string {
 	return p.String()
 }
 
-// RunInFull tells all that is known of a run.
-func (s Style) RunInFull(run *seracv1.Run) string {
-	p := s.page()
-	p.headline(run)
-	p.steps(run, run.GetSteps())
-	p.line()
-	list := grid{indent: 2, align: "ll"}
-	list.row(faint.text("run"), plain.text(run.GetId()))
-	list.row(faint.text("started"), plain.text(run.GetCreateTime().AsTime().Local().Format(time.DateTime+" MST")))
-	for _, key := range slices.Sorted(maps.Keys(run.GetOverrides())) {
-		list.row(faint.text("set"), plain.textf("%s=%s", key, run.GetOverrides()[key]))
-	}
-	for _, step := range run.GetSteps() {
-		for _, id := range step.GetSnapshotIds() {
-			list.row(faint.text("snapshot"), plain.textf("%d (%s)", id, StepName(step.GetStep())))
-		}
-	}
-	for _, problem := range Problems(run) {
-		list.row(red.text("problem"), plain.text(strings.TrimSpace(oneLine(problem.GetMessage())+". "+problem.GetRemedy())))
-	}
-	p.grid(list)
-	return p.String()
-}
-
 // Totals sums up the runs of one command.
 func (s Style) Totals(runs []*seracv1.Run, took time.Duration) string {
 	outcomes := tallies{}
@@ -96,17 +82,17 @@ func (s Style) Totals(runs []*seracv1.Run, took time.Duration) string {
 	p := s.page()
 	p.line()
 	p.line(plain.textf("%s in %s: %s", Count(len(runs), "table"), elapsed(took),
-		outcomes.list(maintained, planned, started, idle, refused, failed, cancelled)))
+		outcomes.list(maintained, planned, started, waiting, idle, refused, rejected, failed, cancelled)))
 	return p.String()
 }
 
 // Runs lists runs, a line for each.
 func (s Style) Runs(runs []*seracv1.Run) string {
-	list := grid{align: "llllrl", clipped: true}
-	list.head("run", "table", "state", "started", "took", "result")
+	list := grid{align: "llllllrl", clipped: true}
+	list.head("run", "table", "state", "trigger", "by", "started", "took", "result")
 	for _, run := range runs {
 		list.row(plain.text(run.GetId()), plain.text(run.GetTable()), mark(run).ink.text(word(run.GetState(), "RUN_STATE_")),
-			plain.text(humanize.Time(run.GetCreateTime().AsTime())), plain.text(duration(run)), plain.text(result(run)))
+			plain.text(triggerName(run)), plain.text(run.GetRequester()), plain.text(ago(run.GetCreateTime())), plain.text(duration(run)), plain.text(result(run)))
 	}
 	p := s.page()
 	p.grid(list)
@@ -156,6 +142,10 @@ func outcome(run *seracv1.Run) string {
 		return refused
 	case state == seracv1.RunState_RUN_STATE_FAILED:
 		return failed
+	case awaitsApproval(run):
+		return waiting
+	case isRejection(run.GetApproval()):
+		return rejected
 	case state == seracv1.RunState_RUN_STATE_CANCELLED:
 		return cancelled
 	case state != seracv1.RunState_RUN_STATE_SUCCEEDED:
@@ -188,6 +178,7 @@ func mark(run *seracv1.Run) span {
 	return map[string]span{
 		maintained: green.text("✓"), planned: yellow.text("→"), idle: plain.text("·"),
 		started: plain.text("→"), refused: red.text("✗"), failed: red.text("✗"), cancelled: yellow.text("✗"),
+		waiting: yellow.text("?"), rejected: yellow.text("✗"),
 	}[outcome(run)]
 }
 
@@ -195,7 +186,13 @@ func duration(run *seracv1.Run) string {
 	if run.GetEndTime() == nil {
 		return ""
 	}
-	return elapsed(run.GetEndTime().AsTime().Sub(run.GetCreateTime().AsTime()))
+	start := run.GetCreateTime()
+	if run.GetApproval().GetApproved() { // The wait for a person is not the run's time.
+		start = run.GetApproval().GetDecideTime()
+	} else if run.GetApproval().GetExpireTime() != nil {
+		return ""
+	}
+	return elapsed(run.GetEndTime().AsTime().Sub(start.AsTime()))
 }
 
 func result(run *seracv1.Run) string {
@@ -204,14 +201,18 @@ func result(run *seracv1.Run) string {
 		return oneLine(run.GetProblem().GetMessage())
 	case idle:
 		return "nothing to do"
+	case rejected:
+		return decision(run.GetApproval())
 	}
-	var changes []string
+	parts := []string{oneLine(run.GetProblem().GetMessage()), run.GetWaitReason()}
 	for _, step := range run.GetSteps() {
 		if hasCommitted(step) {
-			changes = append(changes, effect(step))
+			parts = append(parts, effect(step))
+		} else if awaitsApproval(run) && hasWork(step) {
+			parts = append(parts, step.GetPlan().GetSummary())
 		}
 	}
-	return strings.Join(changes, "; ")
+	return joined("; ", parts...)
 }
 
 func (p *page) headline(run *seracv1.Run) {
@@ -229,6 +230,11 @@ func (p *page) headline(run *seracv1.Run) {
 		if run.GetHealthBefore() != nil {
 			line = append(line, statusAndScore(run.GetHealthBefore()))
 		}
+	case waiting:
+		if run.GetHealthBefore() != nil {
+			line = append(line, statusAndScore(run.GetHealthBefore()), spaces(2))
+		}
+		line = append(line, yellow.text(waiting))
 	case idle:
 		line = append(line, plain.text("nothing to do"))
 	case started:

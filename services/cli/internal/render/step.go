@@ -13,7 +13,7 @@ const stepIndent = len("  manifests  ")
 func (p *page) steps(run *seracv1.Run, steps []*seracv1.RunStep) {
 	for _, step := range steps {
 		switch {
-		case run.GetDryRun() && hasWork(step) && step.GetProblem() == nil:
+		case isPlan(run) && hasWork(step) && step.GetProblem() == nil:
 			p.plan(step)
 		case step.GetRemainder() != nil && !hasCommitted(step) && step.GetProblem() == nil:
 			// What is left is all that there is to say.

@@ -21,7 +21,7 @@ func fromNow(offset time.Duration) string {
 }
 
 func TestAPlanShowsWhichSnapshotsGoAndLeavesAGapForItsOrphans(t *testing.T) {
-	before, after, hasOrphans := render.Style{}.RunAround(parse(t, &seracv1.Run{}, `
+	text := render.Style{}.RunAround(parse(t, &seracv1.Run{}, `
 		table: "lake.db.orders" state: RUN_STATE_SUCCEEDED dry_run: true
 		steps {step: STEP_EXPIRE plan {
 			summary: "expire 3 snapshots" action_count: 1 actions {} predicted {snapshots_expired: 3} refs: "audit"
@@ -29,7 +29,7 @@ func TestAPlanShowsWhichSnapshotsGoAndLeavesAGapForItsOrphans(t *testing.T) {
 			pins {reason: "tag v1 names it" snapshots: 1 bytes: 2048}}}
 		steps {step: STEP_ORPHANS plan {summary: "2 orphans" predicted {files_freed: 2} warnings {message: "careful" remedy: "Look."}}}
 		steps {step: STEP_COMPACT plan {summary: "no small files"}}`), false)
-	require.True(t, hasOrphans)
+	require.True(t, text.HasOrphans)
 	requireText(t, `
 → lake.db.orders
   expire     expire 3 snapshots
@@ -40,7 +40,7 @@ func TestAPlanShowsWhichSnapshotsGoAndLeavesAGapForItsOrphans(t *testing.T) {
   orphans    2 orphans
 <gap>             warning: careful
              Look.
-`, before+"<gap>"+after)
+`, text.Before+"<gap>"+text.After)
 }
 
 func TestARollbackListsEveryCommitThatItUndoes(t *testing.T) {
@@ -79,7 +79,7 @@ func TestAWarningThatManyTablesShareIsSpelledOutOnce(t *testing.T) {
 func TestALedgerInPagesIsTheJSONOfOneResponse(t *testing.T) {
 	entries := []*seracv1.LedgerEntry{{Location: "a"}, {Location: "b", DueTime: timestamppb.Now()}, {Location: "c"}}
 	for _, pages := range [][][]*seracv1.LedgerEntry{{nil}, {entries}, {entries[:1], nil, entries[1:]}} {
-		listing, whole, got := &render.LedgerJSON{}, &seracv1.ListLedgerResponse{}, ""
+		listing, whole, got := &render.EntriesJSON[*seracv1.LedgerEntry]{}, &seracv1.ListLedgerResponse{}, ""
 		for _, page := range pages {
 			text, err := listing.Page(page)
 			require.NoError(t, err)

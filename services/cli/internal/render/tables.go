@@ -12,18 +12,31 @@ const (
 	unscanned  = "not scanned"
 )
 
-// orphansColumn is left out until a table has been swept.
-const orphansColumn = 7
+// These columns are left out unless a table has something to say there.
+const (
+	orphansColumn = 7 + iota
+	modeColumn
+	standingColumn
+)
+
+// standingWidth leaves room for the finding. Health has the rest.
+const standingWidth = 28
 
 // Tables lists tables with their health and their worst finding.
 func (s Style) Tables(tables []*seracv1.Table) string {
 	p := s.page()
-	list := grid{align: "llrrrrrrl", clipped: true}
-	list.head("table", "health", "score", "files", "small", "deletes", "size", "orphans", "finding")
+	list := grid{align: "llrrrrrrlll", clipped: true}
+	list.head("table", "health", "score", "files", "small", "deletes", "size", "orphans", "mode", "standing", "finding")
 	conditions := tallies{}
 	for _, table := range tables {
 		list.row(tableRow(table)...)
 		conditions[condition(table).text]++
+	}
+	if !slices.ContainsFunc(tables, func(table *seracv1.Table) bool { return standing(table).text != "" }) {
+		list.dropColumn(standingColumn)
+	}
+	if !slices.ContainsFunc(tables, hasOwnMode) {
+		list.dropColumn(modeColumn)
 	}
 	if !slices.ContainsFunc(tables, isSwept) {
 		list.dropColumn(orphansColumn)
@@ -45,7 +58,7 @@ func tableRow(table *seracv1.Table) []span {
 	signals := health.GetSignals()
 	return append(row,
 		number(int64(health.GetScore())), number(signals.GetDataFiles()), number(signals.GetSmallFiles()), number(deleteFiles(signals)),
-		plain.text(size(signals.GetDataBytes())), orphanBytes(table), worstFinding(table))
+		plain.text(size(signals.GetDataBytes())), orphanBytes(table), plain.text(table.GetMode()), standing(table).within(standingWidth), worstFinding(table))
 }
 
 func condition(table *seracv1.Table) span {

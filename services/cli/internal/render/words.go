@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,6 +62,20 @@ func due(moment *timestamppb.Timestamp) string {
 		return "in " + roughly(left)
 	}
 	return "now"
+}
+
+// clock writes a moment in local time.
+func clock(moment *timestamppb.Timestamp) string {
+	return moment.AsTime().Local().Format(time.DateTime)
+}
+
+func zone(moment *timestamppb.Timestamp) string { return moment.AsTime().Local().Format("MST") }
+
+func cpu(seconds float64) string { return elapsed(time.Duration(seconds * float64(time.Second))) }
+
+// joined joins the parts that are not empty.
+func joined(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
