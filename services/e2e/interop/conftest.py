@@ -37,12 +37,12 @@ def s3_store(tmp_path_factory):
 # Before Serac deletes, it loads every table in the catalog, and one that is broken stops it. So no two tests share one.
 @pytest.fixture
 def disk_catalog(spark, tmp_path_factory):
-    return sql_catalog(spark, f"disk_{uuid4().hex[:8]}", tmp_path_factory.mktemp("disk"))
+    return sql_catalog(spark, f"disk{uuid4().hex[:8]}", tmp_path_factory.mktemp("disk"))
 
 
 @pytest.fixture
 def s3_catalog(spark, s3_store, tmp_path_factory):
-    with rest_catalog(spark, f"rest_{uuid4().hex[:8]}", tmp_path_factory.mktemp("rest"), s3_store) as catalog:
+    with rest_catalog(spark, f"rest{uuid4().hex[:8]}", tmp_path_factory.mktemp("rest"), s3_store) as catalog:
         yield catalog
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from py4j.protocol import Py4JJavaError
 
-from interop.harness.checks import maintain
+from interop.harness.checks import REWRITE_ALL, maintain
 from interop.harness.deletion import expire, plant, sweep
 from interop.harness.flink import SINKS, UpsertJob, flink_cluster
 from interop.harness.serac import step
@@ -36,10 +36,11 @@ def running_job(flink, table, sink):
 def stopped_and_compacted(flink, table, sink):
     """Maintenance and another writer follow the job's last commit, so only its marker keeps that snapshot."""
     job = running_job(flink, table, sink)
+    maintain(table)
     job.send(range(90, 120))
     savepoint = job.stop_at_savepoint()
     marker = table.head()
-    maintain(table)
+    maintain(table, REWRITE_ALL)
     table.sql(f"DELETE FROM {table} WHERE id = 100")
     return job, savepoint, marker
 
@@ -55,7 +56,7 @@ def test_a_job_resumes_after_compaction_expiry_and_purge(flink, request, catalog
     history = table.pyiceberg().snapshots()
     assert min(history, key=lambda snapshot: snapshot.sequence_number).snapshot_id == marker
     assert any("expire.keep-writers" in pin["reason"] for pin in step(run, "expire")["plan"]["pins"])
-    assert before.keys() - table.stored().keys()
+    assert any(location.endswith(".parquet") for location in before.keys() - table.stored().keys())
 
     job.start(savepoint)
     job.commit([*range(110, 140), 3, 3])
