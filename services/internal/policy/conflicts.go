@@ -3,7 +3,6 @@ package policy
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
@@ -19,11 +18,7 @@ var limits = []limit{
 	{"compact.min-file-size", "compact.target-file-size", ParseSize},
 	{"compact.target-file-size", "compact.max-file-size", ParseSize},
 	{"compact.min-file-size", "compact.max-file-size", ParseSize},
-	{"health.critical-below", "health.warning-below", parseNumber},
-}
-
-func parseNumber(value string) (int64, error) {
-	return strconv.ParseInt(strings.TrimSpace(value), 10, 64)
+	{"health.critical-below", "health.warning-below", parseWhole},
 }
 
 // check describes the conflict, if there is one. A default that depends on the table is in none.

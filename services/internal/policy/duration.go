@@ -5,14 +5,17 @@ import (
 	"math"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 )
 
 // Day is 24 hours, whatever the calendar says.
 const Day = 24 * time.Hour
 
-var durationPart = regexp.MustCompile(`^(\d*\.?\d+)\s*([a-z]+)\s*`)
+var (
+	durationPart = regexp.MustCompile(`^(\d*\.?\d+) ?([a-z]+) ?`)
+	// In ISO 8601, an M before the T is months, which have no one length.
+	isoDuration = regexp.MustCompile(`^p((?:[\d.]+[ywd])*)(?:t((?:[\d.]+[hms])+))?$`)
+)
 
 func unitOf(word string) time.Duration {
 	switch word {
@@ -35,10 +38,10 @@ func unitOf(word string) time.Duration {
 	}
 }
 
-// ParseDuration reads a duration as people type it, such as "90s", "1h30m" or "7 days". Only zero needs no unit.
+// ParseDuration reads a duration as people type it, such as "90s", "1h30m", "7 days" or "P7D". Only zero needs no unit.
 func ParseDuration(value string) (time.Duration, error) {
 	invalid := fmt.Errorf("%q is not a duration, such as 30s, 10m, 12h or 7d", value)
-	rest := strings.ToLower(strings.TrimSpace(value))
+	rest := isoDuration.ReplaceAllString(plain(value), "$1$2")
 	if rest == "0" {
 		return 0, nil
 	}

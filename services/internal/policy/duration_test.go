@@ -12,6 +12,7 @@ import (
 func TestDurationsReadAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"0": 0, "0s": 0, "250ms": 250 * time.Millisecond, "1h30m": 90 * time.Minute, " 1H 30 min ": 90 * time.Minute,
+		"PT1H30M": 90 * time.Minute, "P1DT12H": 36 * time.Hour,
 		"7d": 168 * time.Hour, "7 days": 168 * time.Hour, "1w": 168 * time.Hour, "1.5d": 36 * time.Hour, "7y": 7 * 365 * policy.Day,
 	} {
 		got, err := policy.ParseDuration(text)
@@ -21,7 +22,7 @@ func TestDurationsReadAsPeopleTypeThem(t *testing.T) {
 		require.NoError(t, err, text)
 		require.Equal(t, want, again, text)
 	}
-	for _, text := range []string{"", "7", "-1h", "3 months", "d", "1h30", "1,5d", "1000y"} {
+	for _, text := range []string{"", "7", "-1h", "3 months", "d", "1h30", "1,5d", "1000y", "P1M", "P"} {
 		_, err := policy.ParseDuration(text)
 		require.ErrorContains(t, err, `"`+text+`"`)
 	}

@@ -71,18 +71,16 @@ func AffectsDeletion(key string) bool {
 
 // retentionOf measures how much a value keeps, for comparison with others of its key. Keys that are no retention have no measure.
 func retentionOf(key, value string) (measure int64, isRetention bool) {
-	var isOn bool
 	switch key {
 	case "expire.older-than", "expire.minimum", "expire.keep-staged", "expire.keep-writers", "expire.keep-readers",
 		"orphans.older-than", "orphans.trash", "delete.delay", "delete.dropped-wait":
 		duration, err := ParseDuration(value)
 		return int64(duration), err == nil
 	case "expire.retain-last":
-		var snapshots int
-		err := count(&snapshots)(value)
+		snapshots, err := ParseCount(value)
 		return int64(snapshots), err == nil
 	case "hold", "expire.enabled", "orphans.enabled":
-		err := flag(&isOn)(value)
+		isOn, err := ParseFlag(value)
 		if isOn == (key == "hold") {
 			measure = 1
 		}

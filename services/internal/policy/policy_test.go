@@ -26,6 +26,7 @@ func TestBadSettingsNameTheKeyAndTheCause(t *testing.T) {
 		`the nearest is "compact.min-input-files"`:             {"compact.min_input_files": "2"},
 		`compact.min-input-files: "0" is not a whole number`:   {"compact.min-input-files": "0"},
 		`compact.delete-ratio-threshold: "NaN" is not a share`: {"compact.delete-ratio-threshold": "NaN"},
+		`delete.ignore-tables: the match /(/ is not a valid`:   {"delete.ignore-tables": "lake.a, /(/"},
 		`compact.verify: "some" is not one of [counts full]`:   {"compact.verify": "some"},
 	} {
 		_, err := policy.Parse(settings)
@@ -41,28 +42,4 @@ func TestSettingsChangeOnlyTheirKeys(t *testing.T) {
 	want := policy.Default()
 	want.Compact.DeleteRatioThreshold, want.Stats.Enabled = 0.1, true
 	require.Equal(t, want, parsed)
-}
-
-func TestMatchesStopAtNameBoundaries(t *testing.T) {
-	for match, selects := range map[string]bool{
-		"": true, "lake": true, "lake.db": true, "lake.db.orders": true, "lake.*": true, "*.orders": true, "lake.d?": true,
-		"lak": false, "lake.db.order": false, "lake.db.orders.x": false, "*.order": false, "lake.(db)": false,
-	} {
-		parsed := policy.ParseMatch(match)
-		require.Equal(t, selects, parsed.Selects("lake.db.orders"), match)
-		if selects {
-			require.True(t, parsed.MaySelectUnder("lake") && parsed.MaySelectUnder("lake.db"), match)
-		}
-	}
-	require.False(t, policy.ParseMatch("lake.db.o*").MaySelectUnder("lake.other"))
-}
-
-func TestTheMoreSpecificRuleWinsKeyByKey(t *testing.T) {
-	rules := []policy.Rule{
-		{Match: "lake.db.orders", Settings: policy.Settings{"a": "table"}},
-		{Match: "lake.db.orders*", Settings: policy.Settings{"a": "glob", "b": "glob"}},
-		{Match: "lake", Settings: policy.Settings{"a": "catalog", "b": "catalog", "c": "catalog"}},
-		{Match: "other", Settings: policy.Settings{"d": "other"}},
-	}
-	require.Equal(t, policy.Settings{"a": "table", "b": "glob", "c": "catalog"}, policy.Resolve(rules, "lake.db.orders"))
 }

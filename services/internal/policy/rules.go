@@ -98,6 +98,3 @@ func (x *Index) merge(positions []int) *merger {
 	}
 	return merged
 }
-
-// Resolve is Index.Stated for one table.
-func Resolve(rules []Rule, table string) Settings { return NewIndex(rules).Stated(table) }

@@ -16,15 +16,25 @@ import (
 type setter func(value string) error
 
 // A comma is a thousands separator or an error, since "1,5 GB" must not read as 15 GB.
-var sizePattern = regexp.MustCompile(`^(\d{1,3}(?:,\d{3})+|\d*\.?\d+)\s*(?:([kmgt])i?)?b?$`)
+const wholeNumber = `\d{1,3}(?:[,_ ]\d{3})+|\d+`
+
+var (
+	sizePattern = regexp.MustCompile(`^(` + wholeNumber + `|\d*\.\d+) ?(?:([kmgt])(?:i|ilo|ega|iga|era|ibi|ebi)?)?(?:b|bytes?)?$`)
+	// Three zeros after a point could be a thousand.
+	countPattern = regexp.MustCompile(`^\+?(` + wholeNumber + `)(?:\.00?)?$`)
+	separators   = strings.NewReplacer(",", "", "_", "", " ", "")
+)
+
+// plain returns a value in lower case, with one ordinary space between its words.
+func plain(value string) string { return strings.ToLower(strings.Join(strings.Fields(value), " ")) }
 
 // ParseSize reads a size as people type it. As in Spark, MB and MiB both mean 1,048,576 bytes.
 func ParseSize(value string) (int64, error) {
-	if parts := sizePattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(value))); parts != nil {
+	if parts := sizePattern.FindStringSubmatch(plain(value)); parts != nil {
 		if parts[2] != "" {
 			parts[2] += "ib"
 		}
-		if bytes, err := humanize.ParseBytes(parts[1] + parts[2]); err == nil && bytes > 0 && bytes <= math.MaxInt64>>10 {
+		if bytes, err := humanize.ParseBytes(separators.Replace(parts[1]) + parts[2]); err == nil && bytes > 0 && bytes <= math.MaxInt64>>10 {
 			return int64(bytes), nil
 		}
 	}
@@ -49,18 +59,34 @@ func size(target *int64) setter {
 	}
 }
 
+func parseWhole(value string) (int64, error) {
+	parts := countPattern.FindStringSubmatch(plain(value))
+	if parts == nil {
+		return 0, strconv.ErrSyntax
+	}
+	return strconv.ParseInt(separators.Replace(parts[1]), 10, strconv.IntSize)
+}
+
+// ParseCount reads a whole number above zero as people type it.
+func ParseCount(value string) (int, error) {
+	number, err := parseWhole(value)
+	if err != nil || number < 1 {
+		return 0, fmt.Errorf("%q is not a whole number above zero", value)
+	}
+	return int(number), nil
+}
+
 func count(target *int) setter {
 	return func(value string) (err error) {
-		if *target, err = strconv.Atoi(strings.TrimSpace(value)); err != nil || *target < 1 {
-			return fmt.Errorf("%q is not a whole number above zero", value)
-		}
-		return nil
+		*target, err = ParseCount(value)
+		return err
 	}
 }
 
 func score(target *int) setter {
-	return func(value string) (err error) {
-		if *target, err = strconv.Atoi(strings.TrimSpace(value)); err != nil || *target < 0 || *target > 100 {
+	return func(value string) error {
+		number, err := parseWhole(value)
+		if *target = int(number); err != nil || number > 100 {
 			return fmt.Errorf("%q is not a score from 0 to 100", value)
 		}
 		return nil
@@ -98,17 +124,22 @@ func ratio(target *float64) setter {
 	}
 }
 
+// ParseFlag reads true or false as people type them.
+func ParseFlag(value string) (bool, error) {
+	switch plain(value) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	default:
+		return false, fmt.Errorf("%q is not true or false", value)
+	}
+}
+
 func flag(target *bool) setter {
-	return func(value string) error {
-		switch strings.ToLower(strings.TrimSpace(value)) {
-		case "true", "yes", "on":
-			*target = true
-		case "false", "no", "off":
-			*target = false
-		default:
-			return fmt.Errorf("%q is not true or false", value)
-		}
-		return nil
+	return func(value string) (err error) {
+		*target, err = ParseFlag(value)
+		return err
 	}
 }
 

@@ -16,20 +16,18 @@ import (
 type Config struct {
 	StateDir string
 	// Catalogs holds each catalog's PyIceberg properties, by name. "type" is always set, in lower case.
-	Catalogs map[string]map[string]string
-	Policies []policy.Rule
-	Switches Switches
-	Limits   Limits
-	Access   Access
-	Webhooks []Webhook
-	Scan     Scan
-	NATS     NATS
-	// AllowUnauthenticated lets a service listen beyond the loopback interface.
-	AllowUnauthenticated bool
-	Scheduler            Scheduler
-	Scanner              Scanner
-	Telemetry            Telemetry
-	Executor             Executor
+	Catalogs  map[string]map[string]string
+	Policies  []policy.Rule
+	Switches  Switches
+	Limits    Limits
+	Access    Access
+	Webhooks  []Webhook
+	Scan      Scan
+	NATS      NATS
+	Scheduler Scheduler
+	Scanner   Scanner
+	Telemetry Telemetry
+	Executor  Executor
 }
 
 // Switches say whether Serac may change tables, and whether it may delete files.

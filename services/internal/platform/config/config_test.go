@@ -68,13 +68,15 @@ func TestEverySectionIsReadHoweverTheFileWasSaved(t *testing.T) {
 	want.Switches.Catalogs = map[config.CatalogSwitch]bool{{Catalog: "prod", Name: "delete"}: true}
 	want.Scan.Interval, want.Scheduler.Lease = 36*time.Hour, 5*time.Second
 	want.Scanner.Address = "a:1,b:2"
-	want.Executor = config.Executor{Slots: 3, Memory: 1 << 30}
+	want.Executor = config.Executor{Pool: policy.DefaultPool, Slots: 3, Memory: 1 << 30}
 	want.Catalogs = catalogs{
 		"lake": {"type": "sql", "uri": "sqlite:////data/catalog.db", "s3.access-key-id": "007", "s3.path-style-access": "true"},
 		"prod": {"type": "rest", "uri": "https://example.com/api", "s3.access-key-id": "007", "s3.path-style-access": "true"},
 	}
 	want.Policies = []policy.Rule{{Match: "prod", Settings: policy.Settings{
 		"mode": "off", "compact.min-input-files": "2", "compact.partial-progress.enabled": "false",
+	}, Place: "serac.yaml, line 17", KeyPlaces: map[string]string{
+		"mode": "serac.yaml, line 18", "compact.min-input-files": "serac.yaml, line 19", "compact.partial-progress.enabled": "serac.yaml, line 19",
 	}}}
 
 	for _, content := range []string{everySection, "\uFEFF" + strings.ReplaceAll(everySection, "\n", "\r\n"), "---" + everySection + "---\n"} {

@@ -20,7 +20,6 @@ type setter func(value string) error
 func (c *Config) setters() map[string]setter {
 	setters := map[string]setter{
 		"state-dir":               into(&c.StateDir, parseText),
-		"allow-unauthenticated":   into(&c.AllowUnauthenticated, parseFlag),
 		"switches.execute":        into(&c.Switches.Execute, parseFlag),
 		"switches.delete":         into(&c.Switches.Delete, parseFlag),
 		"scan.interval":           into(&c.Scan.Interval, parseDuration),
@@ -74,23 +73,9 @@ func parseText(value string) (string, error) {
 	return value, nil
 }
 
-func parseFlag(value string) (bool, error) {
-	switch strings.ToLower(value) {
-	case "true", "yes", "on", "1":
-		return true, nil
-	case "false", "no", "off", "0":
-		return false, nil
-	}
-	return false, fmt.Errorf("%q is not true or false", value)
-}
+func parseFlag(value string) (bool, error) { return policy.ParseFlag(value) }
 
-func parseCount(value string) (int, error) {
-	count, err := strconv.Atoi(value)
-	if err != nil || count < 1 {
-		return 0, fmt.Errorf("%q is not a whole number above zero", value)
-	}
-	return count, nil
-}
+func parseCount(value string) (int, error) { return policy.ParseCount(value) }
 
 // parseAddress admits a list of replicas. It does not quote the value, which may be a URL with a password that was put under the wrong key.
 func parseAddress(value string) (string, error) {

@@ -88,7 +88,13 @@ func (f file) readRule(item *yaml.Node, keys []string) (policy.Rule, error) {
 		return policy.Rule{}, err
 	}
 	rule := policy.Rule{Settings: policy.Settings{}, KeyPlaces: map[string]string{}}
+	lines := map[string]int{}
 	for _, setting := range settings {
+		// A key that was merged in from an anchor lies above the policy, and may be overridden.
+		if earlier := lines[setting.key]; earlier >= item.Line {
+			return policy.Rule{}, f.errorAt(setting.line, "%s is also set at line %d", setting.key, earlier)
+		}
+		lines[setting.key] = setting.line
 		switch {
 		case setting.isEmptySectionOf(keys) && !slices.Contains(keys, setting.key):
 		case !slices.Contains(keys, setting.key):

@@ -50,13 +50,13 @@ func (d *Desk) Apply(ctx context.Context, given []*seracv1.Policy, dryRun bool) 
 	d.lookAround(ctx)
 	var rules *Rules
 	if dryRun {
-		rules, err = d.combine(d.Store.Read(ctx), applied)
+		rules, err = d.combine(d.Store.Read(ctx), applied, func(*seracv1.Policy) error { return nil })
 	} else {
 		err = d.Store.Write(ctx, func(tx store.Tx) (err error) {
 			if err := tx.RevisePolicies(); err != nil {
 				return err
 			}
-			if rules, err = d.combine(tx.Reader, applied); err != nil {
+			if rules, err = d.combine(tx.Reader, applied, func(old *seracv1.Policy) error { return mayUndo(ctx, old) }); err != nil {
 				return err
 			}
 			if err := tx.SavePolicies(applied); err != nil {
@@ -126,7 +126,7 @@ func check(given *seracv1.Policy) error {
 }
 
 // combine returns the rules as they would be with these policies, which are then the last of the API's.
-func (d *Desk) combine(state store.Reader, applied []*seracv1.Policy) (*Rules, error) {
+func (d *Desk) combine(state store.Reader, applied []*seracv1.Policy, mayReplace func(*seracv1.Policy) error) (*Rules, error) {
 	stored, err := state.Policies()
 	if err != nil {
 		return nil, err
@@ -135,7 +135,14 @@ func (d *Desk) combine(state store.Reader, applied []*seracv1.Policy) (*Rules, e
 	for _, given := range applied {
 		replaced[given.Match] = true
 	}
-	kept := slices.DeleteFunc(stored, func(old *seracv1.Policy) bool { return replaced[old.Match] })
+	var kept []*seracv1.Policy
+	for _, old := range stored {
+		if !replaced[old.Match] {
+			kept = append(kept, old)
+		} else if err := mayReplace(old); err != nil {
+			return nil, err
+		}
+	}
 	if total := len(kept) + len(applied); total > maxStored {
 		return nil, fault.New(fault.Usage, "that would make %d policies, and the most is %d", total, maxStored).
 			WithRemedy("Cover more tables with each, by namespace or by glob.")
@@ -147,6 +154,16 @@ func (d *Desk) combine(state store.Reader, applied []*seracv1.Policy) (*Rules, e
 		}
 	}
 	return rules, nil
+}
+
+// mayUndo repeats under the lock what the guard has checked, since an admin may have saved the policy in between.
+func mayUndo(ctx context.Context, old *seracv1.Policy) error {
+	for _, key := range slices.Sorted(maps.Keys(old.Settings)) {
+		if policy.AffectsDeletion(key) && !auth.From(ctx).May(auth.Admin, policy.ParseMatch(old.Match).Scope()) {
+			return fault.New(fault.Denied, "the policy for %s now has %s, which affects deletion", old.Match, key).WithRemedy("Ask an admin.")
+		}
+	}
+	return nil
 }
 
 // Remove deletes the API's policy that has a match.
@@ -163,6 +180,9 @@ func (d *Desk) Remove(ctx context.Context, match string) error {
 		i := slices.IndexFunc(stored, func(old *seracv1.Policy) bool { return old.Match == match })
 		if i < 0 {
 			return d.notStored(match)
+		}
+		if err := mayUndo(ctx, stored[i]); err != nil {
+			return err
 		}
 		if err := tx.DeletePolicy(match); err != nil {
 			return err
