@@ -21,6 +21,7 @@ type hosted struct {
 	service shell.Service
 	// peer is the field of the Env by which the others reach it, if they do.
 	peer      *grpc.ClientConnInterface
+	public    bool
 	listeners []net.Listener
 	server    *shell.Server
 	loop      func(context.Context) error
@@ -28,7 +29,7 @@ type hosted struct {
 
 // startServices returns the server of the public API.
 func (h *Host) startServices(ctx context.Context, env shell.Env) (*shell.Server, error) {
-	public := &hosted{name: "scheduler", service: scheduler.New, peer: &env.Scheduler}
+	public := &hosted{name: "scheduler", service: scheduler.New, peer: &env.Scheduler, public: true}
 	if h.grpc != nil {
 		public.listeners = []net.Listener{h.grpc}
 	}
@@ -44,6 +45,7 @@ func (h *Host) startServices(ctx context.Context, env shell.Env) (*shell.Server,
 			return nil, err
 		}
 	}
+	public.server.AddLocalDoor(h.localDoor)
 	var err error
 	if h.conn, err = public.server.ConnectPlain(); err != nil {
 		return nil, err
@@ -72,7 +74,7 @@ func (h *Host) connect(service *hosted, env shell.Env) error {
 	if service.peer == nil {
 		return nil
 	}
-	conn, err := service.server.Connect()
+	conn, err := service.server.ConnectPeer(env)
 	if err == nil {
 		*service.peer = conn
 		h.releases = append(h.releases, conn.Close)
@@ -81,7 +83,7 @@ func (h *Host) connect(service *hosted, env shell.Env) error {
 }
 
 func (s *hosted) prepare(ctx context.Context, env shell.Env) (err error) {
-	env.Log = env.Log.With("service", s.name)
+	env.Log, env.Public = env.Log.With("service", s.name), s.public
 	s.loop, err = s.server.Prepare(ctx, s.service, env)
 	return err
 }

@@ -31,7 +31,7 @@ type Options struct {
 	CatalogURI string
 	// GRPCAddress is where to serve the API. Empty means the configuration's scheduler.address.
 	GRPCAddress string
-	// HTTPAddress is where to serve /healthz and /metrics. Empty means nowhere.
+	// HTTPAddress is where to serve the JSON API, /healthz and /metrics. Empty means nowhere.
 	HTTPAddress string
 	// OneShot opens no socket and does only what is asked through Conn. Close ends its unfinished runs.
 	OneShot bool
@@ -43,6 +43,8 @@ type Options struct {
 type Host struct {
 	conn       *grpc.ClientConn
 	grpc, http net.Listener
+	// localDoor is nil if the API asks nothing of its callers.
+	localDoor *shell.LocalDoor
 	// releases undo the start, the last first.
 	releases []func() error
 	// stop begins the drain, and wait sees it through.
@@ -53,13 +55,15 @@ type Host struct {
 // Start locks the state directory and starts the services. ctx bounds only the start.
 // If another host has the directory, the error is a *BusyError.
 func Start(ctx context.Context, options Options) (*Host, error) {
-	settings, err := config.Load(config.Options{File: options.ConfigFile, StateDir: options.StateDir, CatalogURI: options.CatalogURI})
+	env, err := shell.NewEnv(config.Options{File: options.ConfigFile, StateDir: options.StateDir, CatalogURI: options.CatalogURI},
+		cmp.Or(options.Log, slog.New(slog.DiscardHandler)))
 	if err != nil {
 		return nil, err
 	}
+	env.Standalone, env.OneShot = true, options.OneShot
 	// A host takes every lease that it finds for dead, so it must never share a database with a fleet.
-	settings.Scheduler.Database = filepath.Join(settings.StateDir, "standalone.db")
-	settings.Telemetry.Database = ""
+	env.Config.Scheduler.Database = filepath.Join(env.Config.StateDir, "standalone.db")
+	env.Config.Telemetry.Database = ""
 
 	stopping, stop := context.WithCancel(context.Background())
 	host := &Host{stop: stop}
@@ -69,13 +73,12 @@ func Start(ctx context.Context, options Options) (*Host, error) {
 		for _, release := range slices.Backward(host.releases) {
 			err = errors.Join(err, release())
 		}
-		return err
+		return env.Redactor.Error(err)
 	})
-	env := shell.Env{Config: settings, Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), Standalone: true, OneShot: options.OneShot}
 	if err := host.start(ctx, env, options); err != nil {
 		// What went wrong is in err, and the clean-up can only add its echoes.
 		_ = host.Close()
-		return nil, err
+		return nil, env.Redactor.Error(err)
 	}
 	// A service that fails stops the host, whether or not anyone waits for it.
 	context.AfterFunc(stopping, func() { _ = host.wait() })
@@ -92,11 +95,11 @@ func (h *Host) start(ctx context.Context, env shell.Env, options Options) error 
 		if err := h.listen(env.Config, options); err != nil {
 			return err
 		}
-		if err := dir.advertise(ctx, h.GRPCAddress()); err != nil {
+		if err := dir.advertise(ctx, h.GRPCAddress(), h.localDoor); err != nil {
 			return err
 		}
 	}
-	observer, err := shell.Observe(ctx, "serac", h.http != nil, env.Log)
+	observer, err := shell.Observe(ctx, "serac", h.http != nil, env)
 	if err != nil {
 		return err
 	}
@@ -107,14 +110,14 @@ func (h *Host) start(ctx context.Context, env shell.Env, options Options) error 
 	h.atClose(env.Bus.Close)
 	public, err := h.startServices(ctx, env)
 	if err == nil && h.http != nil {
-		observer.Serve(h.http, public)
+		err = observer.Serve(h.http, public)
 	}
 	return err
 }
 
 func (h *Host) listen(settings config.Config, options Options) (err error) {
 	open := func(address string) (net.Listener, error) {
-		listener, err := shell.Listen(address, settings.AllowUnauthenticated)
+		listener, err := shell.Listen(address, settings.Access.Protected())
 		if err == nil {
 			// Whatever serves a listener has usually closed it already.
 			h.atClose(func() { _ = listener.Close() })
@@ -123,6 +126,11 @@ func (h *Host) listen(settings config.Config, options Options) (err error) {
 	}
 	if h.grpc, err = open(cmp.Or(options.GRPCAddress, settings.Scheduler.Address)); err == nil && options.HTTPAddress != "" {
 		h.http, err = open(options.HTTPAddress)
+	}
+	if err == nil && (settings.Access.Required() || settings.Access.TLS.Cert != "") {
+		if h.localDoor, err = shell.OpenLocalDoor(); err == nil {
+			h.atClose(func() { _ = h.localDoor.Close() })
+		}
 	}
 	return err
 }
@@ -134,13 +142,13 @@ func (h *Host) atClose(release func()) {
 	})
 }
 
-// Conn reaches the public API from within the process. Its errors are gRPC statuses.
+// Conn reaches the public API from within the process, as the local user, who has every role. Its errors are gRPC statuses.
 func (h *Host) Conn() grpc.ClientConnInterface { return h.conn }
 
 // GRPCAddress is where the API is served, or empty.
 func (h *Host) GRPCAddress() string { return addressOf(h.grpc) }
 
-// HTTPAddress is where /healthz and /metrics are served, or empty.
+// HTTPAddress is where the JSON API, /healthz and /metrics are served, or empty.
 func (h *Host) HTTPAddress() string { return addressOf(h.http) }
 
 func addressOf(listener net.Listener) string {

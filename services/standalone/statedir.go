@@ -5,11 +5,14 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"github.com/serac-lakehouse/serac/pkg/client"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/shell"
 )
 
 // BusyError says that another host has the state directory.
@@ -18,6 +21,16 @@ type BusyError struct {
 	Address string
 
 	dir string
+	// localDoor and token are empty if Address asks nothing of its callers.
+	localDoor, token string
+}
+
+// Dial returns a client of the host at Address, as the local user: whoever can read its state directory is that.
+func (e *BusyError) Dial() (*client.Client, error) {
+	if e.localDoor == "" {
+		return client.Dial(e.Address)
+	}
+	return client.Dial(e.localDoor, client.WithToken(e.token))
 }
 
 func (e *BusyError) Error() string {
@@ -44,28 +57,50 @@ func lockStateDir(path string) (stateDir, error) {
 		return dir, fault.New(fault.Usage, "cannot use the state directory: %w", err).WithRemedy("Name a writable one with --state-dir.")
 	}
 	if !locked {
-		return dir, &BusyError{Address: dir.advertised(), dir: path}
+		return dir, dir.holder()
 	}
 	return dir, nil
 }
 
 func (d stateDir) addressFile() string { return filepath.Join(d.path, "address") }
 
-func (d stateDir) advertise(ctx context.Context, address string) error {
-	if err := os.WriteFile(d.addressFile(), []byte(address), 0o600); err != nil {
+func (d stateDir) accessFile() string { return filepath.Join(d.path, "local-access") }
+
+func (d stateDir) advertise(ctx context.Context, address string, door *shell.LocalDoor) error {
+	var access string
+	if door != nil {
+		access = door.Addr().String() + " " + door.Token
+	}
+	if err := errors.Join(os.WriteFile(d.addressFile(), []byte(address), 0o600), writePrivate(d.accessFile(), access)); err != nil {
 		return err
 	}
 	_, err := d.serving.TryLockContext(ctx, time.Millisecond)
 	return err
 }
 
-func (d stateDir) advertised() string {
+// writePrivate also narrows the mode of a file that exists.
+func writePrivate(path, content string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = file.Chmod(0o600); err == nil {
+		_, err = file.WriteString(content)
+	}
+	return errors.Join(err, file.Close())
+}
+
+func (d stateDir) holder() *BusyError {
+	busy := &BusyError{dir: d.path}
 	if free, err := d.serving.TryRLock(); free || err != nil {
 		_ = d.serving.Unlock()
-		return ""
+		return busy
 	}
 	address, _ := os.ReadFile(d.addressFile()) // Without it, the server is as good as a one-shot host.
-	return string(address)
+	access, _ := os.ReadFile(d.accessFile())   // Without it, the server says what it lacks.
+	busy.Address = string(address)
+	busy.localDoor, busy.token, _ = strings.Cut(string(access), " ")
+	return busy
 }
 
 func (d stateDir) unlock() error { return errors.Join(d.serving.Unlock(), d.held.Unlock()) }

@@ -39,14 +39,26 @@ func (a *app) calling(work func(ctx context.Context, s *session, args []string) 
 // withSession reaches the named server, or the one that holds the state directory, or else hosts the services.
 func (a *app) withSession(ctx context.Context, work func(*session) error) error {
 	if a.server != "" {
-		return a.withServer(a.server, work)
+		api, err := a.access.dial(a.server)
+		if err != nil {
+			return err
+		}
+		return a.withServer(a.server, api, work)
+	}
+	if a.access != (accessFlags{}) {
+		return fault.New(fault.Usage, "a token or a certificate is for a server, and none is named").
+			WithRemedy("Add --server. Without it, a command acts as the local user, who has every role.")
 	}
 	host, err := a.hostOnce(ctx)
 	if busy, isBusy := errors.AsType[*standalone.BusyError](err); isBusy && busy.Address != "" {
 		if err := a.checkSameCatalogs(); err != nil {
 			return err
 		}
-		return a.withServer(busy.Address, work)
+		api, err := busy.Dial()
+		if err != nil {
+			return err
+		}
+		return a.withServer(busy.Address, api, work)
 	}
 	if err != nil {
 		return err
@@ -55,16 +67,12 @@ func (a *app) withSession(ctx context.Context, work func(*session) error) error 
 	return errors.Join(err, host.Close())
 }
 
-func (a *app) withServer(address string, work func(*session) error) error {
-	api, err := client.Dial(address)
-	if err != nil {
-		return fault.New(fault.Usage, "--server: %w", err)
-	}
+func (a *app) withServer(address string, api *client.Client, work func(*session) error) error {
 	defer api.Close()
-	err = work(&session{app: a, api: api})
+	err := work(&session{app: a, api: api})
 	if status.Code(err) == codes.Unavailable && fault.RemedyOf(fault.FromStatus(err)) == "" {
 		return fault.New(fault.Transient, "the server at %s is unavailable: %w", address, fault.FromStatus(err)).
-			WithRemedy("Check that Serac is running, and that this is its gRPC address, as in 127.0.0.1:8471.")
+			WithRemedy("Check that Serac is running, and that this is its gRPC address, as in 127.0.0.1:8471, or tls://HOST:8471 if it has a certificate.")
 	}
 	return err
 }

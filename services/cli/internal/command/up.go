@@ -18,7 +18,7 @@ type addresses struct {
 
 func (l *addresses) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&l.grpc, "grpc", "", "serve the API on `ADDR` (default scheduler.address, 127.0.0.1:8471)")
-	cmd.Flags().StringVar(&l.http, "http", "127.0.0.1:8470", "serve /healthz and /metrics on `ADDR`")
+	cmd.Flags().StringVar(&l.http, "http", "127.0.0.1:8470", "serve the JSON API, /healthz and /metrics on `ADDR`")
 }
 
 func (a *app) upCommand() *cobra.Command {

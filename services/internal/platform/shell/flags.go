@@ -32,7 +32,7 @@ func parseFlags(program string, args []string, stderr io.Writer) (flags, error) 
 	define(&parsed.config.File, "config", "", "the configuration `file`")
 	define(&parsed.config.StateDir, "state-dir", "", "the `directory` for local state")
 	define(&parsed.grpc, "grpc", "", "the `address` to serve gRPC on")
-	define(&parsed.http, "http", "", "the `address` to serve /healthz and /metrics on")
+	define(&parsed.http, "http", "", "the `address` to serve HTTP on")
 	define(&parsed.logFormat, "log-format", "json", "json or text")
 	define(&parsed.logLevel, "log-level", "info", "debug, info, warn or error")
 

@@ -3,17 +3,15 @@ package shell
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"runtime/debug"
 
-	authn "github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/recovery"
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc/filters"
 	"go.opentelemetry.io/otel/propagation"
 	"google.golang.org/grpc"
 
-	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
@@ -26,17 +24,16 @@ func tracing() []otelgrpc.Option {
 	}
 }
 
-// serverChain is the interceptor chain of every server, from the outside in.
-func serverChain(log *slog.Logger) []grpc.ServerOption {
+// chain is the interceptor chain of every server, from the outside in.
+func (s *Server) chain() []grpc.ServerOption {
 	onPanic := recovery.WithRecoveryHandler(func(value any) error {
-		log.Error("a call panicked", "panic", value, "stack", string(debug.Stack()))
+		s.gate.log.Error("a call panicked", "panic", value, "stack", string(debug.Stack()))
 		return errors.New("internal error: the server's log has the details")
 	})
-	admit := func(ctx context.Context) (context.Context, error) { return auth.With(ctx, auth.Local()), nil }
 	return []grpc.ServerOption{
 		grpc.StatsHandler(otelgrpc.NewServerHandler(tracing()...)),
-		grpc.ChainUnaryInterceptor(unaryToStatus, recovery.UnaryServerInterceptor(onPanic), authn.UnaryServerInterceptor(admit)),
-		grpc.ChainStreamInterceptor(streamToStatus, recovery.StreamServerInterceptor(onPanic), authn.StreamServerInterceptor(admit)),
+		grpc.ChainUnaryInterceptor(unaryToStatus, s.redactUnary, recovery.UnaryServerInterceptor(onPanic), auth.UnaryServerInterceptor(s.gate.admit)),
+		grpc.ChainStreamInterceptor(streamToStatus, s.redactStream, recovery.StreamServerInterceptor(onPanic), auth.StreamServerInterceptor(s.gate.admit)),
 		grpc.MaxRecvMsgSize(maxMessageBytes),
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
-	"github.com/serac-lakehouse/serac/services/internal/platform/config"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
@@ -47,26 +46,32 @@ func runProcess(ctx context.Context, name string, service Service, args []string
 	if err != nil {
 		return err
 	}
-	env := Env{Log: log.With("service", name)}
-	if env.Config, err = config.Load(given.config); err != nil {
+	env, err := NewEnv(given.config, log.With("service", name))
+	if err != nil {
 		return err
 	}
+	env.Public = name == "scheduler"
 	grpcAddress, httpAddress := given.addresses(name, env.Config)
-	return serve(ctx, name, service, env, grpcAddress, httpAddress)
+	return env.Redactor.Error(serve(ctx, name, service, env, grpcAddress, httpAddress))
 }
 
 func serve(ctx context.Context, name string, service Service, env Env, grpcAddress, httpAddress string) error {
-	grpcListener, err := Listen(grpcAddress, env.Config.AllowUnauthenticated)
+	grpcListener, err := Listen(grpcAddress, env.Config.Access.Protected())
 	if err != nil {
 		return err
 	}
 	defer grpcListener.Close()
-	httpListener, err := Listen(httpAddress, env.Config.AllowUnauthenticated)
+	httpListener, err := Listen(httpAddress, env.Config.Access.Protected())
 	if err != nil {
 		return err
 	}
 	defer httpListener.Close()
-	observer, err := Observe(ctx, "serac-"+name, true, env.Log)
+	hangUp, err := env.dialPeers()
+	defer hangUp()
+	if err != nil {
+		return err
+	}
+	observer, err := Observe(ctx, "serac-"+name, true, env)
 	if err != nil {
 		return err
 	}
@@ -75,27 +80,28 @@ func serve(ctx context.Context, name string, service Service, env Env, grpcAddre
 		return err
 	}
 	defer env.Bus.Close()
-	hangUp, err := env.dialPeers()
-	defer hangUp()
-	if err != nil {
-		return err
-	}
 
 	server := NewServer(env.Log)
 	loop, err := server.Prepare(ctx, service, env)
 	if err != nil {
 		return err
 	}
-	observer.Serve(httpListener, server)
+	if err := observer.Serve(httpListener, server); err != nil {
+		return err
+	}
 	env.Log.Info("serving", "grpc", grpcListener.Addr().String(), "http", httpListener.Addr().String())
 	defer env.Log.Info("stopped")
 	return server.Run(ctx, loop, grpcListener)
 }
 
 func (env *Env) dialPeers() (hangUp func(), err error) {
+	options, err := env.peerOptions()
+	if err != nil {
+		return func() {}, err
+	}
 	var conns []*grpc.ClientConn
 	dial := func(key, addresses string) grpc.ClientConnInterface {
-		conn, failure := Dial(addresses)
+		conn, failure := Dial(addresses, options...)
 		if failure != nil {
 			err = fault.New(fault.Usage, "%s: %w", key, failure)
 			return nil

@@ -18,15 +18,15 @@ import (
 // pingInterval is how long a peer may be silent during a call before it is asked whether it is alive.
 const pingInterval = 10 * time.Second
 
-// Listen opens a TCP listener. Serac has no authentication, so any address but a loopback one needs consent.
-func Listen(address string, allowUnauthenticated bool) (net.Listener, error) {
+// Listen opens a TCP listener. Any address but a loopback one must be protected: see config.Access.Protected.
+func Listen(address string, protected bool) (net.Listener, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fault.New(fault.Usage, "cannot listen on %q: %w", address, err).WithRemedy("Write it as HOST:PORT.")
 	}
-	if !resolved.IP.IsLoopback() && !allowUnauthenticated {
-		return nil, fault.New(fault.Usage, "refusing to listen on %q: anyone who can reach it could change your tables", address).
-			WithRemedy("Listen on 127.0.0.1, or set allow-unauthenticated: true if the network is trusted.")
+	if !resolved.IP.IsLoopback() && !protected {
+		return nil, fault.New(fault.Usage, "refusing to listen on %q without both authentication and TLS", address).
+			WithRemedy("Listen on 127.0.0.1, or fill in the auth and tls sections as docs/access.md shows.")
 	}
 	listener, err := net.ListenTCP("tcp", resolved)
 	if err != nil {
@@ -37,7 +37,7 @@ func Listen(address string, allowUnauthenticated bool) (net.Listener, error) {
 
 // Dial connects to a peer on first use. Calls are spread over the replicas that answer: those of a comma-separated
 // list, or those that one name resolves to.
-func Dial(addresses string) (*grpc.ClientConn, error) {
+func Dial(addresses string, more ...grpc.DialOption) (*grpc.ClientConn, error) {
 	retry := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 2 * time.Second}
 	options := append(clientChain(),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
@@ -45,12 +45,15 @@ func Dial(addresses string) (*grpc.ClientConn, error) {
 		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig": [{"round_robin": {}}]}`),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 5 * time.Second}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingInterval / 2}))
+	options = append(options, more...)
 	if !strings.Contains(addresses, ",") {
 		return grpc.NewClient(addresses, options...)
 	}
 	var replicas resolver.State
 	for address := range strings.SplitSeq(addresses, ",") {
-		replicas.Addresses = append(replicas.Addresses, resolver.Address{Addr: strings.TrimSpace(address)})
+		// Each is called by its own name, which its certificate holds.
+		address = strings.TrimSpace(address)
+		replicas.Addresses = append(replicas.Addresses, resolver.Address{Addr: address, ServerName: address})
 	}
 	list := manual.NewBuilderWithScheme("replicas")
 	list.InitialState(replicas)

@@ -2,17 +2,11 @@ package shell
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
-	"net"
-	"net/http"
 	"os"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
@@ -23,7 +17,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace"
 )
 
-// Observer exports a process's traces and metrics, and answers on /healthz and /metrics.
+// Observer exports a process's traces and metrics, and answers HTTP.
 type Observer struct {
 	registry *prometheus.Registry
 	stops    []func(context.Context) error
@@ -31,7 +25,7 @@ type Observer struct {
 
 // Observe installs OpenTelemetry's global providers: for metrics if they are to be scraped, and for each signal that
 // has an OTEL_EXPORTER_OTLP_* endpoint. Otherwise those of a program that embeds Serac stay in place.
-func Observe(ctx context.Context, name string, scraped bool, log *slog.Logger) (*Observer, error) {
+func Observe(ctx context.Context, name string, scraped bool, env Env) (*Observer, error) {
 	source, err := resource.New(ctx,
 		resource.WithAttributes(attribute.String("service.name", name)), resource.WithHost(), resource.WithFromEnv())
 	if err != nil {
@@ -39,7 +33,7 @@ func Observe(ctx context.Context, name string, scraped bool, log *slog.Logger) (
 	}
 	observer := &Observer{registry: prometheus.NewRegistry()}
 	if exportsOTLP("TRACES") {
-		err = observer.installTraces(ctx, source)
+		err = observer.installTraces(ctx, source, env)
 	}
 	if err == nil && (scraped || exportsOTLP("METRICS")) {
 		err = observer.installMetrics(ctx, source)
@@ -49,7 +43,7 @@ func Observe(ctx context.Context, name string, scraped bool, log *slog.Logger) (
 		return nil, fmt.Errorf("start OpenTelemetry: %w", err)
 	}
 	if len(observer.stops) > 0 {
-		otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("OpenTelemetry", "error", err) }))
+		otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { env.Log.Warn("OpenTelemetry", "error", err) }))
 	}
 	return observer, nil
 }
@@ -58,12 +52,12 @@ func exportsOTLP(signal string) bool {
 	return os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT") != "" || os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_ENDPOINT") != ""
 }
 
-func (o *Observer) installTraces(ctx context.Context, source *resource.Resource) error {
+func (o *Observer) installTraces(ctx context.Context, source *resource.Resource, env Env) error {
 	exporter, err := otlptracegrpc.New(ctx)
 	if err != nil {
 		return err
 	}
-	provider := trace.NewTracerProvider(trace.WithResource(source), trace.WithBatcher(exporter))
+	provider := trace.NewTracerProvider(trace.WithResource(source), trace.WithBatcher(env.Redactor.Exporter(exporter)))
 	otel.SetTracerProvider(provider)
 	o.stops = append(o.stops, provider.Shutdown)
 	return nil
@@ -87,26 +81,6 @@ func (o *Observer) installMetrics(ctx context.Context, source *resource.Resource
 	otel.SetMeterProvider(provider)
 	o.stops = append(o.stops, provider.Shutdown)
 	return nil
-}
-
-// Serve answers HTTP on the listener until Close. /healthz follows the server's gRPC health.
-func (o *Observer) Serve(listener net.Listener, server *Server) {
-	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(o.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
-	routes.HandleFunc("GET /healthz", func(response http.ResponseWriter, request *http.Request) {
-		if !server.Serving(request.Context()) {
-			http.Error(response, "draining", http.StatusServiceUnavailable)
-			return
-		}
-		fmt.Fprintln(response, "ok")
-	})
-	web := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
-	o.stops = append(o.stops, func(context.Context) error { return web.Close() })
-	go func() {
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			otel.Handle(err)
-		}
-	}()
 }
 
 // Close sends what is buffered, unless the collector is slow to take it, and stops serving.

@@ -2,14 +2,18 @@ package shell
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/codes"
 	metricspb "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/grpc"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/redact"
 )
 
 type traceCollector struct {
@@ -44,9 +48,11 @@ func TestClosingSendsTracesAndMetricsToTheCollector(t *testing.T) {
 	defer collector.Stop()
 	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://"+listener.Addr().String())
 
-	observer, err := Observe(t.Context(), "serac-scanner", false, slog.New(slog.DiscardHandler))
+	observer, err := Observe(t.Context(), "serac-scanner", false, Env{Log: slog.New(slog.DiscardHandler), Redactor: redact.New([]string{"marked-secret"})})
 	require.NoError(t, err)
 	_, span := otel.Tracer("test").Start(t.Context(), "a-span")
+	span.RecordError(errors.New("an echo of marked-secret"))
+	span.SetStatus(codes.Error, "marked-secret again")
 	span.End()
 	counter, err := otel.Meter("test").Int64Counter("a.counter")
 	require.NoError(t, err)
@@ -54,7 +60,9 @@ func TestClosingSendsTracesAndMetricsToTheCollector(t *testing.T) {
 	observer.Close()
 
 	require.NotEmpty(t, traces)
-	require.Regexp(t, "serac-scanner.*a-span", <-traces)
+	trace := <-traces
+	require.Regexp(t, "serac-scanner.*a-span.*an echo of", trace)
+	require.NotContains(t, trace, "marked-secret")
 	require.NotEmpty(t, metrics)
 	require.Contains(t, <-metrics, "a.counter")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc"
@@ -14,6 +15,9 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/test/bufconn"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
+	"github.com/serac-lakehouse/serac/services/internal/platform/redact"
 )
 
 // stopGrace is how long calls in flight get to finish after the service has drained.
@@ -21,17 +25,23 @@ const stopGrace = 2 * time.Second
 
 // Server is one service's gRPC server, with health and reflection.
 type Server struct {
-	grpc   *grpc.Server
-	health *health.Server
-	pipe   *bufconn.Listener
-	atExit []func()
+	grpc     *grpc.Server
+	health   *health.Server
+	pipe     *bufconn.Listener
+	atExit   []func()
+	gate     *gate
+	redactor *redact.Redactor
 }
 
 // NewServer returns a server that serves nothing until Run.
 func NewServer(log *slog.Logger) *Server {
-	options := append(serverChain(log),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2}))
-	server := &Server{grpc: grpc.NewServer(options...), health: health.NewServer(), pipe: bufconn.Listen(256 << 10)}
+	server := &Server{
+		health: health.NewServer(), pipe: bufconn.Listen(256 << 10),
+		gate: &gate{log: log, authenticator: auth.NewAuthenticator(auth.Callers{}, log)},
+	}
+	server.grpc = grpc.NewServer(append(server.chain(),
+		grpc.Creds(listenerCredentials{TransportCredentials: insecure.NewCredentials(), gate: server.gate}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2}))...)
 	grpc_health_v1.RegisterHealthServer(server.grpc, server.health)
 	reflection.Register(server.grpc)
 	return server
@@ -45,14 +55,25 @@ func (s *Server) RegisterService(desc *grpc.ServiceDesc, implementation any) {
 
 // Prepare has a service register with this server, and returns its loop for Run.
 func (s *Server) Prepare(ctx context.Context, service Service, env Env) (func(context.Context) error, error) {
-	env.Server = s
+	if err := s.gate.configure(env); err != nil {
+		return nil, err
+	}
+	s.redactor, env.Server = env.Redactor, s
 	env.AtExit = func(last func()) { s.atExit = append(s.atExit, last) }
 	return service(ctx, env)
 }
 
-// Connect returns a connection from within the process, as Env's peers are. It uses no socket.
+// AddLocalDoor has Run serve the door too.
+func (s *Server) AddLocalDoor(door *LocalDoor) { s.gate.localDoor = door }
+
+// Connect returns a connection from within the process, as Env's peers are. It uses no socket, and its caller is auth.Local.
 func (s *Server) Connect() (*grpc.ClientConn, error) {
 	return s.connect(clientChain()...)
+}
+
+// ConnectPeer is Connect for a service whose calls may quote the secrets of its Env.
+func (s *Server) ConnectPeer(env Env) (*grpc.ClientConn, error) {
+	return s.connect(append(clientChain(), redacting(env.Redactor)...)...)
 }
 
 // ConnectPlain is Connect for callers outside Serac's services: its calls fail with gRPC statuses.
@@ -73,6 +94,10 @@ func (s *Server) Run(ctx context.Context, loop func(context.Context) error, list
 	defer cancel()
 	context.AfterFunc(ctx, s.health.Shutdown)
 
+	s.gate.onLoopback = !slices.ContainsFunc(listeners, func(listener net.Listener) bool { return !isLoopback(listener) })
+	if s.gate.localDoor != nil {
+		listeners = append(listeners, s.gate.localDoor)
+	}
 	listeners = append(listeners, s.pipe)
 	served := make(chan error, len(listeners))
 	for _, listener := range listeners {

@@ -138,12 +138,12 @@ func TestBadStartsNameTheirCause(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "serac.yaml")
 	require.NoError(t, os.WriteFile(file, []byte("scan: {interval: 1m}\n"), 0o600))
 	for want, args := range map[string][]string{
-		"allow-unauthenticated": {"--grpc", ":0"},
-		"refusing to listen":    {"--grpc", "127.0.0.1:0", "--http", "0.0.0.0:0"},
-		"HOST:PORT":             {"--grpc", "8471"},
-		"json or text":          {"--log-format", "xml"},
-		"not defined: -gprc":    {"--gprc", "x"},
-		"unexpected argument":   {"start"},
+		"authentication and TLS": {"--grpc", ":0"},
+		"refusing to listen":     {"--grpc", "127.0.0.1:0", "--http", "0.0.0.0:0"},
+		"HOST:PORT":              {"--grpc", "8471"},
+		"json or text":           {"--log-format", "xml"},
+		"not defined: -gprc":     {"--gprc", "x"},
+		"unexpected argument":    {"start"},
 	} {
 		var stderr bytes.Buffer
 		err := runProcess(t.Context(), "scanner", nil, append([]string{"--config", file}, args...), &stderr)
