@@ -107,6 +107,7 @@ func (h *Host) start(ctx context.Context, env shell.Env, options Options) error 
 	if env.Bus, err = bus.Embed(filepath.Join(env.Config.StateDir, "nats"), env.Log); err != nil {
 		return err
 	}
+	env.Bus.Redactor = env.Redactor
 	h.atClose(env.Bus.Close)
 	public, err := h.startServices(ctx, env)
 	if err == nil && h.http != nil {

@@ -22,7 +22,7 @@ func TestOutermostClassWinsAndInnerRemedySurvives(t *testing.T) {
 }
 
 func TestClassMessageAndRemedyCrossGRPC(t *testing.T) {
-	for class := fault.Failed; class <= fault.Unsafe; class++ {
+	for class := fault.Failed; class <= fault.Denied; class++ {
 		sent := fmt.Errorf("table t: %w", fault.New(class, "broken").WithRemedy("mend it"))
 		received := fault.FromStatus(fault.ToStatus(sent))
 

@@ -79,6 +79,7 @@ func serve(ctx context.Context, name string, service Service, env Env, grpcAddre
 	if env.Bus, err = bus.Connect(env.Config.NATS.URL, env.Log); err != nil {
 		return err
 	}
+	env.Bus.Redactor = env.Redactor
 	defer env.Bus.Close()
 
 	server := NewServer(env.Log)
