@@ -35,9 +35,13 @@ type announcement struct {
 }
 
 func listenForTasks(announced chan<- announcement) shell.Service {
+	return listenOn(bus.Tasks, announced)
+}
+
+func listenOn(queue bus.Queue, announced chan<- announcement) shell.Service {
 	return func(_ context.Context, env shell.Env) (func(context.Context) error, error) {
 		return func(ctx context.Context) error {
-			return env.Bus.Consume(ctx, bus.Tasks, 1, func(ctx context.Context, data []byte) error {
+			return env.Bus.Consume(ctx, queue, 1, func(ctx context.Context, data []byte) error {
 				ready := &workerv1.TaskReady{}
 				err := proto.Unmarshal(data, ready)
 				announced <- announcement{taskID: ready.TaskId, trace: trace.SpanContextFromContext(ctx).TraceID()}

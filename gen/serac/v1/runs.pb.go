@@ -157,7 +157,7 @@ type Run struct {
 	Steps        []*RunStep        `protobuf:"bytes,6,rep,name=steps,proto3" json:"steps,omitempty"`
 	HealthBefore *Health           `protobuf:"bytes,7,opt,name=health_before,json=healthBefore,proto3" json:"health_before,omitempty"`
 	HealthAfter  *Health           `protobuf:"bytes,8,opt,name=health_after,json=healthAfter,proto3" json:"health_after,omitempty"`
-	// Why the run failed, if it did.
+	// Why the run failed, or what cancelled it if that was not CancelRun.
 	Problem    *Problem               `protobuf:"bytes,9,opt,name=problem,proto3" json:"problem,omitempty"`
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	EndTime    *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`

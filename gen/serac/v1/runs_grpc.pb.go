@@ -40,7 +40,8 @@ type RunServiceClient interface {
 	GetRun(ctx context.Context, in *GetRunRequest, opts ...grpc.CallOption) (*GetRunResponse, error)
 	// Lists runs, the newest first, without dry runs and without each plan's actions and skips.
 	ListRuns(ctx context.Context, in *ListRunsRequest, opts ...grpc.CallOption) (*ListRunsResponse, error)
-	// Sends the run now and whenever it changes, until it has ended. Only the last message holds actions and skips.
+	// Sends the run now and whenever it changes, until it has ended. It holds actions and skips only then,
+	// and while it awaits approval.
 	WatchRun(ctx context.Context, in *WatchRunRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchRunResponse], error)
 	// Stops a run. What it has committed stays, and a commit that is under way finishes first.
 	CancelRun(ctx context.Context, in *CancelRunRequest, opts ...grpc.CallOption) (*CancelRunResponse, error)
@@ -159,7 +160,8 @@ type RunServiceServer interface {
 	GetRun(context.Context, *GetRunRequest) (*GetRunResponse, error)
 	// Lists runs, the newest first, without dry runs and without each plan's actions and skips.
 	ListRuns(context.Context, *ListRunsRequest) (*ListRunsResponse, error)
-	// Sends the run now and whenever it changes, until it has ended. Only the last message holds actions and skips.
+	// Sends the run now and whenever it changes, until it has ended. It holds actions and skips only then,
+	// and while it awaits approval.
 	WatchRun(*WatchRunRequest, grpc.ServerStreamingServer[WatchRunResponse]) error
 	// Stops a run. What it has committed stays, and a commit that is under way finishes first.
 	CancelRun(context.Context, *CancelRunRequest) (*CancelRunResponse, error)

@@ -115,7 +115,7 @@ type Lot struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Reason v1.LedgerReason        `protobuf:"varint,2,opt,name=reason,proto3,enum=serac.v1.LedgerReason" json:"reason,omitempty"`
-	// From the plan's report. Opaque to the scheduler.
+	// From the plan's report, while the lot is unconfirmed. Opaque to the scheduler.
 	Evidence []byte `protobuf:"bytes,3,opt,name=evidence,proto3" json:"evidence,omitempty"`
 	// Its commit was attempted, and nobody has said what became of it.
 	Unconfirmed bool `protobuf:"varint,4,opt,name=unconfirmed,proto3" json:"unconfirmed,omitempty"`

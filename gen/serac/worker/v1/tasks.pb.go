@@ -149,7 +149,7 @@ func (Outcome) EnumDescriptor() ([]byte, []int) {
 	return file_serac_worker_v1_tasks_proto_rawDescGZIP(), []int{1}
 }
 
-// The message on serac.task.*. It only wakes an executor: the claim decides who has the task.
+// The message on serac.task.POOL.*. It only wakes an executor: the claim decides who has the task.
 type TaskReady struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	TaskId string                 `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`

@@ -62,7 +62,11 @@ func (t *transition) tellEnded() error {
 			snapshots = append(snapshots, fmt.Sprint(id))
 		}
 	}
-	deeds := label(view.State) + ": " + cmp.Or(summariseEffect(event.Effect), "nothing is known to have changed")
+	idle := "nothing changed"
+	if t.Changed {
+		idle = "a commit may have landed"
+	}
+	deeds := label(view.State) + ": " + cmp.Or(summariseEffect(event.Effect), idle)
 	if err := t.tell(event, fmt.Sprintf("run %s %s", view.Id, deeds)); err != nil {
 		return err
 	}
