@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -127,7 +126,7 @@ func (w *Webhook) setOwners(text string) error {
 }
 
 func (w *Webhook) setFallback(text string) (err error) {
-	if w.Fallback, err = strconv.ParseBool(text); err != nil {
+	if w.Fallback, err = parseFlag(text); err != nil {
 		return fault.New(fault.Usage, "it must be true or false")
 	}
 	return nil

@@ -1,0 +1,87 @@
+package guard
+
+import "google.golang.org/protobuf/reflect/protoreflect"
+
+// content is what a field of text may hold.
+type content int
+
+const (
+	// unclassified text is hidden like a value, and fails a test.
+	unclassified content = iota
+	// plain text is a name, an id or a fixed word.
+	plain
+	// value is or holds values from a table's rows, as a file's location holds its partition's.
+	value
+	// prose is written for people, and may quote a value or name another table.
+	prose
+	// pattern is a match, which may name other scopes.
+	pattern
+	// setting is a policy key's value. Only whereKey's holds literals.
+	setting
+)
+
+const whereKey = "compact.where"
+
+type fields map[protoreflect.Name]content
+
+// contents classifies every field of text that a public response can hold.
+var contents = map[protoreflect.Name]fields{
+	"Action":                    {"partition": value, "reason": prose},
+	"Approval":                  {"decider": plain, "comment": prose},
+	"Attention":                 {"subject": plain, "code": plain},
+	"AuditEntry":                {"id": plain, "actor": plain, "action": plain, "subject": plain, "run_id": plain, "detail": prose, "outcome": plain},
+	"CatalogProblem":            {"catalog": plain},
+	"CheckTableResponse":        {"table": plain},
+	"ColumnUse":                 {"column": plain},
+	"Damage":                    {"location": value, "fault": prose},
+	"DroppedTable":              {"name": plain, "location": plain},
+	"EngineUse":                 {"engine": plain},
+	"Event":                     {"id": plain, "table": plain, "owner": plain, "summary": prose, "run_id": plain},
+	"ExplainPolicyResponse":     {"table": plain},
+	"Finding":                   {"code": plain, "summary": prose, "remedy": prose},
+	"GetCallerResponse":         {"name": plain},
+	"GetLakeSummaryResponse":    {"modes": plain},
+	"Grant":                     {"role": plain, "scope": plain},
+	"LedgerEntry":               {"table": plain, "location": value, "run_id": plain, "trash_location": value, "note": prose},
+	"ListAuditResponse":         {"next_page_token": plain},
+	"ListDroppedTablesResponse": {"next_page_token": plain},
+	"ListHealthHistoryResponse": {"next_page_token": plain},
+	"ListLedgerResponse":        {"next_page_token": plain},
+	"ListPoliciesResponse":      {"next_page_token": plain},
+	"ListRunsResponse":          {"next_page_token": plain},
+	"ListTablesResponse":        {"next_page_token": plain},
+	"PartitionSignals":          {"partition": value},
+	"Pause":                     {"match": pattern, "reason": prose, "author": plain},
+	"Pin":                       {"reason": prose},
+	"Plan":                      {"summary": prose, "refs": plain},
+	"Policy":                    {"match": pattern, "settings": setting, "place": plain, "author": plain},
+	"PolicyOrigin":              {"value": setting, "match": pattern, "place": plain, "note": prose},
+	"PolicyValue":               {"key": plain},
+	"Problem":                   {"message": prose, "remedy": prose},
+	"Rejection":                 {"reason": plain},
+	"ResumeTablesResponse":      {"tables": plain},
+	"Run":                       {"id": plain, "table": plain, "overrides": setting, "reason": prose, "requester": plain, "wait_reason": prose},
+	"Skip":                      {"reason": prose, "example": value},
+	"Snapshot":                  {"operation": plain, "engine": plain},
+	"Switch":                    {"catalog": plain},
+	"Table": {
+		"name": plain, "location": plain, "mode": plain, "owner": plain, "standing": prose,
+		"catalog_settings": setting, "property_settings": setting,
+	},
+	"TableIdentity": {"catalog": plain, "namespace": plain, "name": plain, "uuid": plain},
+	// The hash of a few rows can be matched against guesses.
+	"Verification": {"partition": value, "content_hash": value},
+	"Work":         {"wait_reason": prose},
+	"Workload":     {"table": plain},
+}
+
+func contentOf(field protoreflect.FieldDescriptor) content {
+	return contents[field.ContainingMessage().Name()][field.Name()]
+}
+
+func holdsText(field protoreflect.FieldDescriptor) bool {
+	if field.IsMap() {
+		return holdsText(field.MapKey()) || holdsText(field.MapValue())
+	}
+	return field.Kind() == protoreflect.StringKind || field.Kind() == protoreflect.BytesKind
+}
