@@ -27,6 +27,19 @@ type fakeTable struct {
 	uuid    string
 	score   int32
 	problem string
+	// workBytes, unless 0, gives the health a status, and work of that size that would win back every point.
+	workBytes int64
+}
+
+func (t *fakeTable) grade(health *seracv1.Health) {
+	health.Status, health.Work = seracv1.HealthStatus_HEALTH_STATUS_HEALTHY, &seracv1.Work{}
+	if t.score < 80 {
+		health.Status = seracv1.HealthStatus_HEALTH_STATUS_WARNING
+		health.Work = &seracv1.Work{Points: 100 - t.score, Bytes: t.workBytes, Steps: []seracv1.Step{seracv1.Step_STEP_COMPACT}}
+	}
+	if t.score < 50 {
+		health.Status = seracv1.HealthStatus_HEALTH_STATUS_CRITICAL
+	}
 }
 
 type fakeScanner struct {
@@ -87,6 +100,9 @@ func (s *fakeScanner) scan(request *workerv1.ScanRequest) *workerv1.ScanResult {
 		result.Location = "s3://lake/" + table.uuid
 		if result.Health = (&seracv1.Health{Score: table.score}); cmp.Or(request.Policy["branch"], "main") != "main" {
 			result.Health.Score = branchScore
+		}
+		if table.workBytes > 0 {
+			table.grade(result.Health)
 		}
 	}
 	return result

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // A container may have no zone files.
@@ -43,7 +44,7 @@ func (t *Trigger) setters() map[string]setter {
 // orOff leaves the default in place of a value that a wider policy would give.
 func orOff(set setter) setter {
 	return func(value string) error {
-		if on := true; flag(&on)(value) == nil && !on {
+		if slices.Contains([]string{"off", "false", "no"}, strings.ToLower(strings.TrimSpace(value))) {
 			return nil
 		}
 		return set(value)

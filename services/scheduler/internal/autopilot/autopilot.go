@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	tick = 200 * time.Millisecond
+	tick = 100 * time.Millisecond
 	// surveyRest keeps the surveys of a long backlog to a tenth of the time. Between them, the last one's queue serves.
 	surveyRest    = 9
 	longestSurvey = 30 * time.Second

@@ -7,7 +7,6 @@ import (
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/trigger"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // Ended settles a run's bytes, and puts its outcome on its table's record.
@@ -64,8 +63,7 @@ func (p *Pilot) note(tx store.Tx, run *seracv1.Run) error {
 func setAside(tx store.Tx, table *seracv1.Table, run *seracv1.Run, owner string) error {
 	why := &seracv1.Problem{
 		Message: fmt.Sprintf("%d automatic runs in a row did not improve it", trigger.FruitlessLimit),
-		Remedy: fmt.Sprintf("See what they did with `serac runs show %s`, change the policy or the writer, and then run `serac resume %s`.",
-			run.Id, words.Argument(table.Name)),
+		Remedy:  fmt.Sprintf("See what they did with `serac runs show %s`, and change the policy or the writer.", run.Id),
 	}
 	if err := tx.SetAside(table.Identity, why); err != nil {
 		return err
@@ -85,7 +83,7 @@ func setAside(tx store.Tx, table *seracv1.Table, run *seracv1.Run, owner string)
 // Resumed clears what a table's record holds against it.
 func (p *Pilot) Resumed(tx store.Tx, resumed *seracv1.Table) error {
 	table, err := tx.LockTable(resumed.Name)
-	if table == nil {
+	if table == nil || len(table.Record) == 0 {
 		return err
 	}
 	record, err := recordOf(table)

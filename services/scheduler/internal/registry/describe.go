@@ -2,7 +2,9 @@ package registry
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // Filter selects the tables for which each field that is set holds.
@@ -72,7 +75,8 @@ func (r *Registry) Describe(state store.Reader, tables ...*store.Table) error {
 		if why := view.SetAside; why != nil && view.Health != nil {
 			view.Health = proto.CloneOf(view.Health)
 			view.Health.Findings = slices.Insert(view.Health.Findings, 0, &seracv1.Finding{
-				Code: "set-aside", Severity: seracv1.Severity_SEVERITY_CRITICAL, Summary: "Set aside: " + why.Message, Remedy: why.Remedy,
+				Code: "set-aside", Severity: seracv1.Severity_SEVERITY_CRITICAL, Summary: "Set aside: " + why.Message,
+				Remedy: strings.TrimSpace(fmt.Sprintf("%s `serac resume %s` allows runs again.", why.Remedy, words.Argument(view.Name))),
 			})
 		}
 		views[i] = view

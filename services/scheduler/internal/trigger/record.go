@@ -100,6 +100,9 @@ func (r Record) After(run *seracv1.Run, rules policy.Policy) Record {
 	}
 	r.noteSteps(run, automatic, end)
 	if !automatic {
+		if run.GetState() == seracv1.RunState_RUN_STATE_SUCCEEDED {
+			r.RestUntil = time.Time{}
+		}
 		return r
 	}
 	// A run that commits nothing takes a slot too, or nothing would keep such runs apart.
@@ -109,6 +112,9 @@ func (r Record) After(run *seracv1.Run, rules policy.Policy) Record {
 		return r
 	case run.GetState() == seracv1.RunState_RUN_STATE_CANCELLED && run.GetApproval() != nil && !run.GetApproval().GetApproved():
 		r.RestUntil, r.RestReason = end.Add(rejectedRest), "its last plan was not approved"
+	case run.GetState() == seracv1.RunState_RUN_STATE_CANCELLED && run.GetProblem() != nil:
+		// A pause, a switch or a change of host stopped it, and it is still owed.
+		return r
 	case run.GetState() == seracv1.RunState_RUN_STATE_CANCELLED:
 		r.RestUntil, r.RestReason = end.Add(cancelledRest), "its last run was cancelled"
 	case run.GetTrigger() == seracv1.Trigger_TRIGGER_LEDGER:
@@ -164,7 +170,7 @@ func (r *Record) judge(run *seracv1.Run, end time.Time) {
 // improved looks at the effect as well as the score, since a busy writer can take back the points before they are measured.
 func improved(run *seracv1.Run) bool {
 	before, after := run.GetHealthBefore(), run.GetHealthAfter()
-	if after != nil && (!unhealthy(after) || before != nil && after.GetScore() > before.GetScore()) {
+	if after != nil && (after.GetStatus() == seracv1.HealthStatus_HEALTH_STATUS_HEALTHY || before != nil && after.GetScore() > before.GetScore()) {
 		return true
 	}
 	var rewroteData, tidiedFiles, tidiedMetadata bool

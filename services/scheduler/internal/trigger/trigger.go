@@ -109,12 +109,7 @@ func (c *consideration) weighWork() {
 			c.blocked = cmp.Or(c.blocked, &step)
 			continue
 		}
-		c.hasWork = true
-		for _, found := range c.health.GetFindings() {
-			if found.GetStep() == step {
-				curable += found.GetPenalty()
-			}
-		}
+		c.hasWork, curable = true, curable+c.penalty(step)
 	}
 	if c.points = work.GetPoints(); c.blocked != nil {
 		c.points = min(c.points, curable)
@@ -133,12 +128,12 @@ func (c *consideration) decide() Decision {
 	}
 	run := cmp.Or(c.forHealth(), c.forCommits())
 	if run == nil && isDue {
-		switch change := c.health.GetWork().GetChangeTime().AsTime(); {
+		switch work, giveUp := c.health.GetWork(), due.Add(settlingGrace); {
 		case c.hasWork || c.sweepIsDue():
 			run = c.maintenance(scheduled, "it was due at "+words.Moment(due))
 		case c.blocked != nil:
-		case c.health.GetWork().GetWaitReason() != "" && change.After(c.now) && change.Before(due.Add(settlingGrace)):
-			return Decision{Standing: "waiting: " + c.health.GetWork().GetWaitReason(), Review: due.Add(settlingGrace)}
+		case work.GetWaitReason() != "" && c.now.Before(giveUp):
+			return Decision{Standing: "waiting: " + work.GetWaitReason(), Review: giveUp}
 		default:
 			c.Record.Served = c.now
 		}
@@ -152,10 +147,26 @@ func (c *consideration) decide() Decision {
 func (c *consideration) forHealth() *Run {
 	score := c.health.GetScore()
 	worthwhile := c.points >= worthwhilePoints || c.points > 0 && int(score+c.points) >= c.Policy.Health.WarningBelow
-	if !c.Policy.Trigger.OnHealth() || !unhealthy(c.health) || !c.hasWork || !worthwhile {
+	if !c.Policy.Trigger.OnHealth() || !unhealthy(c.health) || !c.hasWork || !worthwhile || c.compactionIsComing() {
 		return nil
 	}
 	return c.maintenance(seracv1.Trigger_TRIGGER_HEALTH, fmt.Sprintf("its score is %d, and a run can win back %d", score, c.points))
+}
+
+// compactionIsComing says that most of the gain is still settling. A run now would tidy manifests that the next
+// one replaces, and in approve mode its plan would keep the better one from being made.
+func (c *consideration) compactionIsComing() bool {
+	work, compact := c.health.GetWork(), seracv1.Step_STEP_COMPACT
+	return work.GetWaitReason() != "" && !slices.Contains(work.GetSteps(), compact) && !c.backsOff(compact) && c.penalty(compact) > c.points
+}
+
+func (c *consideration) penalty(step seracv1.Step) (points int32) {
+	for _, found := range c.health.GetFindings() {
+		if found.GetStep() == step {
+			points += found.GetPenalty()
+		}
+	}
+	return points
 }
 
 func (c *consideration) forCommits() *Run {
