@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -62,6 +64,25 @@ func TestWhoeverSharesTheStateDirectoryIsTheLocalUser(t *testing.T) {
 	require.Equal(t, codes.Unauthenticated, status.Code(err))
 }
 
+// echoingPostgres asks each client for its password, and refuses it by name.
+func echoingPostgres(t *testing.T) net.Addr {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			server := pgproto3.NewBackend(conn, conn)
+			_, _ = server.ReceiveStartupMessage()
+			server.Send(&pgproto3.AuthenticationCleartextPassword{})
+			_ = server.Flush()
+			password, _ := server.Receive()
+			server.Send(&pgproto3.ErrorResponse{Severity: "FATAL", Code: "28P01", Message: fmt.Sprint("echo ", password)})
+			_ = errors.Join(server.Flush(), conn.Close())
+		}
+	}()
+	return listener.Addr()
+}
+
 func TestCatalogsThatEchoTheirSecretsLeakNone(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	echo := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
@@ -87,8 +108,8 @@ func TestCatalogsThatEchoTheirSecretsLeakNone(t *testing.T) {
 catalog:
   bearer: {uri: %q, token: MARKED-token, s3.secret-access-key: MARKED-s3}
   oauth: {uri: %[1]q, credential: "id:MARKED/credential"}
-  sql: {uri: "postgresql://serac:MARKED-sql@%s/MARKED-sql?sslmode=disable"}
-`, echo.URL, echo.Listener.Addr()), 0o600))
+  sql: {uri: "postgresql://serac:MARKED-sql@%s/lake?sslmode=disable"}
+`, echo.URL, echoingPostgres(t)), 0o600))
 	host := start(t, options)
 
 	var shown strings.Builder

@@ -71,9 +71,7 @@ func TestAProgramCompactsATableAndTheNextHostRemembers(t *testing.T) {
 
 func TestASecondHostLearnsWhoHasTheDirectory(t *testing.T) {
 	once := oneShot(t, laketest.New(t))
-	serving := once
-	serving.OneShot, serving.GRPCAddress, serving.HTTPAddress = false, "127.0.0.1:0", "127.0.0.1:0"
-	server := start(t, serving)
+	server := start(t, serving(once))
 
 	api, err := client.Dial(holderOf(t, once))
 	require.NoError(t, err)
@@ -88,7 +86,7 @@ func TestASecondHostLearnsWhoHasTheDirectory(t *testing.T) {
 	require.NoError(t, server.Close())
 	require.NoError(t, server.Wait())
 	start(t, once)
-	require.Empty(t, holderOf(t, serving), "the server's address outlived it")
+	require.Empty(t, holderOf(t, serving(once)), "the server's address outlived it")
 }
 
 func TestAFailedStartLeavesTheDirectoryFree(t *testing.T) {
