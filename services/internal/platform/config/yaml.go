@@ -70,7 +70,7 @@ func (f file) syntaxError(err error) error {
 		message = "a value starts with * and names no anchor"
 	}
 	return fault.New(fault.Usage, "%s is not valid YAML: %s", f.path, quotedValue.ReplaceAllString(message, "")).
-		WithRemedy("Indent with spaces, and put quotes around values that hold any of * { } [ ] : #.")
+		WithRemedy("Use ordinary spaces, not tabs or no-break spaces, and put quotes around values that hold any of * { } [ ] : #.")
 }
 
 // fields lists a mapping's keys, those merged in with "<<" first, so that its own override them.
