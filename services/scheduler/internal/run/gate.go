@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 
 	"google.golang.org/protobuf/proto"
@@ -18,6 +19,10 @@ func (r *Runner) Propose(ctx context.Context, request *workerv1.ProposeFilesRequ
 	if err := checkBatch(len(request.Files)); err != nil {
 		return err
 	}
+	files, err := r.withinApproval(ctx, request.GetLease().GetTaskId(), request.Files)
+	if err != nil {
+		return err
+	}
 	return r.underLease(ctx, request.Lease, func(t *transition, task *store.Task) error {
 		reason := reasonOf(t.step().Step)
 		if task.Kind != workerv1.TaskKind_TASK_KIND_PLAN || reason == seracv1.LedgerReason_LEDGER_REASON_UNSPECIFIED {
@@ -30,14 +35,26 @@ func (r *Runner) Propose(ctx context.Context, request *workerv1.ProposeFilesRequ
 		draft := &store.Lot{
 			ID: attemptID(task.ID, task.Epoch), Catalog: scope.Catalog, Owner: scope.Owner, Table: t.run.View.Table, RunID: t.id(), Reason: reason,
 		}
-		files := request.Files
-		if t.isApproved() {
-			if files, err = r.approvals.Narrow(t.tx.Reader, t.Draft.Lots[t.Step], files, t.now); err != nil {
-				return err
-			}
-		}
 		return ledger.Propose(t.tx, draft, files, t.now)
 	})
+}
+
+// withinApproval holds no lock, since it may read millions of files. If the lease then still holds, the run is at the same step.
+func (r *Runner) withinApproval(ctx context.Context, taskID string, files []*workerv1.LedgerFile) ([]*workerv1.LedgerFile, error) {
+	state := r.Store.Read(ctx)
+	task, err := state.Task(taskID)
+	if task == nil {
+		return nil, cmp.Or(err, leaseLost(taskID))
+	}
+	run, err := state.Run(task.RunID)
+	if run == nil || !run.View.Approval.GetApproved() {
+		return files, err
+	}
+	at, err := positionOf(run)
+	if err != nil {
+		return nil, err
+	}
+	return r.approvals.Narrow(state, at.Draft.Lots[at.Step], files, r.Now())
 }
 
 // Held sends the locations that a plan leaves out. It holds no lock meanwhile, since there may be millions.
