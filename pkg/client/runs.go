@@ -34,23 +34,9 @@ func (c *Client) Watch(ctx context.Context, id string, onChange func(*seracv1.Ru
 	return c.watch(ctx, id, onChange, func(*seracv1.Run) bool { return false })
 }
 
-// WatchToApproval is Watch, but also returns a run that waits for approval, with its whole plan. The run goes on waiting.
+// WatchToApproval is Watch, but also returns a run that waits for approval, with its plan. The run goes on waiting.
 func (c *Client) WatchToApproval(ctx context.Context, id string, onChange func(*seracv1.Run)) (*seracv1.Run, error) {
-	for {
-		run, err := c.watch(ctx, id, onChange, awaitsApproval)
-		if err != nil || !awaitsApproval(run) {
-			return run, err
-		}
-		// A watch leaves out actions and skips until the end. By now, someone may have decided.
-		whole, err := c.Runs.GetRun(ctx, &seracv1.GetRunRequest{Id: id})
-		if err != nil || awaitsApproval(whole.GetRun()) {
-			return whole.GetRun(), err
-		}
-	}
-}
-
-func awaitsApproval(run *seracv1.Run) bool {
-	return run.GetState() == seracv1.RunState_RUN_STATE_AWAITING_APPROVAL
+	return c.watch(ctx, id, onChange, func(run *seracv1.Run) bool { return run.GetState() == seracv1.RunState_RUN_STATE_AWAITING_APPROVAL })
 }
 
 func (c *Client) watch(ctx context.Context, id string, onChange func(*seracv1.Run), stopAt func(*seracv1.Run) bool) (*seracv1.Run, error) {

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
 func (a *app) pauseCommand() *cobra.Command {
@@ -51,7 +52,11 @@ func (s *session) pause(ctx context.Context, request *seracv1.PauseTablesRequest
 	if err != nil {
 		return err
 	}
-	return s.print(response, s.stdout.Paused(response))
+	hint := ""
+	if response.GetTables() == 0 {
+		hint = fault.RemedyOf(s.noSuchTable(ctx, request.GetMatch(), ""))
+	}
+	return s.print(response, s.stdout.Paused(response, hint))
 }
 
 func (a *app) resumeCommand() *cobra.Command {

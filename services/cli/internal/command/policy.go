@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
-	"github.com/serac-lakehouse/serac/services/cli/internal/render"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
 )
 
@@ -77,12 +76,7 @@ func (s *session) applyPolicies(ctx context.Context, request *seracv1.ApplyPolic
 	if err != nil {
 		return err
 	}
-	closing := "Applied %s."
-	if request.GetDryRun() {
-		closing = "Checked %s, and applied nothing."
-	}
-	policies := response.GetPolicies()
-	return s.print(response, s.stdout.Policies(policies)+"\n"+s.stdout.Note(closing, render.Count(len(policies), "policy")))
+	return s.print(response, s.stdout.Applied(response.GetPolicies(), request.GetDryRun()))
 }
 
 func deletePolicy(ctx context.Context, s *session, args []string) error {

@@ -67,6 +67,9 @@ func (s *session) listRuns(ctx context.Context, request *seracv1.ListRunsRequest
 	case len(all.Runs) == 0 && (len(request.GetStates()) > 0 || request.GetTrigger() != seracv1.Trigger_TRIGGER_UNSPECIFIED):
 		text = s.stdout.Note("No such runs.")
 	case len(all.Runs) == 0:
+		if err := s.checkKnown(ctx, request.GetMatch()); err != nil {
+			return err
+		}
 		text = s.stdout.Note("No runs yet.")
 	case all.NextPageToken != "":
 		text += s.stdout.Note("There are older runs: raise --limit to see them.")

@@ -65,7 +65,7 @@ func (s *session) tables(ctx context.Context, match string, filter tableFilter) 
 	case len(listing.GetTables()) > 0:
 		text = s.stdout.Tables(listing.GetTables())
 	case found > 0:
-		text = s.stdout.Note("No such table, among %s.", render.Count(found, "table"))
+		text = s.stdout.Note("Of %s, none passes the filters.", render.Count(found, "table"))
 	case len(errs) == 0:
 		text = s.stdout.Note(noTables)
 	}

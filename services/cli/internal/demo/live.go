@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -55,14 +54,18 @@ func (l *Lake) Stream(ctx context.Context) error {
 
 func (w *writer) burst(ctx context.Context, tables catalog.Catalog, name table.Identifier) (err error) {
 	const commits, rowsPerCommit = 25, 20
+	var base string
+	var failure error
 	for range commits {
 		if w.table, err = tables.LoadTable(ctx, name); err != nil {
 			return err
 		}
-		// A commit that loses to Serac's only makes the burst shorter.
-		if err := w.appendCommits(ctx, 1, 1, rowsPerCommit); err != nil && !errors.Is(err, table.ErrCommitFailed) {
-			return err
+		// A commit that lost to Serac's only makes the burst shorter. iceberg-go's error does not say that it did.
+		if failure != nil && w.table.MetadataLocation() == base {
+			return failure
 		}
+		base = w.table.MetadataLocation()
+		failure = w.appendCommits(ctx, 1, 1, rowsPerCommit)
 	}
 	return nil
 }

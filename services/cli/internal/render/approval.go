@@ -9,7 +9,9 @@ func awaitsApproval(run *seracv1.Run) bool {
 }
 
 // isPlan reports whether a run's steps say what would be done, and not what was.
-func isPlan(run *seracv1.Run) bool { return run.GetDryRun() || awaitsApproval(run) }
+func isPlan(run *seracv1.Run) bool {
+	return run.GetDryRun() || run.GetApproval().GetExpireTime() != nil && !run.GetApproval().GetApproved()
+}
 
 func isRejection(approval *seracv1.Approval) bool {
 	return approval.GetDecider() != "" && !approval.GetApproved()

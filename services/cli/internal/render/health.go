@@ -110,7 +110,8 @@ func (p *page) advice(table *seracv1.Table) {
 	case modeOf(table) == policy.ModeOff:
 		p.line(plain.text("To see what turned it off: "), bold.textf("serac policy explain %s", name))
 	case modeOf(table) == policy.ModeApprove:
-		p.line(plain.text("To see a plan, and approve it: "), bold.textf("serac run %s", name))
+		p.line(plain.text("To find a plan that waits: "), bold.textf("serac runs list %s", name))
+		p.line(plain.text("To make a new one: "), bold.textf("serac run %s", name))
 	case modeOf(table) == policy.ModeAuto:
 		p.line(plain.text("To maintain it without waiting: "), bold.textf("serac run %s", name))
 	default:

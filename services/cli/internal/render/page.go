@@ -57,10 +57,6 @@ func (i ink) textf(format string, args ...any) span { return i.text(fmt.Sprintf(
 
 func (s span) width() int { return runewidth.StringWidth(s.text) }
 
-func (s span) within(width int) span {
-	return span{text: runewidth.Truncate(s.text, width, "…"), ink: s.ink}
-}
-
 // safe spells out every character that a terminal would obey or hide.
 func safe(text string) string {
 	var out strings.Builder

@@ -19,11 +19,11 @@ func (s Style) Pauses(pauses []*seracv1.Pause) string {
 	return p.String()
 }
 
-// Paused confirms a pause.
-func (s Style) Paused(response *seracv1.PauseTablesResponse) string {
+// Paused confirms a pause. The hint is for one that fits no table.
+func (s Style) Paused(response *seracv1.PauseTablesResponse, hint string) string {
 	p, match := s.page(), response.GetPause().GetMatch()
 	if response.GetTables() == 0 {
-		p.hang(nil, yellow.textf("Paused %s, which fits no table yet.", match))
+		p.hang(nil, yellow.textf("Paused %s, which fits no table yet. %s", match, hint))
 	} else {
 		p.hang(nil, plain.textf("Paused %s (%s). A commit that is under way finishes, and no other follows.", match, Count(response.GetTables(), "table")))
 	}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -10,11 +11,26 @@ import (
 
 // Policies lists policies with a line for each setting, and then what is amiss with them.
 func (s Style) Policies(policies []*seracv1.Policy) string {
+	return s.policies(policies, placeOf).String()
+}
+
+// Applied tells of the policies of one file.
+func (s Style) Applied(policies []*seracv1.Policy, dryRun bool) string {
+	p := s.policies(policies, func(policy *seracv1.Policy) span { return faint.text(policy.GetPlace()) })
+	if p.line(); dryRun {
+		p.line(plain.textf("Checked %s, and applied nothing.", Count(len(policies), "policy")))
+	} else {
+		p.line(plain.textf("Applied %s.", Count(len(policies), "policy")))
+	}
+	return p.String()
+}
+
+func (s Style) policies(policies []*seracv1.Policy, place func(*seracv1.Policy) span) *page {
 	list := grid{align: "lrlll", whole: true}
 	list.head("match", "tables", "settings", "source", "place")
 	for _, policy := range policies {
 		settings := settingsOf(policy)
-		list.row(bold.text(policy.GetMatch()), number(int64(policy.GetTables())), settings[0], plain.text(sourceName(policy.GetSource())), placeOf(policy))
+		list.row(bold.text(policy.GetMatch()), number(int64(policy.GetTables())), settings[0], plain.text(sourceName(policy.GetSource())), place(policy))
 		for _, setting := range settings[1:] {
 			list.row(span{}, span{}, setting)
 		}
@@ -24,7 +40,7 @@ func (s Style) Policies(policies []*seracv1.Policy) string {
 	for _, policy := range policies {
 		p.warnings(policy.GetPlace(), policy.GetWarnings())
 	}
-	return p.String()
+	return p
 }
 
 func settingsOf(policy *seracv1.Policy) (settings []span) {
@@ -101,5 +117,5 @@ func originRow(label string, origin *seracv1.PolicyOrigin, holds bool) []span {
 		}
 	}
 	from := joined(" at ", origin.GetMatch(), origin.GetPlace())
-	return []span{ink.text(label), valueInk.text(origin.GetValue()), ink.text(sourceName(origin.GetSource())), ink.text(joined("; ", from, origin.GetNote()))}
+	return []span{ink.text(label), valueInk.text(cmp.Or(origin.GetValue(), "unset")), ink.text(sourceName(origin.GetSource())), ink.text(joined("; ", from, origin.GetNote()))}
 }

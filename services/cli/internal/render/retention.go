@@ -62,17 +62,14 @@ func (p *page) notes(label string, run *seracv1.Run, step *seracv1.RunStep) {
 			label = ""
 		}
 	}
-	about := func(problem *seracv1.Problem) string {
-		return strings.TrimPrefix(oneLine(problem.GetMessage()), run.GetTable()+": ")
-	}
 	for _, pin := range step.GetPlan().GetPins() {
 		note(faint.text(pinned(pin)))
 	}
 	for _, warning := range step.GetPlan().GetWarnings() {
-		note(yellow.textf("warning: %s", about(warning)))
+		note(yellow.textf("warning: %s", about(run, warning)))
 		note(faint.text(warning.GetRemedy()))
 	}
-	note(plain.text(about(step.GetRemainder())))
+	note(plain.text(about(run, step.GetRemainder())))
 	note(faint.text(step.GetRemainder().GetRemedy()))
 }
 

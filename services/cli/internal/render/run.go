@@ -189,22 +189,27 @@ func duration(run *seracv1.Run) string {
 	start := run.GetCreateTime()
 	if run.GetApproval().GetApproved() { // The wait for a person is not the run's time.
 		start = run.GetApproval().GetDecideTime()
-	} else if run.GetApproval().GetExpireTime() != nil {
+	} else if run.GetApproval() != nil && isPlan(run) {
 		return ""
 	}
 	return elapsed(run.GetEndTime().AsTime().Sub(start.AsTime()))
 }
 
+// about leaves the table's name out of a problem, for where it stands beside it.
+func about(run *seracv1.Run, problem *seracv1.Problem) string {
+	return strings.TrimPrefix(oneLine(problem.GetMessage()), run.GetTable()+": ")
+}
+
 func result(run *seracv1.Run) string {
 	switch outcome(run) {
 	case failed:
-		return oneLine(run.GetProblem().GetMessage())
+		return about(run, run.GetProblem())
 	case idle:
 		return "nothing to do"
 	case rejected:
 		return decision(run.GetApproval())
 	}
-	parts := []string{oneLine(run.GetProblem().GetMessage()), run.GetWaitReason()}
+	parts := []string{about(run, run.GetProblem()), run.GetWaitReason()}
 	for _, step := range run.GetSteps() {
 		if hasCommitted(step) {
 			parts = append(parts, effect(step))

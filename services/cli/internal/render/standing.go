@@ -33,12 +33,12 @@ func (p *page) governance(table *seracv1.Table) {
 		policy.ModeApprove: "every run waits for approval", policy.ModeAuto: "a server maintains it unasked",
 	}[modeOf(table)]))
 	list.fact("owner", table.GetOwner())
+	work := table.GetHealth().GetWork()
 	if pause := table.GetPause(); pause != nil {
-		list.row(faint.text("paused"), yellow.textf("as %s, %s", pause.GetMatch(), pausedBy(pause)))
-	} else {
+		list.row(faint.text("paused"), yellow.textf("with all of %s, %s", Argument(pause.GetMatch()), pausedBy(pause)))
+	} else if work.GetWaitReason() == "" || !strings.Contains(table.GetStanding(), work.GetWaitReason()) {
 		list.fact("standing", standing(table).text)
 	}
-	work := table.GetHealth().GetWork()
 	list.fact("ready", ready(work))
 	if list.fact("waiting", work.GetWaitReason()); work.GetWaitReason() != "" && work.GetChangeTime() != nil {
 		list.fact("", "more is ready "+due(work.GetChangeTime()))

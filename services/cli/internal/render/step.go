@@ -57,6 +57,8 @@ func account(step *seracv1.RunStep) span {
 		return red.text("stopped, and changed nothing")
 	case hasWork(step) && progress.GetGroups() > 0:
 		return plain.text(share)
+	case hasWork(step) && succeeded && !isPurge(step): // An approved step is planned again before it starts.
+		return faint.text("nothing was left to do")
 	case step.GetPlan() != nil:
 		return faint.text(step.GetPlan().GetSummary())
 	}

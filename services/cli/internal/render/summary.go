@@ -24,7 +24,9 @@ func (s Style) Summary(summary *seracv1.GetLakeSummaryResponse) string {
 		list.fact("under way", Count(summary.GetActiveRuns(), "run"))
 	}
 	list.fact("last day", lastDay(summary))
-	list.fact("", strings.Join(lakeChanges(summary.GetEffect()), ", "))
+	for _, change := range lakeChanges(summary.GetEffect()) {
+		list.fact("", change)
+	}
 	p.grid(list)
 	p.line()
 	p.attention(summary)

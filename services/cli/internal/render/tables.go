@@ -16,24 +16,21 @@ const (
 const (
 	orphansColumn = 7 + iota
 	modeColumn
-	standingColumn
 )
-
-// standingWidth leaves room for the finding. Health has the rest.
-const standingWidth = 28
 
 // Tables lists tables with their health and their worst finding.
 func (s Style) Tables(tables []*seracv1.Table) string {
 	p := s.page()
-	list := grid{align: "llrrrrrrlll", clipped: true}
-	list.head("table", "health", "score", "files", "small", "deletes", "size", "orphans", "mode", "standing", "finding")
+	list := grid{align: "llrrrrrrll", clipped: true}
+	remarks := "finding"
+	if slices.ContainsFunc(tables, func(table *seracv1.Table) bool { return standing(table).text != "" }) {
+		remarks = "standing and finding"
+	}
+	list.head("table", "health", "score", "files", "small", "deletes", "size", "orphans", "mode", remarks)
 	conditions := tallies{}
 	for _, table := range tables {
 		list.row(tableRow(table)...)
 		conditions[condition(table).text]++
-	}
-	if !slices.ContainsFunc(tables, func(table *seracv1.Table) bool { return standing(table).text != "" }) {
-		list.dropColumn(standingColumn)
 	}
 	if !slices.ContainsFunc(tables, hasOwnMode) {
 		list.dropColumn(modeColumn)
@@ -58,7 +55,7 @@ func tableRow(table *seracv1.Table) []span {
 	signals := health.GetSignals()
 	return append(row,
 		number(int64(health.GetScore())), number(signals.GetDataFiles()), number(signals.GetSmallFiles()), number(deleteFiles(signals)),
-		plain.text(size(signals.GetDataBytes())), orphanBytes(table), plain.text(table.GetMode()), standing(table).within(standingWidth), worstFinding(table))
+		plain.text(size(signals.GetDataBytes())), orphanBytes(table), plain.text(table.GetMode()), remark(table))
 }
 
 func condition(table *seracv1.Table) span {
@@ -85,6 +82,15 @@ func status(health *seracv1.Health) span {
 func statusAndScore(health *seracv1.Health) span {
 	judged := status(health)
 	return judged.ink.textf("%s %d", judged.text, health.GetScore())
+}
+
+// remark puts two things in the one column that may be as long as the line allows.
+func remark(table *seracv1.Table) span {
+	stands, finding := standing(table), worstFinding(table)
+	if stands.text == "" {
+		return finding
+	}
+	return span{text: joined("; ", stands.text, finding.text), ink: stands.ink}
 }
 
 func worstFinding(table *seracv1.Table) span {

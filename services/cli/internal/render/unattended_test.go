@@ -35,7 +35,8 @@ func TestASummaryCountsWhatItHasNoRoomFor(t *testing.T) {
   coverage  490 of 500 tables looked after: 480 auto, 10 approve, 10 recommend
   backlog   1 table, with 2.0 KiB to rewrite
   last day  8 runs: 7 succeeded, 1 failed; 1.5s of CPU
-            4.0 KiB rewritten, 40 data files → 2
+            4.0 KiB rewritten
+            40 data files → 2
 
 Needs attention
   critical  lake.db.orders: it was set aside
@@ -74,7 +75,7 @@ func TestWhatPeopleTypedCannotDriveTheTerminal(t *testing.T) {
 	require.NoError(t, err)
 	for _, text := range []string{
 		trail, style.Health(table), style.Tables([]*seracv1.Table{table}), style.Caller(&seracv1.GetCallerResponse{Name: typed}),
-		style.Pauses([]*seracv1.Pause{pause}), style.Paused(&seracv1.PauseTablesResponse{Pause: pause}),
+		style.Pauses([]*seracv1.Pause{pause}), style.Paused(&seracv1.PauseTablesResponse{Pause: pause}, typed),
 		style.Resumed(typed, &seracv1.ResumeTablesResponse{Lifted: []*seracv1.Pause{pause}, Remaining: []*seracv1.Pause{pause}}),
 		style.Policies([]*seracv1.Policy{{Match: typed, Place: typed, Settings: map[string]string{typed: typed}, Warnings: []*seracv1.Problem{problem}}}),
 		style.Summary(&seracv1.GetLakeSummaryResponse{Attention: []*seracv1.Attention{{Subject: typed, Problem: problem}}}),
