@@ -12,23 +12,28 @@ import (
 type limit struct {
 	lower, upper string
 	parse        func(string) (int64, error)
+	mayBeEqual   bool
 }
 
 var limits = []limit{
-	{"compact.min-file-size", "compact.target-file-size", ParseSize},
-	{"compact.target-file-size", "compact.max-file-size", ParseSize},
-	{"compact.min-file-size", "compact.max-file-size", ParseSize},
-	{"health.critical-below", "health.warning-below", parseWhole},
+	{"compact.min-file-size", "compact.target-file-size", ParseSize, false},
+	{"compact.target-file-size", "compact.max-file-size", ParseSize, false},
+	{"compact.min-file-size", "compact.max-file-size", ParseSize, false},
+	{"health.critical-below", "health.warning-below", parseWhole, true},
 }
 
 // check describes the conflict, if there is one. A default that depends on the table is in none.
 func (l limit) check(valueOf func(key string) string) string {
 	lower, lowerErr := l.parse(valueOf(l.lower))
 	upper, upperErr := l.parse(valueOf(l.upper))
-	if lowerErr != nil || upperErr != nil || lower <= upper {
+	if lowerErr != nil || upperErr != nil || lower < upper || lower == upper && l.mayBeEqual {
 		return ""
 	}
-	return fmt.Sprintf("%s (%s) is over %s (%s)", l.lower, valueOf(l.lower), l.upper, valueOf(l.upper))
+	relation := "is over"
+	if lower == upper {
+		relation = "must be under"
+	}
+	return fmt.Sprintf("%s (%s) %s %s (%s)", l.lower, valueOf(l.lower), relation, l.upper, valueOf(l.upper))
 }
 
 // CheckConflicts returns a fault.Usage if a rule's values cannot hold with each other, or with those that it inherits
@@ -48,7 +53,7 @@ func (x *Index) CheckConflicts(position int) error {
 			merged = x.merge(slices.Insert(x.covering(position), 0, position))
 		}
 		if conflict := limit.check(merged.value); conflict != "" {
-			return fault.New(fault.Usage, "%s: %s", rule.PlaceOf(key), conflict).WithRemedy("Set both in this policy, the first no higher than the second.")
+			return fault.New(fault.Usage, "%s: %s", rule.PlaceOf(key), conflict).WithRemedy("Set both in this policy, the first below the second.")
 		}
 	}
 	return nil

@@ -27,7 +27,7 @@ func TestBadSettingsNameTheKeyAndTheCause(t *testing.T) {
 		`compact.min-input-files: "0" is not a whole number`:   {"compact.min-input-files": "0"},
 		`compact.delete-ratio-threshold: "NaN" is not a share`: {"compact.delete-ratio-threshold": "NaN"},
 		`delete.ignore-tables: the match /(/ is not a valid`:   {"delete.ignore-tables": "lake.a, /(/"},
-		`compact.verify: "some" is not one of [counts full]`:   {"compact.verify": "some"},
+		`compact.verify: "some" is not one of counts, full`:    {"compact.verify": "some"},
 	} {
 		_, err := policy.Parse(settings)
 		require.ErrorContains(t, err, message)

@@ -166,7 +166,11 @@ func matches(target *string) setter {
 func oneOf[T ~string](target *T, choices ...T) setter {
 	return func(value string) error {
 		if *target = T(strings.ToLower(strings.TrimSpace(value))); !slices.Contains(choices, *target) {
-			return fmt.Errorf("%q is not one of %v", value, choices)
+			names := make([]string, len(choices))
+			for i, choice := range choices {
+				names[i] = string(choice)
+			}
+			return fmt.Errorf("%q is not one of %s", value, strings.Join(names, ", "))
 		}
 		return nil
 	}

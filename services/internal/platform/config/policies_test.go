@@ -20,6 +20,7 @@ func TestAnImpossiblePolicyIsReportedWithItsLine(t *testing.T) {
 		"- match: a\n  expire.older-than: 90d\n  expire: {older-than: 1d}":                         `line 4: expire.older-than is also set at line 3`,
 		"- match: a\n  health.critical-below: 90":                                                  `line 3: health.critical-below (90) is over health.warning-below (80)`,
 		"- match: a\n  compact:\n    target-file-size: 1MB\n    min-file-size: 2MB":                `line 5: compact.min-file-size (2MB) is over compact.target-file-size (1MB)`,
+		"- {match: a, compact: {min-file-size: 1g, target-file-size: 1g}}":                         `line 2: compact.min-file-size (1g) must be under`,
 		"- {match: a, compact.max-file-size: 1GB}\n- {match: a.b*, compact.target-file-size: 2GB}": `line 3: compact.target-file-size (2GB) is over compact.max-file-size (1GB)`,
 	} {
 		_, err := load(t, "policies:\n"+policies)

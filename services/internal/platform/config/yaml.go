@@ -39,7 +39,7 @@ func (s setting) isEmptySectionOf(keys []string) bool {
 func (f file) parse() (*yaml.Node, error) {
 	content, err := os.ReadFile(f.path)
 	if err != nil {
-		return nil, fault.New(fault.Usage, "read the configuration: %w", err)
+		return nil, fault.New(fault.Usage, "cannot %w", err)
 	}
 	root := &yaml.Node{}
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
