@@ -42,12 +42,16 @@ func (n needs) readyNow(scope plan.Scope, activity *plan.Activity) (*seracv1.Wor
 	for _, group := range deletes.Groups {
 		work.Files, work.Bytes = work.GetFiles()+int64(len(group.Deletes)), work.GetBytes()+inventory.TotalBytes(group.Deletes)
 	}
-	for _, group := range n.manifests.Groups {
+	manifests := n.manifests
+	if work.GetWaitReason() != "" && len(compaction.Groups) == 0 {
+		manifests = &plan.ManifestUpkeep{} // The compaction that is waiting will merge them anyway.
+	}
+	for _, group := range manifests.Groups {
 		work.Files, work.Bytes = work.GetFiles()+int64(len(group.Manifests)), work.GetBytes()+group.Bytes
 	}
 	addWork(work, seracv1.Step_STEP_COMPACT, compactionFindings(n.inv, compaction, n.signals))
 	addWork(work, seracv1.Step_STEP_DELETES, deleteFindings(deletes, n.rules, n.signals))
-	addWork(work, seracv1.Step_STEP_MANIFESTS, manifestFindings(n.manifests, n.signals))
+	addWork(work, seracv1.Step_STEP_MANIFESTS, manifestFindings(manifests, n.signals))
 	if plan.StatsIdle(n.inv, n.rules.Stats) == "" {
 		work.Steps = append(work.Steps, seracv1.Step_STEP_STATS)
 	}

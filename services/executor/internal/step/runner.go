@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -50,9 +49,6 @@ func AskScheduler(scheduler workerv1.TaskServiceClient) func(context.Context, *w
 		response, err := scheduler.MayCommit(ctx, &workerv1.MayCommitRequest{Lease: lease})
 		if refusal := response.GetRefusal(); refusal != nil {
 			return fault.New(fault.Failed, "%s", refusal.GetMessage()).WithRemedy("%s", refusal.GetRemedy())
-		}
-		if err != nil && strings.Contains(err.Error(), "not implemented") { // TEMPORARY
-			return nil
 		}
 		return err
 	}

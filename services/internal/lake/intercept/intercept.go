@@ -56,6 +56,10 @@ type interceptedCatalog struct {
 	lake *Lake
 }
 
+func (c interceptedCatalog) Policies(ctx context.Context, name catalog.Name) (map[string]string, error) {
+	return catalog.PoliciesOf(ctx, c.Catalog, name)
+}
+
 func (c interceptedCatalog) Load(ctx context.Context, name catalog.Name) (loaded *catalog.Table, err error) {
 	err = c.lake.call(Load, "", func() (err error) {
 		loaded, err = c.Catalog.Load(ctx, name)

@@ -14,7 +14,8 @@ import (
 )
 
 func TestWorkBecomesReadyWithTimeAlone(t *testing.T) {
-	f, auto := newFixture(t, laketest.Options{}), policy.Settings{"mode": "auto", "expire.retain-last": "1"}
+	const compact, manifests = seracv1.Step_STEP_COMPACT, seracv1.Step_STEP_MANIFESTS
+	f, auto := newFixture(t, laketest.Options{}), policy.Settings{"mode": "auto", "expire.retain-last": "1", "manifests.min-input-files": "2"}
 	f.AppendFiles(10, 1)
 	f.AppendFiles(10, 1)
 	require.Nil(t, f.health(nil).GetWork())
@@ -27,13 +28,14 @@ func TestWorkBecomesReadyWithTimeAlone(t *testing.T) {
 
 	f.now = f.now.Add(11 * time.Minute)
 	settled := f.scan("events", auto, hot)
-	require.Equal(t, []seracv1.Step{seracv1.Step_STEP_COMPACT}, settled.GetHealth().GetWork().GetSteps())
+	require.Equal(t, []seracv1.Step{compact, manifests}, settled.GetHealth().GetWork().GetSteps())
 	require.Equal(t, 100-settled.GetHealth().GetScore(), settled.GetHealth().GetWork().GetPoints())
-	require.Equal(t, settled.GetHealth().GetSignals().GetDataBytes(), settled.GetHealth().GetWork().GetBytes())
+	signals := settled.GetHealth().GetSignals()
+	require.Equal(t, signals.GetDataBytes()+signals.GetManifestBytes(), settled.GetHealth().GetWork().GetBytes())
 
 	f.now = f.now.Add(8 * policy.Day)
 	old := f.scan("events", auto, f.scan("events", auto, f.scan("events", auto, settled))).GetHealth()
-	require.Equal(t, []seracv1.Step{seracv1.Step_STEP_EXPIRE, seracv1.Step_STEP_COMPACT}, old.GetWork().GetSteps())
+	require.Equal(t, []seracv1.Step{seracv1.Step_STEP_EXPIRE, compact, manifests}, old.GetWork().GetSteps())
 	require.Equal(t, 100-old.GetScore(), old.GetWork().GetPoints())
 }
 
