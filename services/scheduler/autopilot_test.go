@@ -7,10 +7,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
+	"github.com/serac-lakehouse/serac/services/internal/platform/bus/bustest"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
@@ -244,6 +247,29 @@ func (w *world) TestAutopilotIsWokenByNotices() {
 	w.requireFault(notify("elsewhere.db.t"), fault.NotFound, "no configured catalog")
 	w.requireFault(notify(" "), fault.Usage, "names no table")
 	w.requireFault(send(map[string]any{"name": "events"}), fault.Usage, "no type")
+}
+
+func (w *world) TestAutopilotHearsLakekeeperOnAFleetsBus() {
+	w.automate(policy.Settings{"trigger.manual": "true"}, map[string]int32{"events": 100})
+	w.env.Config.Scan = config.Scan{Interval: 10_000 * policy.Day, LakekeeperSubject: "lakekeeper"}
+	server := bustest.New(w.T())
+	lakekeeper, err := nats.Connect(server.URL())
+	w.Require().NoError(err)
+	defer lakekeeper.Close()
+	w.env.Bus, err = bus.Connect(server.URL(), w.env.Log)
+	w.Require().NoError(err)
+	w.T().Cleanup(w.env.Bus.Close)
+	w.env.Scanner, _ = w.host(w.scanner.service, w.env)
+	w.start(asFleet)
+	w.eventually(func() bool { return w.table(events).Health != nil })
+	w.setScore("events", 90)
+	w.eventually(func() bool {
+		w.pass(time.Second)
+		w.Require().NoError(lakekeeper.Publish("lakekeeper", []byte("not JSON")))
+		w.Require().NoError(lakekeeper.Publish("lakekeeper", []byte(`{"specversion": "1.0", "type": "updateTable", "num-events": 1,
+			"tabular-type": "Table", "tabular-id": "uuid-events", "warehouse-id": "w", "namespace": "db", "name": "events", "data": {}}`)))
+		return w.table(events).Health.Score == 90
+	})
 }
 
 func (w *world) TestAutopilotTellsOfTablesWithoutAFlood() {

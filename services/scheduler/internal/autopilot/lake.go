@@ -49,17 +49,16 @@ func (l *lake) stopped(table *seracv1.Table) string {
 	return ""
 }
 
-// room counts every run but one. A paused table's run gives up its place, or a pause of part of the lake could stop the rest.
+// room counts every run but the one that is being admitted.
 func (p *Pilot) room(state store.Reader, except string) (*rank.Room, error) {
-	occupants, occupantsErr := state.Occupants()
-	pauses, pausesErr := registry.ReadPauses(state)
+	occupants, err := state.Occupants()
 	room := rank.NewRoom(p.Limits)
 	for _, occupant := range occupants {
-		if occupant.RunID != except && pauses.Covering(occupant.Table) == nil {
+		if occupant.RunID != except {
 			room.Use(occupant.Catalog, 1, 0)
 		}
 	}
-	if err := errors.Join(occupantsErr, pausesErr); err != nil || room.Full() {
+	if err != nil || room.Full() {
 		return room, err
 	}
 	spending, err := state.SpentSince(p.Tables.Now().Add(-policy.Day))

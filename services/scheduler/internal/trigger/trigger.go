@@ -21,6 +21,8 @@ const (
 	worthwhilePoints = 5
 	// settlingGrace is how long past its time a scheduled run waits for a load that has just ended to settle.
 	settlingGrace = time.Hour
+	// usualCommits is what a run makes that expires, compacts and rewrites manifests.
+	usualCommits = 3
 	// floorPoints ranks the recording of a floor, which wins no score, but guards against other hosts.
 	floorPoints = 20
 )
@@ -230,7 +232,9 @@ func (c *consideration) permit(run *Run) Decision {
 	wait := func(why string, until time.Time) Decision {
 		return Decision{Standing: why + " until " + words.Moment(until), Review: until}
 	}
+	// A run that had to wait for a commit would hold a place that another table could use.
 	budget := c.Policy.Run.CommitsPerHour
+	excess := len(c.Commits) + max(1, min(usualCommits, budget/4)) - budget
 	switch opening, paced := c.Policy.Trigger.NextOpening(c.now), c.Record.Paid.Add(-commitBurst); {
 	case c.now.Before(c.Record.RestUntil):
 		return wait(c.Record.RestReason+"; resting", c.Record.RestUntil)
@@ -238,8 +242,8 @@ func (c *consideration) permit(run *Run) Decision {
 		return wait("outside its window", opening)
 	case c.now.Before(paced):
 		return wait("spacing its commits", paced)
-	case len(c.Commits) >= budget:
-		return wait("spacing its commits", c.Commits[len(c.Commits)-budget].Add(time.Hour))
+	case excess > 0:
+		return wait("spacing its commits", c.Commits[excess-1].Add(time.Hour))
 	}
 	return Decision{Run: run}
 }

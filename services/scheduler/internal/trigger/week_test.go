@@ -26,7 +26,9 @@ const bytesPerMinute = 50 * mib * 60
 
 func TestAWeekOf500TablesBesideASchedule(t *testing.T) {
 	datadriven.RunTest(t, "testdata/week", func(t *testing.T, _ *datadriven.TestData) string {
-		nightly, hourly, serac := simulate(&schedule{first: 2 * 60, period: day}), simulate(&schedule{period: 60}), simulate(newPilot())
+		autopilot := newPilot()
+		nightly, hourly, serac := simulate(&schedule{first: 2 * 60, period: day}), simulate(&schedule{period: 60}), simulate(autopilot)
+		require.Less(t, autopilot.peak, serac.limits.BytesPerDay, "the schedules have no such limit, so it must not bind")
 		for _, table := range serac.tables {
 			if table.kind == idle && table.degraded == 0 {
 				require.Zero(t, table.runs, table.name)
@@ -129,8 +131,8 @@ func (*schedule) ended(*tracked, int) {}
 type pilot struct {
 	rules policy.Policy
 	// spent has the bytes of the runs that started in each of the last day's minutes.
-	spent [day]int64
-	total int64
+	spent       [day]int64
+	total, peak int64
 }
 
 type piloted struct {
@@ -159,6 +161,7 @@ func minuteOf(when time.Time) int {
 }
 
 func (p *pilot) step(w *week, now int) {
+	p.peak = max(p.peak, p.total)
 	p.total, p.spent[now%day] = p.total-p.spent[now%day], 0
 	var candidates []rank.Candidate
 	for _, table := range w.tables {
