@@ -25,7 +25,7 @@ type BusyError struct {
 	localDoor, token string
 }
 
-// Dial returns a client of the host at Address, as the local user: whoever can read its state directory is that.
+// Dial returns a client of the host at Address, as the local user, by a token that it left in the state directory.
 func (e *BusyError) Dial() (*client.Client, error) {
 	if e.localDoor == "" {
 		return client.Dial(e.Address)

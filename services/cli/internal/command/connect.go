@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -71,8 +72,12 @@ func (a *app) withServer(address string, api *client.Client, work func(*session)
 	defer api.Close()
 	err := work(&session{app: a, api: api})
 	if status.Code(err) == codes.Unavailable && fault.RemedyOf(fault.FromStatus(err)) == "" {
-		return fault.New(fault.Transient, "the server at %s is unavailable: %w", address, fault.FromStatus(err)).
-			WithRemedy("Check that Serac is running, and that this is its gRPC address, as in 127.0.0.1:8471, or tls://HOST:8471 if it has a certificate.")
+		remedy := "Check that Serac is running, and that this is its gRPC address, as in 127.0.0.1:8471, or tls://HOST:8471 if it has a certificate."
+		// gRPC tells of a failed handshake in words alone.
+		if strings.Contains(err.Error(), "x509: ") {
+			remedy = "Call the server by a name that its certificate holds, and give the authority that signed it with --tls-ca."
+		}
+		return fault.New(fault.Transient, "the server at %s is unavailable: %w", address, fault.FromStatus(err)).WithRemedy("%s", remedy)
 	}
 	return err
 }

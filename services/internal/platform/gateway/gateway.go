@@ -12,6 +12,7 @@ import (
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
 	routes "github.com/serac-lakehouse/serac/gen/gateway/serac/v1"
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
@@ -29,6 +30,7 @@ func New(conn grpc.ClientConnInterface) (http.Handler, error) {
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, newMarshaler()),
 		runtime.WithErrorHandler(onError),
 		runtime.WithRoutingErrorHandler(onNoRoute),
+		runtime.WithForwardResponseOption(openStream),
 		runtime.WithMiddlewares(readWhole),
 		runtime.WithUnescapingMode(runtime.UnescapingModeAllExceptReserved),
 		runtime.WithOutgoingHeaderMatcher(func(string) (string, bool) { return "", false }),
@@ -43,6 +45,15 @@ func New(conn grpc.ClientConnInterface) (http.Handler, error) {
 		routes.RegisterRunServiceHandlerClient(ctx, mux, seracv1.NewRunServiceClient(strict)),
 		routes.RegisterTableServiceHandlerClient(ctx, mux, seracv1.NewTableServiceClient(strict)),
 		routes.RegisterTelemetryServiceHandlerClient(ctx, mux, seracv1.NewTelemetryServiceClient(strict)))
+}
+
+// openStream sends a stream's headers as soon as the service has, since its first message may be hours away.
+func openStream(_ context.Context, response http.ResponseWriter, message proto.Message) error {
+	if message != nil {
+		return nil
+	}
+	response.Header().Set("Content-Type", "application/x-ndjson")
+	return http.NewResponseController(response).Flush()
 }
 
 // readWhole takes in the body before any call is made, and keeps what was sent for strictConn.

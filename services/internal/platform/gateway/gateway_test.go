@@ -196,9 +196,15 @@ func TestEachClassOfErrorHasItsStatus(t *testing.T) {
 }
 
 func TestAWatchSendsEachLineAsItComes(t *testing.T) {
+	opened, markOpened := context.WithCancel(t.Context())
+	defer markOpened()
 	firstRead, markRead := context.WithCancel(t.Context())
 	defer markRead()
 	api := serve(t, func(stream grpc.ServerStream) error {
+		if err := stream.SendHeader(nil); err != nil {
+			return err
+		}
+		<-opened.Done()
 		if err := stream.SendMsg(&seracv1.WatchRunResponse{Run: &seracv1.Run{Id: "7"}}); err != nil {
 			return err
 		}
@@ -209,6 +215,7 @@ func TestAWatchSendsEachLineAsItComes(t *testing.T) {
 	require.NoError(t, err)
 	defer response.Body.Close()
 	require.Equal(t, "application/x-ndjson", response.Header.Get("Content-Type"))
+	markOpened()
 	lines := bufio.NewScanner(response.Body)
 	require.True(t, lines.Scan())
 	require.Regexp(t, `^{"result":{"run":{"id":"7",.*}$`, lines.Text())

@@ -26,8 +26,6 @@ func newMarshaler() marshaler {
 	return marshaler{&runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{EmitDefaultValues: true}}}
 }
 
-func (marshaler) StreamContentType(any) string { return "application/x-ndjson" }
-
 func (m marshaler) Marshal(value any) ([]byte, error) {
 	if lastLine, ok := value.(map[string]proto.Message); ok {
 		if failure, ok := lastLine["error"].(*statuspb.Status); ok {

@@ -22,11 +22,15 @@ const mask = "[redacted]"
 const minLength = 6
 
 // shapes find secrets that no configuration holds, such as those that a catalog hands out. Each keeps its first and second group.
-var shapes = []*regexp.Regexp{
-	regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+(@)`),
-	regexp.MustCompile(`(\b(?:Bearer|Basic) )[\w.~+/=-]{16,}()`),
-	regexp.MustCompile(`(?i)((?:access_token|refresh_token|client_secret|password|secret-access-key|session-token|` +
-		`x-amz-security-token|x-amz-signature)(?:=|\\?": ?\\?"))[^\s"\\&]+()`),
+var shapes = []struct {
+	// hints holds characters of which every match has one. Most text has none, and is spared the search.
+	hints   string
+	pattern *regexp.Regexp
+}{
+	{"@", regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+(@)`)},
+	{"B", regexp.MustCompile(`(\b(?:Bearer|Basic) )[\w.~+/=-]{16,}()`)},
+	{`="`, regexp.MustCompile(`(?i)((?:access_token|refresh_token|client_secret|password|secret-access-key|session-token|` +
+		`x-amz-security-token|x-amz-signature)(?:=|\\?": ?\\?"))[^\s"\\&]+()`)},
 }
 
 // Redactor knows the secrets of one configuration. A nil one knows only their shapes.
@@ -61,7 +65,9 @@ func (r *Redactor) String(text string) string {
 		text = r.known.Replace(text)
 	}
 	for _, shape := range shapes {
-		text = shape.ReplaceAllString(text, "${1}"+mask+"${2}")
+		if strings.ContainsAny(text, shape.hints) {
+			text = shape.pattern.ReplaceAllString(text, "${1}"+mask+"${2}")
+		}
 	}
 	return text
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -20,8 +21,10 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/reflection/grpc_reflection_v1"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/pkg/client"
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/certs"
@@ -39,6 +42,7 @@ const (
 // mirror answers GetRun with the caller's name as the run's id.
 type mirror struct {
 	seracv1.UnimplementedRunServiceServer
+	workerv1.UnimplementedTaskServiceServer
 }
 
 func (mirror) GetRun(ctx context.Context, request *seracv1.GetRunRequest) (*seracv1.GetRunResponse, error) {
@@ -73,6 +77,7 @@ func serveMirror(t *testing.T, public bool, settings string) site {
 	server := NewServer(env.Log)
 	loop, err := server.Prepare(t.Context(), func(_ context.Context, env Env) (func(context.Context) error, error) {
 		seracv1.RegisterRunServiceServer(env.Server, mirror{})
+		workerv1.RegisterTaskServiceServer(env.Server, mirror{})
 		return func(ctx context.Context) error { <-ctx.Done(); return nil }, nil
 	}, env)
 	require.NoError(t, err)
@@ -291,6 +296,16 @@ func TestServicesProveThemselvesToEachOther(t *testing.T) {
 	}
 }
 
+func TestAServiceThatIsRefusedBlamesTheConfiguration(t *testing.T) {
+	env := envOf(t, "auth: {service-token: "+adminToken+"}")
+	options, err := env.peerOptions()
+	require.NoError(t, err)
+	inner := serveMirror(t, false, tokens)
+	inner.requireRefusal(fault.Transient, options...)
+	_, err = callerOf(t.Context(), inner.dial(options...))
+	require.Contains(t, fault.RemedyOf(err), "auth.service-token")
+}
+
 func TestATokenNeverGoesToAnotherMachineInPlainText(t *testing.T) {
 	for settings, want := range map[string]string{
 		tokens + "scanner: {address: 'scanner.invalid:8472'}":                  "refusing to send the service token to scanner.invalid:8472",
@@ -308,8 +323,36 @@ func TestATokenNeverGoesToAnotherMachineInPlainText(t *testing.T) {
 	require.ErrorContains(t, err, "refusing to send a token")
 }
 
+func TestAStrangerIsRefusedBeforeTheRequestIsRead(t *testing.T) {
+	conn := serveMirror(t, true, tokens).dial()
+	undecodable := wrapperspb.Bytes([]byte{0xff})
+	err := conn.Invoke(t.Context(), seracv1.RunService_GetRun_FullMethodName, undecodable, &seracv1.GetRunResponse{})
+	require.Equal(t, fault.Unauthenticated, fault.ClassOf(err), err)
+}
+
+// ReportTask fails with the problem that it was told of.
+func (mirror) ReportTask(stream grpc.ClientStreamingServer[workerv1.ReportTaskRequest, workerv1.ReportTaskResponse]) error {
+	request, err := stream.Recv()
+	return errors.Join(err, errors.New(request.GetReport().GetProblem().GetMessage()))
+}
+
+const secretCatalog = "catalog: {lake: {type: rest, token: marked-secret}}\n"
+
+func TestAPeerIsNotToldASecretThatItDoesNotKnow(t *testing.T) {
+	env := envOf(t, secretCatalog+"scheduler: {address: '"+serveMirror(t, true, "").grpc+"'}")
+	hangUp, err := env.dialPeers()
+	require.NoError(t, err)
+	defer hangUp()
+	stream, err := workerv1.NewTaskServiceClient(env.Scheduler).ReportTask(t.Context())
+	require.NoError(t, err)
+	report := &workerv1.Report{Problem: &seracv1.Problem{Message: "saw marked-secret"}}
+	require.NoError(t, stream.Send(&workerv1.ReportTaskRequest{Part: &workerv1.ReportTaskRequest_Report{Report: report}}))
+	_, err = stream.CloseAndRecv()
+	require.EqualError(t, err, "saw [redacted]")
+}
+
 func TestSecretsLeaveInNeitherAnswersNorErrors(t *testing.T) {
-	public := serveMirror(t, true, "catalog: {lake: {type: rest, token: marked-secret}}")
+	public := serveMirror(t, true, secretCatalog)
 	require.Contains(t, public.get(nil, "/v1/runs/marked-secret"), `"message":"saw [redacted]"`)
 	require.Regexp(t, `"message":"saw \[redacted\]".* {"error":{"message":"failed on \[redacted\]"`, public.get(nil, "/v1/runs/marked-secret:watch"))
 }

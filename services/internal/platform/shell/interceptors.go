@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"slices"
 
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/recovery"
@@ -24,7 +25,7 @@ func tracing() []otelgrpc.Option {
 	}
 }
 
-// chain is the interceptor chain of every server, from the outside in.
+// chain is the interceptor chain of every server, from the outside in. Unary calls pass admitting before it.
 func (s *Server) chain() []grpc.ServerOption {
 	onPanic := recovery.WithRecoveryHandler(func(value any) error {
 		s.gate.log.Error("a call panicked", "panic", value, "stack", string(debug.Stack()))
@@ -32,10 +33,29 @@ func (s *Server) chain() []grpc.ServerOption {
 	})
 	return []grpc.ServerOption{
 		grpc.StatsHandler(otelgrpc.NewServerHandler(tracing()...)),
-		grpc.ChainUnaryInterceptor(unaryToStatus, s.redactUnary, recovery.UnaryServerInterceptor(onPanic), auth.UnaryServerInterceptor(s.gate.admit)),
+		grpc.ChainUnaryInterceptor(unaryToStatus, s.redactUnary, recovery.UnaryServerInterceptor(onPanic)),
 		grpc.ChainStreamInterceptor(streamToStatus, s.redactStream, recovery.StreamServerInterceptor(onPanic), auth.StreamServerInterceptor(s.gate.admit)),
 		grpc.MaxRecvMsgSize(maxMessageBytes),
 	}
+}
+
+// admitting has each unary method know its caller before it reads the request. An interceptor runs only after,
+// by when a stranger has had the largest message buffered and decoded.
+func (s *Server) admitting(desc grpc.ServiceDesc) *grpc.ServiceDesc {
+	desc.Methods = slices.Clone(desc.Methods)
+	for index, method := range desc.Methods {
+		desc.Methods[index].Handler = func(service any, ctx context.Context, read func(any) error, chain grpc.UnaryServerInterceptor) (any, error) {
+			err := fault.Guard(func() (err error) {
+				ctx, err = s.gate.admit(ctx)
+				return err
+			})
+			if err != nil {
+				return nil, fault.ToStatus(s.redactor.Error(err))
+			}
+			return method.Handler(service, ctx, read, chain)
+		}
+	}
+	return &desc
 }
 
 // clientChain is the interceptor chain of every connection.

@@ -31,30 +31,3 @@ type redactedServerStream struct {
 func (s redactedServerStream) SendMsg(message any) error {
 	return s.ServerStream.SendMsg(s.redactor.Message(message.(proto.Message)))
 }
-
-func redacting(redactor *redact.Redactor) []grpc.DialOption {
-	unary := func(
-		ctx context.Context, method string, request, response any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
-	) error {
-		return invoke(ctx, method, redactor.Message(request.(proto.Message)), response, conn, options...)
-	}
-	streaming := func(
-		ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption,
-	) (grpc.ClientStream, error) {
-		stream, err := open(ctx, desc, conn, method, options...)
-		if err != nil {
-			return nil, err
-		}
-		return redactedClientStream{ClientStream: stream, redactor: redactor}, nil
-	}
-	return []grpc.DialOption{grpc.WithChainUnaryInterceptor(unary), grpc.WithChainStreamInterceptor(streaming)}
-}
-
-type redactedClientStream struct {
-	grpc.ClientStream
-	redactor *redact.Redactor
-}
-
-func (s redactedClientStream) SendMsg(message any) error {
-	return s.ClientStream.SendMsg(s.redactor.Message(message.(proto.Message)))
-}

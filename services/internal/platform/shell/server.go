@@ -42,14 +42,14 @@ func NewServer(log *slog.Logger) *Server {
 	server.grpc = grpc.NewServer(append(server.chain(),
 		grpc.Creds(listenerCredentials{TransportCredentials: insecure.NewCredentials(), gate: server.gate}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2}))...)
-	grpc_health_v1.RegisterHealthServer(server.grpc, server.health)
+	server.grpc.RegisterService(server.admitting(grpc_health_v1.Health_ServiceDesc), server.health)
 	reflection.Register(server.grpc)
 	return server
 }
 
 // RegisterService adds a gRPC service, and reports it as healthy.
 func (s *Server) RegisterService(desc *grpc.ServiceDesc, implementation any) {
-	s.grpc.RegisterService(desc, implementation)
+	s.grpc.RegisterService(s.admitting(*desc), implementation)
 	s.health.SetServingStatus(desc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 }
 
@@ -73,7 +73,7 @@ func (s *Server) Connect() (*grpc.ClientConn, error) {
 
 // ConnectPeer is Connect for a service whose calls may quote the secrets of its Env.
 func (s *Server) ConnectPeer(env Env) (*grpc.ClientConn, error) {
-	return s.connect(append(clientChain(), redacting(env.Redactor)...)...)
+	return s.connect(append(clientChain(), peerChain(env.Redactor)...)...)
 }
 
 // ConnectPlain is Connect for callers outside Serac's services: its calls fail with gRPC statuses.
