@@ -38,6 +38,11 @@ func TestMisuseIsExplainedAndChangesNothing(t *testing.T) {
 		`on or off, not "yes"`:                  {"switch", "delete", "yes"},
 		"CATALOG is empty":                      {"switch", "delete", "on", ""},
 		"--to SNAPSHOT is missing":              {"rollback", "lake.db.orders"},
+		"MATCH is missing; '*'":                 {"pause", ""},
+		`there is no trigger "nightly"`:         {"runs", "list", "--trigger", "nightly"},
+		`"soon" is neither a time nor an age`:   {"audit", "--since", "soon"},
+		"--since must be earlier":               {"audit", "--since", "2026-03-02", "--until", "2026-03-01 14:30"},
+		`no table matches "lake.dc"`:            {"status", "lake.dc"},
 		"Did you mean lake.db.orders?":          {"run", "db.orders"},
 		"Name one, such as lake.db.orders":      {"health", "lake.db"},
 	} {

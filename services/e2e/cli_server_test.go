@@ -1,41 +1,32 @@
 package e2e_test
 
 import (
-	"regexp"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
-	"github.com/serac-lakehouse/serac/pkg/client"
 	"github.com/serac-lakehouse/serac/services/internal/laketest"
 )
-
-func (u *user) startServer() (server *typed, address string) {
-	server = u.start("up", "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0")
-	return server, regexp.MustCompile(`gRPC on ([\d.:]+)`).FindStringSubmatch(server.awaitLine("Serac is up"))[1]
-}
 
 func TestCommandsGoThroughTheServerThatHoldsTheStateDirectory(t *testing.T) {
 	serac, _, orders := userOfNeglectedTable(t)
 	rows := orders.Rows()
 	require.Contains(t, serac.fails(2, "run", "lake", "--detach"), "--detach needs a server")
-	server, address := serac.startServer()
+	up := serac.up()
 
 	id := printedJSON(serac, &seracv1.ListRunsResponse{}, "run", "lake", "--detach").GetRuns()[0].GetId()
-	require.Contains(t, newUser(t, "--server", address).succeeds("runs", "watch", id), "12 data files → 2")
+	require.Contains(t, up.as("").succeeds("runs", "watch", id), "12 data files → 2")
 	require.Equal(t, rows, orders.Rows())
 
-	require.NoError(t, server.Process.Signal(syscall.SIGTERM))
-	server.ends(0)
+	up.stop()
 	require.Contains(t, serac.succeeds("runs", "list"), id)
-	require.Contains(t, newUser(t, "--server", address).fails(1, "tables"), "the server at "+address+" is unavailable")
+	require.Contains(t, up.as("").fails(1, "tables"), "the server at "+up.grpc+" is unavailable")
 }
 
 func TestACommandForOneLakeIsNeverCarriedOutOnAServersOther(t *testing.T) {
 	serac, _, orders := userOfNeglectedTable(t)
-	serac.startServer()
+	serac.up()
 	require.Contains(t, serac.fails(2, "run", "--yes", "--config", laketest.New(t).ConfigFile()), "serves other catalogs")
 	require.Len(t, orders.DataFiles(), 12)
 }
@@ -43,7 +34,7 @@ func TestACommandForOneLakeIsNeverCarriedOutOnAServersOther(t *testing.T) {
 func TestARunCanBeCancelledFromAnotherTerminal(t *testing.T) {
 	serac, lake, orders := userOfNeglectedTable(t)
 	rows := orders.Rows()
-	serac.startServer()
+	serac.up()
 
 	release := holdCommits(t, lake)
 	id := printedJSON(serac, &seracv1.ListRunsResponse{}, "run", "lake", "--detach").GetRuns()[0].GetId()
@@ -56,12 +47,7 @@ func TestARunCanBeCancelledFromAnotherTerminal(t *testing.T) {
 
 func TestScansPushedToTheServerShowInTheWorkload(t *testing.T) {
 	serac, _, orders := userOfNeglectedTable(t)
-	_, address := serac.startServer()
-	api, err := client.Dial(address)
-	require.NoError(t, err)
-	defer api.Close()
-
-	_, err = api.PushScans(t.Context(), &seracv1.Scan{
+	_, err := serac.up().api.PushScans(t.Context(), &seracv1.Scan{
 		Table: orders.Name, Engine: "trino", QueryId: "1", Bytes: 2048,
 		Filters: []*seracv1.Filter{{Column: "region", Operator: seracv1.Operator_OPERATOR_NOT_EQ, Values: []string{"eu"}}},
 	})

@@ -175,7 +175,7 @@ func TestEachRefusalDeletesNothingAndSaysWhy(t *testing.T) {
 func TestAServerPurgesByItselfOnceItsSwitchIsOn(t *testing.T) {
 	serac, lake, orders, replaced := userOfRewrittenTable(t, "scan: {interval: 200ms}")
 	rows := orders.Rows()
-	serac.startServer()
+	serac.up()
 	require.Regexp(t, `delete +\(default\) +off`, serac.succeeds("switch"))
 
 	serac.succeeds("switch", "execute", "off", "lake")

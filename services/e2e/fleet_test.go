@@ -133,7 +133,7 @@ func (f *fleet) probeAndDrain(t *testing.T) {
 		serves, metric string
 	}{
 		{f.executors[0], "grpc.health.v1.Health", "go_goroutines"},
-		{f.schedulers[0], "serac.v1.RunService", `serac_tasks{state="ready"} 0`},
+		{f.schedulers[0], "serac.v1.RunService", `serac_tasks{pool="default",state="ready"} 0`},
 		{f.scanner, "serac.worker.v1.ScannerService", "go_goroutines"},
 		{f.telemetry, "serac.v1.TelemetryService", "go_goroutines"},
 	} {

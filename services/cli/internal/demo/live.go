@@ -19,7 +19,7 @@ switches: {delete: true}
 policies:
   - match: demo
     mode: auto
-    compact: {settle-time: 5s}
+    compact: {settle-time: 3s}
     run: {commits-per-hour: 600}
     expire: {older-than: 2m, keep-readers: 0s}
     delete: {delay: 1m}

@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,8 +30,8 @@ func (t *Trail) Page(entries []*seracv1.AuditEntry) (string, error) {
 		list.head("time", "actor", "action", "subject", "outcome", "detail")
 	}
 	list.widths = t.widths
-	for _, entry := range entries {
-		outcome, run := map[string]ink{"denied": red, "failed": red, "attempted": faint}[entry.GetOutcome()].text(entry.GetOutcome()), ""
+	for _, entry := range withoutAnsweredAttempts(entries) {
+		outcome, run := map[string]ink{"denied": red, "failed": red, "attempted": yellow}[entry.GetOutcome()].text(entry.GetOutcome()), ""
 		if entry.GetRunId() != "" && !strings.Contains(entry.GetDetail(), entry.GetRunId()) {
 			run = "run " + entry.GetRunId()
 		}
@@ -40,6 +41,25 @@ func (t *Trail) Page(entries []*seracv1.AuditEntry) (string, error) {
 	p := t.style.page()
 	p.grid(list)
 	return p.String(), nil
+}
+
+// withoutAnsweredAttempts keeps the entry that precedes every change only if no outcome follows on its page.
+func withoutAnsweredAttempts(entries []*seracv1.AuditEntry) (kept []*seracv1.AuditEntry) {
+	outcomes := map[[3]string]int{}
+	for _, entry := range slices.Backward(entries) {
+		switch call := [3]string{entry.GetActor(), entry.GetAction(), entry.GetSubject()}; entry.GetOutcome() {
+		case "ok", "failed":
+			outcomes[call]++
+		case "attempted":
+			if outcomes[call] > 0 {
+				outcomes[call]--
+				continue
+			}
+		}
+		kept = append(kept, entry)
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 // End says so if there was nothing to list.

@@ -2,6 +2,8 @@ package render_test
 
 import (
 	"encoding/csv"
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -42,4 +44,14 @@ func TestJSONLinesKeepEachEntryExactAndOnOneLine(t *testing.T) {
 		require.NoError(t, protojson.Unmarshal([]byte(line), read[len(read)-1]))
 	}
 	require.EqualExportedValues(t, entries, read)
+}
+
+func TestTheTrailShowsAnAttemptOnlyWhileItsOutcomeIsUnknown(t *testing.T) {
+	var entries []*seracv1.AuditEntry
+	for index, outcome := range []string{"attempted", "denied", "attempted", "ok"} {
+		entries = append(entries, &seracv1.AuditEntry{Action: "StartRun", Outcome: outcome, Detail: fmt.Sprint("entry ", index)})
+	}
+	text, err := render.Style{}.Audit().Page(entries)
+	require.NoError(t, err)
+	require.Equal(t, []string{"entry 0", "entry 1", "entry 3"}, regexp.MustCompile(`entry \d`).FindAllString(text, -1))
 }

@@ -105,7 +105,9 @@ func (p *page) record(run *seracv1.Run) {
 		}
 	}
 	for _, problem := range Problems(run) {
-		list.row(red.text("problem"), plain.text(strings.TrimSpace(oneLine(problem.GetMessage())+". "+problem.GetRemedy())))
+		if !isRejection(run.GetApproval()) { // The approval has said it.
+			list.row(red.text("problem"), plain.text(strings.TrimSpace(oneLine(problem.GetMessage())+". "+problem.GetRemedy())))
+		}
 	}
 	p.grid(list)
 }

@@ -35,7 +35,7 @@ func (p *page) governance(table *seracv1.Table) {
 	list.fact("owner", table.GetOwner())
 	work := table.GetHealth().GetWork()
 	if pause := table.GetPause(); pause != nil {
-		list.row(faint.text("paused"), yellow.textf("with all of %s, %s", Argument(pause.GetMatch()), pausedBy(pause)))
+		list.row(faint.text("paused"), yellow.textf("%s, %s", pause.GetMatch(), pausedBy(pause)))
 	} else if work.GetWaitReason() == "" || !strings.Contains(table.GetStanding(), work.GetWaitReason()) {
 		list.fact("standing", standing(table).text)
 	}
