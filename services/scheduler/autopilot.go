@@ -3,16 +3,20 @@ package scheduler
 import (
 	"context"
 	"encoding/json"
+	"regexp"
 
 	"google.golang.org/grpc"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/autopilot"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 )
 
 // lakekeeperGroup gives each of Lakekeeper's events to one replica.
 const lakekeeperGroup = "serac-scheduler"
+
+var subjectPattern = regexp.MustCompile(`^[^\s.]+(\.[^\s.]+)*$`)
 
 // addAutopilot makes a lasting host watch the lake, and start the runs that triggers call for.
 // A one-shot host only keeps the records, so that a later server knows what it did.
@@ -23,7 +27,10 @@ func (s *service) addAutopilot(grpc.ServiceRegistrar) error {
 	}
 	s.tables.Interval, s.tables.Explain, s.tables.Resumed, s.runs.Ended = s.env.Config.Scan.Interval, pilot.Explain, pilot.Resumed, pilot.Ended
 	s.chores = append(s.chores, s.tables.Watch, pilot.Fly)
-	if s.env.Config.Scan.LakekeeperSubject != "" && !s.env.Standalone {
+	if subject := s.env.Config.Scan.LakekeeperSubject; subject != "" && !s.env.Standalone {
+		if !subjectPattern.MatchString(subject) {
+			return fault.New(fault.Usage, "scan.lakekeeper-subject: %q is not a NATS subject, such as lakekeeper.events", subject)
+		}
 		s.chores = append(s.chores, s.hearLakekeeper)
 	}
 	return nil

@@ -16,6 +16,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/bus/bustest"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/shell"
 	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
@@ -61,8 +62,8 @@ func (w *world) cure(plan claim) *seracv1.Run {
 	return w.await(plan.RunId, succeeded)
 }
 
-func (w *world) setScore(name string, score int32) {
-	w.scanner.set(func(s *fakeScanner) { s.tables["lake.db."+name].score = score })
+func (w *world) setScore(score int32) {
+	w.scanner.set(func(s *fakeScanner) { s.tables[events].score = score })
 }
 
 // tableEvents reads the database, in which every event lands before it is published.
@@ -152,7 +153,7 @@ func (w *world) TestAutopilotCountsTheBytesOfManualRunsAndNeverHoldsThemBack() {
 		w.startRun(compaction(events))
 		w.cure(w.take(planTask))
 	}
-	w.setScore("events", 40)
+	w.setScore(40)
 	w.refresh("")
 	w.Equal("waiting its turn: its catalog is at its limit of bytes a day", w.table(events).Standing)
 }
@@ -183,7 +184,7 @@ func (w *world) TestAutopilotWaitsOutAPause() {
 	w.start(asUp)
 	_, err := w.tables.PauseTables(w.ctx(), &seracv1.PauseTablesRequest{Match: "lake", Reason: "migration"})
 	w.Require().NoError(err)
-	w.setScore("events", 40)
+	w.setScore(40)
 	w.refresh("")
 	table := w.table(events)
 	w.Equal("paused", table.Standing)
@@ -198,7 +199,7 @@ func (w *world) TestAutopilotScansBeforeAScheduledRun() {
 	w.env.Config.Scan.Interval = 10_000 * policy.Day
 	w.start(asUp)
 	w.awaitStanding("events", "next due")
-	w.setScore("events", 40)
+	w.setScore(40)
 	w.eventually(func() bool {
 		w.pass(time.Hour)
 		return len(w.history("")) > 0
@@ -226,17 +227,17 @@ func (w *world) TestAutopilotIsWokenByNotices() {
 		return err
 	}
 	w.eventually(func() bool { return w.table(events).Health != nil })
-	w.setScore("events", 91)
+	w.setScore(91)
 	for range 20 {
 		w.Require().NoError(notify(events))
 	}
 	awaitScore(91)
 	w.Len(w.scanner.received(), 2)
 
-	w.setScore("events", 92)
+	w.setScore(92)
 	w.Require().NoError(send(map[string]any{"type": "updateTable", "tabular-type": "table", "tabular-id": "uuid-events", "namespace": "db", "name": "renamed"}))
 	awaitScore(92)
-	w.setScore("events", 93)
+	w.setScore(93)
 	w.Require().NoError(send(map[string]any{"type": "updateTable", "tabular-id": "unseen", "namespace": "db", "name": "events"}))
 	awaitScore(93)
 
@@ -262,7 +263,7 @@ func (w *world) TestAutopilotHearsLakekeeperOnAFleetsBus() {
 	w.env.Scanner, _ = w.host(w.scanner.service, w.env)
 	w.start(asFleet)
 	w.eventually(func() bool { return w.table(events).Health != nil })
-	w.setScore("events", 90)
+	w.setScore(90)
 	w.eventually(func() bool {
 		w.pass(time.Second)
 		w.Require().NoError(lakekeeper.Publish("lakekeeper", []byte("not JSON")))
@@ -270,6 +271,10 @@ func (w *world) TestAutopilotHearsLakekeeperOnAFleetsBus() {
 			"tabular-type": "Table", "tabular-id": "uuid-events", "warehouse-id": "w", "namespace": "db", "name": "events", "data": {}}`)))
 		return w.table(events).Health.Score == 90
 	})
+
+	w.env.Config.Scan.LakekeeperSubject = "lakekeeper events"
+	_, err = shell.NewServer(w.env.Log).Prepare(w.ctx(), w.scheduler(), w.env)
+	w.requireFault(err, fault.Usage, `"lakekeeper events" is not a NATS subject`)
 }
 
 func (w *world) TestAutopilotTellsOfTablesWithoutAFlood() {
@@ -280,7 +285,7 @@ func (w *world) TestAutopilotTellsOfTablesWithoutAFlood() {
 
 	w.scanner.rename("lake.db.old", "lake.db.new")
 	for _, score := range []int32{40, 60, 40, 60, 40} {
-		w.setScore("events", score)
+		w.setScore(score)
 		w.refresh("")
 	}
 	want := []string{"DROPPED lake.db.old data", "DISCOVERED lake.db.new data", "CRITICAL lake.db.events data", "STATUS_CHANGED lake.db.events data"}
