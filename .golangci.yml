@@ -36,7 +36,7 @@ linters:
         source: \.Copy\(.*[hH]eader # the page writer's, which copies a page
       - linters: [forbidigo]
         text: use of `\S+` forbidden because "only the purge
-        source: (?i)(rules|policy|switches|parsed|\bp|\bs)\.Delete\b[^(] # settings of that name, which are no methods
+        source: \b([rR]ules|Switches|given|parsed|periods|p)\.Delete\b([^(]|$) # settings of that name, which are no methods
       - linters: [forbidigo]
         text: only the S3 backend
         path: ^services/internal/lake/storage/s3/(delete|upload)\.go$
