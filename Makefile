@@ -37,6 +37,7 @@ test: ## Run the tests that need only Go
 	go test -vet=off ./...
 
 generate: $(BUF) ## Regenerate gen/ from proto/
+	find gen -type f ! -path gen/openapi/openapi.go -delete
 	$(BUF) generate
 
 lint: lint-go lint-proto lint-python ## Run every linter
@@ -48,7 +49,7 @@ lint-go: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
 lint-proto: $(BUF) ## Run buf lint, and check that gen/ is current
 	$(BUF) lint
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(BUF) generate --output "$$fresh" && \
-		{ diff -r -q gen "$$fresh/gen" || { echo "gen/ is out of date: run make generate" >&2; exit 1; }; }
+		{ diff -r -q -x openapi.go gen "$$fresh/gen" || { echo "gen/ is out of date: run make generate" >&2; exit 1; }; }
 
 lint-python: $(VENV)/.done ## Run ruff and mypy
 	$(VENV)/bin/ruff check

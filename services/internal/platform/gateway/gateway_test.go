@@ -25,7 +25,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"github.com/serac-lakehouse/serac"
+	"github.com/serac-lakehouse/serac/gen/openapi"
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/platform/gateway"
@@ -107,7 +107,7 @@ func TestEveryPublicRPCHasARouteThatReachesItAndIsInTheManual(t *testing.T) {
 	var document struct {
 		Paths map[string]map[string]struct{ OperationID string }
 	}
-	require.NoError(t, json.Unmarshal([]byte(serac.OpenAPI), &document))
+	require.NoError(t, json.Unmarshal([]byte(openapi.Document), &document))
 	routes := map[string]string{}
 	for path, operations := range document.Paths {
 		for verb, operation := range operations {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/serac-lakehouse/serac"
+	"github.com/serac-lakehouse/serac/gen/openapi"
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/platform/gateway"
@@ -65,7 +65,7 @@ func (o *Observer) addAPI(routes *http.ServeMux, server *Server) error {
 	routes.Handle("/v1/", server.gate.admitHTTP(api))
 	routes.HandleFunc("GET /openapi.json", func(response http.ResponseWriter, _ *http.Request) {
 		response.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(response, serac.OpenAPI)
+		_, _ = io.WriteString(response, openapi.Document)
 	})
 	return err
 }
