@@ -126,6 +126,10 @@ func (r relay) RenewLease(ctx context.Context, request *workerv1.RenewLeaseReque
 	return r.schedulers.RenewLease(ctx, request)
 }
 
+func (r relay) MayCommit(ctx context.Context, request *workerv1.MayCommitRequest) (*workerv1.MayCommitResponse, error) {
+	return r.schedulers.MayCommit(ctx, request)
+}
+
 func (r relay) ClaimTask(request *workerv1.ClaimTaskRequest, to grpc.ServerStreamingServer[workerv1.ClaimTaskResponse]) error {
 	from, err := r.schedulers.ClaimTask(to.Context(), request)
 	if err != nil {

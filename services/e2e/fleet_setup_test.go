@@ -112,15 +112,21 @@ func (f *fleet) compact(t *testing.T) fleetRun {
 	return run
 }
 
-// requireNothingLost waits for the run, and checks that each group was committed exactly once, as the run records.
-func (r fleetRun) requireNothingLost() (run *seracv1.Run) {
-	t := r.t
-	t.Helper()
-	persist(t, func(ctx context.Context) (bool, error) {
+func (r fleetRun) awaitEnd() (run *seracv1.Run) {
+	r.t.Helper()
+	persist(r.t, func(ctx context.Context) (bool, error) {
 		response, err := r.fleet.runs.GetRun(ctx, &seracv1.GetRunRequest{Id: r.id})
 		run = response.GetRun()
 		return run.GetEndTime() != nil, err
 	})
+	return run
+}
+
+// requireNothingLost waits for the run, and checks that each group was committed exactly once, as the run records.
+func (r fleetRun) requireNothingLost() *seracv1.Run {
+	t := r.t
+	t.Helper()
+	run := r.awaitEnd()
 	require.Equal(t, seracv1.RunState_RUN_STATE_SUCCEEDED, run.State, run.Problem)
 	require.Equal(t, r.rows, r.table.Rows())
 	require.Len(t, r.table.DataFiles(), fleetGroups)

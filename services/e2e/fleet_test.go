@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection/grpc_reflection_v1"
 
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb/sqltest"
 )
 
@@ -25,6 +26,7 @@ func testFleet(t *testing.T, database string) {
 		{"an executor is killed with a group written", f.killExecutor(workDone)},
 		{"an executor is killed between a commit and its report", f.killExecutor(commitLanded)},
 		{"an executor wakes with a commit that another has made", f.wakeLateCommitter},
+		{"a table is paused with its commit in an executor's hands", f.pauseBeforeCommit},
 		{"an executor is told to stop in mid-run", f.drainExecutor},
 		{"a scheduler is killed before its answer arrives", f.killOneScheduler},
 		{"both schedulers are killed", f.killBothSchedulers},
@@ -69,6 +71,18 @@ func (f *fleet) wakeLateCommitter(t *testing.T) {
 	// With one slot each, both executors holding new work proves that the late one has finished.
 	f.shareGroups(t)
 	run.requireNothingLost()
+}
+
+func (f *fleet) pauseBeforeCommit(t *testing.T) {
+	sprung := f.arm(t, commitClaimed)
+	run := f.compact(t)
+	halted := sprung()
+	tables := seracv1.NewTableServiceClient(dialService(t, f.schedulers[1].grpc))
+	_, err := tables.PauseTables(patientContext(t), &seracv1.PauseTablesRequest{Match: run.table.Name})
+	require.NoError(t, err)
+	halted.proceed()
+	require.Equal(t, seracv1.RunState_RUN_STATE_CANCELLED, run.awaitEnd().GetState())
+	require.Equal(t, 1, run.table.Snapshots())
 }
 
 func (f *fleet) drainExecutor(t *testing.T) {
