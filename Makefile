@@ -17,6 +17,8 @@ HARNESS := PATH="$(SERVERS)/bin:$$PATH" PYTHONPATH="$(CURDIR)/services/e2e" ICEB
 	SERAC_SHIFTED="$(SHIFTED)" $(VENV)/bin/python
 
 export CGO_ENABLED := 0
+# Debug information is a quarter of the time that the dependencies take to compile. Stack traces do not need it.
+export GOFLAGS += -gcflags=all=-dwarf=false
 # Property tests draw the same cases every time. 0 draws new ones.
 export RAPID_SEED ?= 1
 
@@ -33,8 +35,9 @@ demo: build ## Build a neglected lake, maintain it, and show before and after
 	bin/serac demo
 
 # `make lint` runs go vet, which on an empty build cache takes long over the dependencies.
+# GOGC is for the compiler and the linker, and is kept from the tests.
 test: ## Run the tests that need only Go
-	go test -vet=off ./...
+	GOGC=400 go test -vet=off -exec 'env -u GOGC' ./...
 
 generate: $(BUF) ## Regenerate gen/ from proto/
 	find gen -type f ! -path gen/openapi/openapi.go -delete
@@ -58,8 +61,8 @@ lint-python: $(VENV)/.done ## Run ruff and mypy
 
 interop: interop-go interop-engines ## Test against PostgreSQL, Spark, Flink, PyIceberg, S3 and a REST catalog
 
-interop-go: $(VENV)/.done $(SERVERS)/.done ## Run the Go tests that need PostgreSQL
-	$(HARNESS) -m interop.harness.postgres go test -count=1 -tags interop -run Postgres ./...
+interop-go: $(VENV)/.done $(SERVERS)/.done ## Run the Go tests that need PostgreSQL, and the model and crash tests at length
+	$(HARNESS) -m interop.harness.postgres go test -count=1 -tags interop -run 'Postgres|RandomHistory|TestCrash' ./...
 
 interop-engines: build $(SHIFTED) $(VENV)/.done $(JARS)/.done $(FLINK)/.done $(SERVERS)/.done ## Run the engine tests; ARGS goes to pytest
 	$(HARNESS) -m pytest $(INTEROP) $(ARGS)

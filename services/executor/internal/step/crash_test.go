@@ -46,10 +46,23 @@ func (c *custodian) crashAt(moment int) (came *bool) {
 	return came
 }
 
+func onCrashStores(t *testing.T, test func(t *testing.T, c *custodian)) {
+	if thorough {
+		onEveryStore(t, laketest.Options{}, test)
+		return
+	}
+	t.Parallel()
+	test(t, newCustodian(newHarness(t, laketest.Options{})))
+}
+
 func TestCrashAtEveryStepLosesNothingAndLeaksNothing(t *testing.T) {
-	for _, abandon := range []bool{false, true} {
+	endings := []bool{true}
+	if thorough {
+		endings = append(endings, false)
+	}
+	for _, abandon := range endings {
 		t.Run(fmt.Sprint("run fails=", abandon), func(t *testing.T) {
-			onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+			onCrashStores(t, func(t *testing.T, c *custodian) {
 				c.alterTables(asREST)
 				c.abandon = abandon
 				moment := 1
@@ -78,7 +91,7 @@ func TestCrashAtEveryStepLosesNothingAndLeaksNothing(t *testing.T) {
 }
 
 func TestCrashWhileRestoringOrReclaimingIsFinishedByTheNextAttempt(t *testing.T) {
-	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
+	onCrashStores(t, func(t *testing.T, c *custodian) {
 		c.set("orphans.trash=7d")
 		moment := 1
 		for came := new(true); *came; moment++ {

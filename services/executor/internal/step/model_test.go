@@ -22,10 +22,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
-const (
-	modelSeeds  = 8
-	modelRounds = 12
-)
+const modelRounds = 12
 
 var errInjected = fault.New(fault.Transient, "injected fault")
 
@@ -43,6 +40,10 @@ type model struct {
 }
 
 func TestRandomHistoryWithMaintenanceAndFaultsEqualsTheModel(t *testing.T) {
+	modelSeeds := 4
+	if thorough {
+		modelSeeds = 16
+	}
 	var landed, freed, faults atomic.Int64
 	t.Run("seeds", func(t *testing.T) {
 		for seed := range uint64(modelSeeds) {

@@ -1,0 +1,5 @@
+//go:build interop
+
+package step_test
+
+const thorough = true
