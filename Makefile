@@ -18,7 +18,7 @@ HARNESS := PATH="$(SERVERS)/bin:$$PATH" PYTHONPATH="$(CURDIR)/services/e2e" ICEB
 
 export CGO_ENABLED := 0
 # Debug information is a quarter of the time that the dependencies take to compile. Stack traces do not need it.
-export GOFLAGS += -gcflags=all=-dwarf=false
+export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
 # Property tests draw the same cases every time. 0 draws new ones.
 export RAPID_SEED ?= 1
 
