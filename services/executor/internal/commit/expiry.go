@@ -28,8 +28,9 @@ const maxSingleRemovals = 1000
 // are exactly those that it frees.
 type Expiry struct {
 	Planned *workerv1.Expiry
-	Rules   policy.Policy
-	Now     func() time.Time
+	// Rules gives the policy of the table as an attempt finds it.
+	Rules func(context.Context, *catalog.Table) (policy.Policy, error)
+	Now   func() time.Time
 	// Uses lasts from one attempt to the next. Reading every manifest list again would lose every race on a busy table.
 	Uses reach.Uses
 }
@@ -39,8 +40,12 @@ func (e Expiry) amend(ctx context.Context, served *catalog.Table) (change, error
 	if err != nil {
 		return change{}, err
 	}
+	rules, err := e.Rules(ctx, current)
+	if err != nil {
+		return change{}, err
+	}
 	metadata := current.Metadata
-	retention, err := plan.ExpireWithin(metadata, current.Properties(), e.Rules, e.Now(), &plan.Allowance{Snapshots: e.Planned.GetSnapshotIds(), Refs: e.Planned.GetRefs()})
+	retention, err := plan.ExpireWithin(metadata, current.Properties(), rules, e.Now(), &plan.Allowance{Snapshots: e.Planned.GetSnapshotIds(), Refs: e.Planned.GetRefs()})
 	if err != nil {
 		return change{}, err
 	}
@@ -57,6 +62,9 @@ func (e Expiry) amend(ctx context.Context, served *catalog.Table) (change, error
 	aged := slices.DeleteFunc(slices.Clone(e.Planned.GetRefs()), func(name string) bool { return refs[name].SnapshotRefType == "" })
 	if len(snapshots)+len(aged) == 0 {
 		return amended, nil
+	}
+	if !rules.Expire.Enabled {
+		return change{}, staleBecause("expire.enabled has become false")
 	}
 	if err := holdsStill(current, retention, snapshots, aged); err != nil {
 		return change{}, err

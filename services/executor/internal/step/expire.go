@@ -279,7 +279,7 @@ func (r *run) commitExpiry(ctx context.Context) (*workerv1.Report, error) {
 		return nil, err
 	}
 	request := r.commitRequest()
-	request.Amendment = commit.Expiry{Planned: planned, Rules: r.rules, Now: r.now, Uses: reach.Uses{}}
+	request.Amendment = commit.Expiry{Planned: planned, Rules: r.completePolicy, Now: r.now, Uses: reach.Uses{}}
 	report, err := commit.Run(ctx, request)
 	if fault.Is(err, fault.Failed) && fault.RemedyOf(err) == "" && len(planned.GetSchemaIds())+len(planned.GetSpecIds()) > 0 {
 		err = fault.New(fault.Failed, "%w", err).WithRemedy("An older catalog cannot remove schemas or specs. Set expire.clean-metadata to false.")

@@ -104,7 +104,7 @@ type run struct {
 	*Runner
 	step  step
 	rules policy.Policy
-	// settings are those of the rules, once a first plan has completed them.
+	// settings are those of the rules, once a plan has completed them.
 	settings policy.Settings
 	header   *workerv1.PlanHeader
 	catalog  catalog.Catalog
@@ -144,15 +144,21 @@ func (r *Runner) Run(ctx context.Context, task Task) (report *workerv1.Report, g
 	return report, groups, err
 }
 
-// loadToPlan also completes the policy, in the plan that first finds the table.
+// loadToPlan also completes the policy. Every plan does, since days may pass between those of an approved run.
 func (r *run) loadToPlan(ctx context.Context) (*catalog.Table, error) {
 	table, err := r.load(ctx)
-	if err != nil || !r.GetMeasureHealth() {
-		return table, err
+	if err != nil {
+		return nil, err
 	}
+	_, err = r.completePolicy(ctx, table)
+	return table, err
+}
+
+// completePolicy adds what the catalog and the table say now.
+func (r *run) completePolicy(ctx context.Context, table *catalog.Table) (policy.Policy, error) {
 	whole, err := plan.PolicyOf(ctx, r.catalog, table, r.GetPolicy(), r.GetOverriddenKeys())
 	r.rules, r.settings = whole.Policy, whole.Settings
-	return table, err
+	return r.rules, err
 }
 
 func (r *run) unknown() error {
