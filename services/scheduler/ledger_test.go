@@ -126,7 +126,7 @@ func (w *world) TestAHostThatIsKilledBeforeTheCommitLeavesNoLot() {
 func (w *world) TestALotOfUnknownOutcomeIsHeldUntilALaterRunResolvesIt() {
 	w.startAs(asKilled(w.scheduler()), asOneShot)
 	w.startRun(only(expire))
-	w.planExpiry("a")
+	w.planExpiry("v1.metadata.json")
 	commit := w.take(commitTask)
 	lot := w.onlyLot(commit)
 	w.startRun(&seracv1.StartRunRequest{Table: events, DryRun: true})
@@ -137,9 +137,9 @@ func (w *world) TestALotOfUnknownOutcomeIsHeldUntilALaterRunResolvesIt() {
 
 	w.start(asOneShot)
 	w.pass(policy.Day)
-	w.requireLedger("a proposed")
+	w.requireLedger("v1.metadata.json proposed")
 	id, task := w.startRun(only(expire)), w.take(planTask)
-	w.Equal([]string{"a"}, w.held(task))
+	w.Equal([]string{"v1.metadata.json"}, w.held(task))
 	lot = w.onlyLot(task)
 	w.True(lot.Unconfirmed)
 	w.Equal("evidence", string(lot.Evidence))

@@ -11,7 +11,7 @@ import (
 )
 
 // addPolicies serves policies, health history and the lake's summary.
-func (s *service) addPolicies(server grpc.ServiceRegistrar) error {
+func (s *service) addPolicies(server grpc.ServiceRegistrar) {
 	tables := s.tables
 	desk := &policies.Desk{
 		Book: tables.Policies, Store: tables.Store, Scanner: tables.Scanner, OneShot: s.env.OneShot, Now: tables.Now, Log: s.env.Log,
@@ -22,5 +22,4 @@ func (s *service) addPolicies(server grpc.ServiceRegistrar) error {
 	}
 	api.RegisterPolicies(server, tables, desk)
 	s.chores = append(s.chores, desk.LogMisfits, func(ctx context.Context) { history.KeepThin(ctx, tables.Store, tables.Now, s.env.Log) })
-	return nil
 }

@@ -288,8 +288,6 @@ func (w *world) TestRestoringNeedsOnlyTheExecuteSwitch() {
 	w.Contains(w.await(id, cancelled).Problem.Message, "1 file of 2 could not be restored; the execute switch is off")
 
 	w.startRun(&seracv1.StartRunRequest{Table: events, DryRun: true})
-	expiry := w.take(planTask)
-	w.Equal([]string{"c", "f"}, w.held(expiry), "only a sweep leaves restored files alone")
-	w.plan(expiry, 1)
+	w.plan(w.take(planTask), 1)
 	w.Equal([]string{"a", "b", "c", "d", "e", "f"}, w.held(w.take(planTask)))
 }

@@ -48,7 +48,8 @@ func newWithClock(ctx context.Context, env shell.Env, now func() time.Time) (fun
 	if err == nil {
 		server := service.guard(env.Server)
 		api.Register(server, service.tables, service.runs, env.Telemetry)
-		err = errors.Join(service.addPolicies(server), service.addAutopilot(server), service.addJournal(server))
+		service.addPolicies(server)
+		err = errors.Join(service.addAutopilot(server), service.addJournal(server))
 	}
 	if err == nil {
 		err = service.takeOver(ctx)

@@ -38,7 +38,8 @@ type GateServiceClient interface {
 	// Adds files to the lot of a plan task's attempt. The lot counts only if that attempt's report releases it.
 	// Sending the last call's files again is harmless.
 	ProposeFiles(ctx context.Context, in *ProposeFilesRequest, opts ...grpc.CallOption) (*ProposeFilesResponse, error)
-	// Streams the table's files that are waiting, trashed or unconfirmed, which a plan leaves out. A sweep gets the restored ones too.
+	// Streams the table's files that are waiting, trashed or unconfirmed, which a plan leaves out. A sweep gets the restored ones too,
+	// and an expiry only the metadata files.
 	ListHeldFiles(ctx context.Context, in *ListHeldFilesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListHeldFilesResponse], error)
 	// Lists the table's unconfirmed lots, and those that have files for this task to purge or restore.
 	ListLots(ctx context.Context, in *ListLotsRequest, opts ...grpc.CallOption) (*ListLotsResponse, error)
@@ -140,7 +141,8 @@ type GateServiceServer interface {
 	// Adds files to the lot of a plan task's attempt. The lot counts only if that attempt's report releases it.
 	// Sending the last call's files again is harmless.
 	ProposeFiles(context.Context, *ProposeFilesRequest) (*ProposeFilesResponse, error)
-	// Streams the table's files that are waiting, trashed or unconfirmed, which a plan leaves out. A sweep gets the restored ones too.
+	// Streams the table's files that are waiting, trashed or unconfirmed, which a plan leaves out. A sweep gets the restored ones too,
+	// and an expiry only the metadata files.
 	ListHeldFiles(*ListHeldFilesRequest, grpc.ServerStreamingServer[ListHeldFilesResponse]) error
 	// Lists the table's unconfirmed lots, and those that have files for this task to purge or restore.
 	ListLots(context.Context, *ListLotsRequest) (*ListLotsResponse, error)

@@ -54,7 +54,9 @@ func (p *Pilot) room(state store.Reader, except string) (*rank.Room, error) {
 	occupants, err := state.Occupants()
 	room := rank.NewRoom(p.Limits)
 	for _, occupant := range occupants {
-		if occupant.RunID != except {
+		if occupant.StalledPool != "" {
+			room.Stall(occupant.StalledPool)
+		} else if occupant.RunID != except {
 			room.Use(occupant.Catalog, 1, 0)
 		}
 	}

@@ -114,7 +114,9 @@ func candidateOf(table *store.Table, run *trigger.Run, now time.Time) rank.Candi
 	if since.IsZero() {
 		since = now
 	}
-	return rank.Candidate{Table: table.View.Name, Catalog: table.View.Identity.GetCatalog(), Points: run.Points, Bytes: run.Bytes, Since: since}
+	return rank.Candidate{
+		Table: table.View.Name, Catalog: table.View.Identity.GetCatalog(), Pool: run.Pool, Points: run.Points, Bytes: run.Bytes, Since: since,
+	}
 }
 
 // weigh ranks the queue. Telemetry is asked only when there is a choice to make.

@@ -166,7 +166,9 @@ type Balance struct {
 }
 
 // Balance sums live lots.
-func (o Overrides) Balance(lots []*store.Lot) (sum Balance) {
+func (o Overrides) Balance(lots []*store.Lot) Balance { return balanceOf(lots, o.firstDue) }
+
+func balanceOf(lots []*store.Lot, firstDue func(*store.Lot) time.Time) (sum Balance) {
 	for _, lot := range lots {
 		if lot.State == store.Unconfirmed {
 			sum.Unconfirmed.Add(lot.Waiting)
@@ -177,7 +179,7 @@ func (o Overrides) Balance(lots []*store.Lot) (sum Balance) {
 		if lot.Reason == orphan {
 			sum.Orphans.Add(lot.Waiting)
 		}
-		sum.Due = earlier(sum.Due, o.firstDue(lot))
+		sum.Due = earlier(sum.Due, firstDue(lot))
 	}
 	return sum
 }

@@ -50,20 +50,16 @@ func (s Scope) Live(state store.Reader) ([]*store.Lot, error) {
 	return slices.DeleteFunc(lots, func(lot *store.Lot) bool { return !s.Has(lot) }), err
 }
 
-// Held sends, in batches, the locations that a plan must leave out. A sweep must leave out restored files too,
-// but one that a snapshot has come to name again goes when that expires.
-func (s Scope) Held(state store.Reader, sweeping bool, send func(locations []string) error) error {
+// Held sends, in batches, the locations that a sweep must leave out: those on the ledger, and those that were restored.
+func (s Scope) Held(state store.Reader, send func(locations []string) error) error {
 	lots, err := state.HoldingLots(s.Owner)
 	if err != nil {
 		return err
 	}
 	for _, lot := range slices.DeleteFunc(lots, func(lot *store.Lot) bool { return !s.Has(lot) }) {
-		var held store.States
+		held := store.StatesOf(restored)
 		if lot.State != store.Withdrawn {
-			held = store.StatesOf(waiting, trashed)
-		}
-		if sweeping {
-			held |= store.StatesOf(restored)
+			held |= store.StatesOf(waiting, trashed)
 		}
 		for page, err := range state.Pages(lot.ID, 0, store.PageFilter{States: held}) {
 			if err != nil {
@@ -81,6 +77,18 @@ func (s Scope) Held(state store.Reader, sweeping bool, send func(locations []str
 		}
 	}
 	return nil
+}
+
+// HeldMetadata sends the metadata files on the ledger. They are all that an expiry could free twice, since it finds
+// any other file through a snapshot that it removes.
+func (s Scope) HeldMetadata(state store.Reader, send func(locations []string) error) error {
+	locations, err := state.MetadataFiles(s.Catalog, s.Owner, store.StatesOf(waiting, trashed))
+	for batch := range slices.Chunk(locations, MaxBatch) {
+		if err == nil {
+			err = send(batch)
+		}
+	}
+	return err
 }
 
 func amountOf(entry *seracv1.LedgerEntry) store.Amount {

@@ -21,6 +21,9 @@ type Restoration struct {
 	Ordinals map[string][]int64
 	// Files is how many that is.
 	Files int64
+	// InHand counts the orphans that a purge may have moved without saying so. Its executor may yet delete their
+	// originals, so to restore them now could cost both copies.
+	InHand int64
 }
 
 // Concerns reports whether a lot's trash may hold one of the files.
@@ -53,7 +56,27 @@ func FindRestoration(state store.Reader, table *seracv1.Table, request *seracv1.
 	if !request.All {
 		return findNamed(state, table.Name, lots, request.Locations)
 	}
-	return &Restoration{Files: Overrides{}.Balance(lots).Trashed.Files}, nil
+	inHand, err := countInHand(state, lots)
+	return &Restoration{Files: Overrides{}.Balance(lots).Trashed.Files, InHand: inHand}, err
+}
+
+func countInHand(state store.Reader, lots []*store.Lot) (files int64, err error) {
+	for _, lot := range lots {
+		if !UsesTrash(lot) || !lot.Touched {
+			continue
+		}
+		for page, err := range state.Pages(lot.ID, 0, store.PageFilter{States: store.StatesOf(waiting)}) {
+			if err != nil {
+				return 0, err
+			}
+			for _, entry := range page.Entries {
+				if entry.State == waiting && entry.InHand {
+					files++
+				}
+			}
+		}
+	}
+	return files, nil
 }
 
 func findNamed(state store.Reader, table string, lots []*store.Lot, locations []string) (*Restoration, error) {

@@ -25,7 +25,7 @@ func ShowStorage(state store.Reader, now time.Time, tables ...*seracv1.Table) er
 		if err != nil {
 			return err
 		}
-		live, err := state.LiveLots(owners...)
+		live, err := state.LiveTotals(owners...)
 		if err != nil {
 			return err
 		}
@@ -38,7 +38,7 @@ func ShowStorage(state store.Reader, now time.Time, tables ...*seracv1.Table) er
 			}
 			if table.Health != nil && (len(lots) > 0 || account.Owner != "") {
 				table.Health = proto.CloneOf(table.Health)
-				addStorage(table, account, Overrides{}.Balance(lots), now)
+				addStorage(table, account, balanceOf(lots, func(sum *store.Lot) time.Time { return sum.Due }), now)
 			}
 		}
 	}

@@ -18,7 +18,7 @@ const (
 
 // Candidate is a table that calls for a run.
 type Candidate struct {
-	Table, Catalog string
+	Table, Catalog, Pool string
 	// Points and Bytes are what the run is expected to win and to rewrite.
 	Points int32
 	Bytes  int64

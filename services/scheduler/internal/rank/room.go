@@ -2,6 +2,7 @@ package rank
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
@@ -19,6 +20,7 @@ type Room struct {
 	limits   config.Limits
 	lake     scope
 	catalogs map[string]*scope
+	stalled  []string
 }
 
 type scope struct {
@@ -42,6 +44,10 @@ func (r *Room) Use(catalog string, runs int, bytes int64) {
 	}
 }
 
+// Stall notes a pool that leaves a run's tasks on the queue. That run takes no place, or a pool without executors
+// would take them all, and the pool gets no other.
+func (r *Room) Stall(pool string) { r.stalled = append(r.stalled, pool) }
+
 // Full reports whether no run may start in any catalog.
 func (r *Room) Full() bool { return r.lake.runs >= r.lake.limit.ConcurrentRuns }
 
@@ -54,6 +60,9 @@ type Grant struct {
 
 // Ask takes nothing. Candidates must ask in order of rank, since an overdue one has bytes saved from those after it.
 func (r *Room) Ask(candidate Candidate, now time.Time) Grant {
+	if slices.Contains(r.stalled, candidate.Pool) {
+		return Grant{Refusal: "waiting its turn: no executor of the pool " + candidate.Pool + " is free"}
+	}
 	var grant Grant
 	left := r.lake.limit.BytesPerDay
 	for _, s := range r.scopes(candidate.Catalog) {

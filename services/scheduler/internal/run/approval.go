@@ -140,7 +140,7 @@ func (t *transition) approve(approver auth.Principal, comment string) error {
 	if err := t.runner.admit(t.tx.Reader, order{table: table, errand: t.errand}); err != nil {
 		return err
 	}
-	if err := t.catchUpPolicy(table); err != nil {
+	if err := t.catchUpPolicy(); err != nil {
 		return err
 	}
 	if err := t.tx.ApproveLots(t.id()); err != nil {
@@ -151,22 +151,6 @@ func (t *transition) approve(approver auth.Principal, comment string) error {
 	t.Draft.Open, t.Draft.Approver, t.Began, t.Rewritten = false, &approver.Identity, t.now, 0
 	t.Step = slices.Min(slices.Collect(maps.Keys(t.Draft.Lots)))
 	return t.startStep()
-}
-
-// catchUpPolicy takes over what has been stated since the plan was made, such as a hold.
-func (t *transition) catchUpPolicy(table *seracv1.Table) error {
-	rules, err := t.runner.Policies.Read(t.tx.Reader)
-	if err != nil {
-		return err
-	}
-	settings, merged := maps.Clone(t.Policy), rules.Settings(table)
-	for key, value := range rules.Stated(table.Name) {
-		if _, isOverridden := t.run.View.Overrides[key]; !isOverridden && t.Stated[key] != value {
-			settings[key] = merged[key]
-		}
-	}
-	_, err = t.follow(settings)
-	return err
 }
 
 // Reject ends a waiting run. One that has been rejected stays as it is.

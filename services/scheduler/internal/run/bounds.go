@@ -107,6 +107,7 @@ func (r *Runner) noteUnclaimed(ctx context.Context, run *store.Run) error {
 	return r.change(ctx, run.View.Id, func(t *transition) error {
 		leased, err := t.tx.TasksIn(t.id(), store.Leased)
 		if err == nil && len(leased) == 0 && isOverdue(t.run, &t.position) {
+			t.Stalled = true
 			t.run.View.WaitReason = fmt.Sprintf("no executor of the pool %s has taken its tasks since %s", t.pool(), words.Moment(t.Queued))
 		}
 		return err

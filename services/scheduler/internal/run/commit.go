@@ -35,12 +35,15 @@ func (r *Runner) MayCommit(ctx context.Context, lease *workerv1.Lease) (refusal 
 	return refusal, err
 }
 
-// refuseCommit halts the run if the execute switch has gone off, or its table has been paused.
+// refuseCommit halts the run if the execute switch has gone off, its table has been paused, or its policy has turned against it.
 func (t *transition) refuseCommit() (*seracv1.Problem, error) {
 	if t.Halt != nil {
 		return t.Halt, nil
 	}
 	refusal, err := t.refuseChange()
+	if refusal == nil && err == nil {
+		refusal, err = t.refuseByPolicy()
+	}
 	if refusal == nil {
 		return nil, err
 	}

@@ -69,7 +69,10 @@ func (r *Runner) Held(ctx context.Context, request *workerv1.ListHeldFilesReques
 	if err != nil {
 		return err
 	}
-	return scope.Held(r.Store.Read(ctx), !expiring, send)
+	if expiring {
+		return scope.HeldMetadata(r.Store.Read(ctx), send)
+	}
+	return scope.Held(r.Store.Read(ctx), send)
 }
 
 // Lots returns the lots that a task may resolve, and those that it has files to take from.

@@ -29,7 +29,7 @@ func (r *Runner) Claim(ctx context.Context, taskID, executor string) (claimed *w
 			return fault.New(fault.Stale, "task %s is not ready to be claimed", taskID)
 		}
 		t.run.View.State, t.step().State = seracv1.RunState_RUN_STATE_RUNNING, seracv1.RunState_RUN_STATE_RUNNING
-		if t.Plan.CommitAfter.IsZero() {
+		if t.Stalled = false; t.Plan.CommitAfter.IsZero() {
 			t.run.View.WaitReason = ""
 		}
 		if err := t.beginAttempt(task); err != nil {
@@ -51,10 +51,12 @@ func (t *transition) beginAttempt(task *store.Task) error {
 	switch task.Kind {
 	case workerv1.TaskKind_TASK_KIND_COMMIT:
 		return ledger.Attempt(t.tx, t.Lot, task.ID, t.now)
+	case workerv1.TaskKind_TASK_KIND_WORK:
+		return nil
 	case workerv1.TaskKind_TASK_KIND_PURGE:
 		t.Purge.Through = map[string]int64{}
 	}
-	return nil
+	return t.catchUpPolicy()
 }
 
 func (t *transition) describe(task *store.Task) (*workerv1.Task, error) {

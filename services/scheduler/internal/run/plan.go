@@ -31,9 +31,12 @@ func (t *transition) onFirstPlan() bool {
 
 func (t *transition) planDone(task *store.Task, report *workerv1.PlanReport, groups []*workerv1.Group) error {
 	if t.onFirstPlan() {
-		if err := t.firstPlanDone(report); err != nil || t.run.Ended() || t.Halt != nil {
+		if err := t.firstPlanDone(report); err != nil || t.run.Ended() {
 			return err
 		}
+	}
+	if err := t.completePolicy(report.Policy); err != nil || t.Halt != nil {
+		return err
 	}
 	refusal, err := t.refusalOf(report)
 	if err == nil && t.Replans == 0 && !t.isApproved() && (refusal == nil || report.Plan != nil) {
@@ -69,7 +72,7 @@ func (t *transition) firstPlanDone(report *workerv1.PlanReport) error {
 		t.fail(setAsideProblem(table))
 		return t.end(seracv1.RunState_RUN_STATE_FAILED)
 	}
-	return t.completePolicy(report.Policy)
+	return nil
 }
 
 // refusalOf returns why a plan may not be followed, or nil.

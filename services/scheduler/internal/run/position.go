@@ -40,7 +40,7 @@ type position struct {
 	Policy     policy.Settings
 	// OwnPolicy says that this is not the table's.
 	OwnPolicy bool
-	// Stated is what the API and the file said when the run began.
+	// Stated is what the API and the file said when the run last looked.
 	Stated policy.Settings
 	// Bounds and Owner are the policy's, or until the first plan those of the table's last scan.
 	Bounds policy.Run
@@ -50,6 +50,8 @@ type position struct {
 	Spent time.Duration
 	// Queued is when a task last became ready.
 	Queued time.Time
+	// Stalled says that no executor takes its tasks.
+	Stalled bool
 	// Rewritten counts the bytes of the groups that have landed, or that a draft would land.
 	Rewritten int64
 	Draft     draft

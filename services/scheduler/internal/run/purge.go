@@ -84,6 +84,10 @@ func (t *transition) restIfUnasked() error {
 	if !t.run.Unasked {
 		return nil
 	}
+	// Another replica's purge may have come and gone since this one found the table due.
+	if until, err := t.tx.RestOf(t.scope().Owner); err != nil || until.After(t.now) {
+		return cmp.Or(err, errNothingToPurge)
+	}
 	return t.tx.Rest(t.scope().Owner, t.now.Add(purgeRest))
 }
 

@@ -29,7 +29,7 @@ func (t *transition) startRestore() error {
 // restoreDone fails unless every file is back, since someone is counting on them.
 func (t *transition) restoreDone(halt *seracv1.Problem) error {
 	table, restored := t.run.View.Table, t.step().Effect.FilesRestored
-	if t.step().Plan.Summary = words.Files(restored) + " restored"; t.Restore.Files == 0 {
+	if t.step().Plan.Summary = words.Files(restored) + " restored"; t.Restore.Files+t.Restore.InHand == 0 {
 		t.step().Plan.Summary = "the trash is empty"
 	}
 	if restored < t.Restore.Files {
@@ -42,6 +42,12 @@ func (t *transition) restoreDone(halt *seracv1.Problem) error {
 		if t.Purge.Barred != nil {
 			return t.halt(seracv1.RunState_RUN_STATE_CANCELLED, t.step().Problem)
 		}
+	}
+	if inHand := t.Restore.InHand; inHand > 0 {
+		t.fail(&seracv1.Problem{
+			Message: fmt.Sprintf("%s: a purge has %s in hand, and has not said what it moved to the trash", table, words.Files(inHand)),
+			Remedy:  "Restore again after the table's next purge.",
+		})
 	}
 	return t.finishStep()
 }

@@ -79,6 +79,9 @@ func (t *transition) advanceAndSave() (err error) {
 	if t.run.Due = t.nextDue(); len(t.ready) > 0 {
 		t.Queued = t.now
 	}
+	if t.Stalled {
+		t.run.StalledPool = t.pool()
+	}
 	if t.run.Position, err = json.Marshal(t.position); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
@@ -14,6 +15,8 @@ import (
 const (
 	// maxUnasked leaves the executors free for the runs that someone is waiting on.
 	maxUnasked = 4
+	// maxConsidered bounds one pass, which holds up leases and deadlines. Tables that are held or paused stay due.
+	maxConsidered = 64
 	// purgeRest keeps a table whose purge failed, or left files that were due, from being tried over and over.
 	purgeRest = time.Hour
 )
@@ -38,6 +41,11 @@ func (r *Runner) PurgeDue(ctx context.Context) error {
 		}
 		tables, err := state.DueLots(catalog.Catalog, r.Now())
 		failures = errors.Join(failures, err)
+		if len(tables) > maxConsidered {
+			// In order of age, those that are always refused would be the only ones.
+			rand.Shuffle(len(tables), func(i, j int) { tables[i], tables[j] = tables[j], tables[i] })
+			tables = tables[:maxConsidered]
+		}
 		for ; len(tables) > 0 && running < maxUnasked; tables = tables[1:] {
 			started, err := r.purgeUnasked(ctx, tables[0])
 			if failures = errors.Join(failures, err); started {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
 )
 
 // Account is what is known of an owner's storage beyond its live lots.
@@ -44,6 +45,12 @@ func (tx Tx) AddDeleted(owner string, deleted Amount) error {
 func (tx Tx) Rest(owner string, until time.Time) error {
 	return tx.exec(`INSERT INTO accounts (owner, rest_time) VALUES ($1, $2)
 		ON CONFLICT (owner) DO UPDATE SET rest_time = excluded.rest_time`, owner, instant(until))
+}
+
+// RestOf returns the time that Rest last set.
+func (r Reader) RestOf(owner string) (time.Time, error) {
+	until, err := first(r, sqldb.Column[sql.NullInt64], `SELECT rest_time FROM accounts WHERE owner = $1`, owner)
+	return timeOf(until), err
 }
 
 // DueTable is a table for which a purge has something to do.

@@ -95,6 +95,21 @@ func (r Reader) LiveLots(owners ...string) ([]*Lot, error) {
 		WHERE owner IN (`+list+`) AND state IN ('open', 'unconfirmed') ORDER BY number, id`, args...)
 }
 
+// LiveTotals is LiveLots with those of one owner, catalog, reason and state summed up. Only the amounts and Due are set
+// besides, since a table whose files are never purged gains a lot with each run.
+func (r Reader) LiveTotals(owners ...string) ([]*Lot, error) {
+	list, args := listOf(owners)
+	return all(r, func(rows *sql.Rows) (*Lot, error) {
+		var sum Lot
+		var due sql.NullInt64
+		err := rows.Scan(&sum.Owner, &sum.Catalog, &sum.Reason, &sum.State, &sum.Waiting.Files, &sum.Waiting.Bytes, &sum.Trashed.Files, &sum.Trashed.Bytes, &due)
+		sum.Due = timeOf(due)
+		return &sum, err
+	}, `SELECT owner, catalog, reason, state, CAST(SUM(waiting_files) AS BIGINT), CAST(SUM(waiting_bytes) AS BIGINT),
+		CAST(SUM(trashed_files) AS BIGINT), CAST(SUM(trashed_bytes) AS BIGINT), MIN(due_time) FROM lots
+		WHERE owner IN (`+list+`) AND state IN ('open', 'unconfirmed') GROUP BY owner, catalog, reason, state`, args...)
+}
+
 // HoldingLots returns an owner's open and unconfirmed lots, and those with restored files.
 func (r Reader) HoldingLots(owner string) ([]*Lot, error) {
 	return all(r, scanLot, `SELECT `+lotColumns+` FROM lots

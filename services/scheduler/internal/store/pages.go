@@ -3,6 +3,8 @@ package store
 import (
 	"database/sql"
 	"iter"
+	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -93,10 +95,33 @@ func (tx Tx) SavePage(lotID string, page *Page) error {
 	if err != nil {
 		return err
 	}
-	return tx.exec(`INSERT INTO lot_pages (lot_id, last_ordinal, states, first_trash_time, taker, body) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (lot_id, last_ordinal) DO UPDATE
+	return tx.exec(`INSERT INTO lot_pages (lot_id, last_ordinal, states, first_trash_time, taker, body, has_metadata)
+		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (lot_id, last_ordinal) DO UPDATE
 		SET states = excluded.states, first_trash_time = excluded.first_trash_time, taker = excluded.taker, body = excluded.body`,
-		lotID, page.Last(), int64(states), instant(firstTrashed), page.Taker, body)
+		lotID, page.Last(), int64(states), instant(firstTrashed), page.Taker, body, slices.ContainsFunc(page.Entries, isMetadata))
+}
+
+func isMetadata(entry *seracv1.LedgerEntry) bool {
+	return strings.Contains(entry.Location, ".metadata.json")
+}
+
+// MetadataFiles returns the locations of the table's own metadata files that have one of the states in a live lot.
+func (r Reader) MetadataFiles(catalog, owner string, states States) ([]string, error) {
+	byPage, err := all(r, func(rows *sql.Rows) (locations []string, err error) {
+		page, err := scanPage(rows)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range page.Entries {
+			if states.Has(entry.State) && isMetadata(entry) {
+				locations = append(locations, entry.Location)
+			}
+		}
+		return locations, nil
+	}, `SELECT last_ordinal, taker, body FROM lots JOIN lot_pages ON lot_id = id
+		WHERE owner = $1 AND state IN ('open', 'unconfirmed') AND catalog = $2 AND reason <> $3 AND has_metadata AND (states & $4) <> 0`,
+		owner, catalog, int64(seracv1.LedgerReason_LEDGER_REASON_DROPPED), int64(states))
+	return slices.Concat(byPage...), err
 }
 
 // FirstTrashTime returns when the oldest of a lot's files in the trash went there.

@@ -33,6 +33,8 @@ type Run struct {
 	Unasked bool
 	// Key, unless empty, belongs to this run alone. It is not read back.
 	Key string
+	// StalledPool is the run's pool, while no executor takes its tasks. It is not read back either.
+	StalledPool string
 	// Trace is the W3C traceparent of the call that started it.
 	Trace string
 	// Position is where the run has got to. It is opaque to the store.
@@ -227,9 +229,9 @@ func (tx Tx) SaveRun(run *Run) error {
 		ended = run.View.EndTime.AsTime()
 	}
 	return tx.exec(`UPDATE runs SET view = $2, position = $3, table_uuid = $4, locked_table = $5, due_time = $6,
-		end_time = $7, prune_time = $8, state = $9, awaited_table = $10, one_shot = $11 WHERE id = $1`,
+		end_time = $7, prune_time = $8, state = $9, awaited_table = $10, one_shot = $11, stalled_pool = $12 WHERE id = $1`,
 		run.View.Id, view, run.Position, run.TableUUID, lockedTable(run), instant(run.Due), instant(ended), instant(run.PruneTime),
-		int64(run.View.State), sql.NullString{String: run.Lock(), Valid: run.Awaiting()}, run.OneShot)
+		int64(run.View.State), sql.NullString{String: run.Lock(), Valid: run.Awaiting()}, run.OneShot, run.StalledPool)
 }
 
 // AddDetail appends to a run's details.

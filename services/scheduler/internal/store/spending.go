@@ -39,14 +39,14 @@ func (tx Tx) ForgetSpending(until time.Time) error {
 func (tx Tx) LockAdmission() error { return tx.exec(`UPDATE admission SET id = id`) }
 
 // Occupant is a run that holds a table.
-type Occupant struct{ RunID, Catalog string }
+type Occupant struct{ RunID, Catalog, StalledPool string }
 
 // Occupants returns the runs that hold a table, but for the purges that the scheduler started, which have their own limit.
 func (r Reader) Occupants() ([]Occupant, error) {
 	return all(r, func(rows *sql.Rows) (run Occupant, err error) {
-		err = rows.Scan(&run.RunID, &run.Catalog)
+		err = rows.Scan(&run.RunID, &run.Catalog, &run.StalledPool)
 		return run, err
-	}, `SELECT id, catalog FROM runs WHERE end_time IS NULL AND locked_table IS NOT NULL AND NOT unasked`)
+	}, `SELECT id, catalog, stalled_pool FROM runs WHERE end_time IS NULL AND locked_table IS NOT NULL AND NOT unasked`)
 }
 
 // CatalogOfRun returns the catalog of a run's table.

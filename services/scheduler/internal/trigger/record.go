@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -95,7 +96,8 @@ func (r Record) After(run *seracv1.Run, rules policy.Policy) Record {
 	if !slices.ContainsFunc(run.GetSteps(), maintains) {
 		return r
 	}
-	if run.GetHealthAfter() == nil || run.GetTrigger() == seracv1.Trigger_TRIGGER_LEDGER {
+	// After a run that rewrites nothing, a large table keeps the health that it had before.
+	if run.GetHealthAfter() == nil || !slices.ContainsFunc(run.GetSteps(), rewrites) {
 		r.Changed = end
 	}
 	r.noteSteps(run, automatic, end)
@@ -108,7 +110,7 @@ func (r Record) After(run *seracv1.Run, rules policy.Policy) Record {
 	// A run that commits nothing takes a slot too, or nothing would keep such runs apart.
 	r.Paid = latest(r.Paid, end).Add(time.Duration(max(1, commits(run))) * commitSlot(rules))
 	switch {
-	case run.GetState() == seracv1.RunState_RUN_STATE_FAILED:
+	case run.GetState() == seracv1.RunState_RUN_STATE_FAILED && slices.ContainsFunc(run.GetSteps(), r.holdsBack):
 		return r
 	case run.GetState() == seracv1.RunState_RUN_STATE_CANCELLED && run.GetApproval() != nil && !run.GetApproval().GetApproved():
 		r.RestUntil, r.RestReason = end.Add(rejectedRest), "its last plan was not approved"
@@ -154,7 +156,10 @@ func (r *Record) noteSteps(run *seracv1.Run, automatic bool, end time.Time) {
 	r.Backoffs = backoffs
 }
 
-// judge takes an automatic run that has succeeded.
+// holdsBack is false for a purge, whose failure leaves a run to be judged by its other steps.
+func (r Record) holdsBack(step *seracv1.RunStep) bool { return r.Backoffs[step.GetStep()].Failures > 0 }
+
+// judge takes an automatic run whose maintenance has succeeded.
 func (r *Record) judge(run *seracv1.Run, end time.Time) {
 	if !slices.ContainsFunc(run.GetSteps(), func(step *seracv1.RunStep) bool { return len(step.GetSnapshotIds()) > 0 }) {
 		r.WritesSeen = run.GetHealthAfter().GetSignals().GetWritesSinceMaintenance()
@@ -163,8 +168,19 @@ func (r *Record) judge(run *seracv1.Run, end time.Time) {
 		r.Fruitless = 0
 		return
 	}
-	r.Fruitless++
-	r.RestUntil, r.RestReason = end.Add(doubled(r.Fruitless)), "its last run did not improve it"
+	rest := firstBackoff
+	if !overtaken(run) {
+		r.Fruitless++
+		rest = doubled(r.Fruitless)
+	}
+	r.RestUntil, r.RestReason = end.Add(rest), "its last run did not improve it"
+}
+
+// overtaken says that a run rewrote no data, and that the table had moved on while it waited for its turn or its approval.
+func overtaken(run *seracv1.Run) bool {
+	work := cmp.Or(run.GetHealthAfter(), run.GetHealthBefore()).GetWork()
+	return !slices.ContainsFunc(run.GetSteps(), func(step *seracv1.RunStep) bool { return step.GetEffect().GetDataFilesRemoved() > 0 }) &&
+		(run.GetApproval().GetApproved() || work.GetWaitReason() != "" && work.GetPoints() < worthwhilePoints)
 }
 
 // improved looks at the effect as well as the score, since a busy writer can take back the points before they are measured.
@@ -187,6 +203,10 @@ func improved(run *seracv1.Run) bool {
 }
 
 func maintains(step *seracv1.RunStep) bool { return step.GetStep() < seracv1.Step_STEP_PURGE }
+
+func rewrites(step *seracv1.RunStep) bool {
+	return maintains(step) && step.GetStep() >= seracv1.Step_STEP_COMPACT
+}
 
 func commits(run *seracv1.Run) (total int) {
 	for _, step := range run.GetSteps() {

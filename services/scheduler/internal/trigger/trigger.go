@@ -42,6 +42,7 @@ type Run struct {
 	Trigger seracv1.Trigger
 	Reason  string
 	Steps   []seracv1.Step
+	Pool    string
 	// Points and Bytes are what it is expected to win and to rewrite.
 	Points int32
 	Bytes  int64
@@ -143,6 +144,7 @@ func (c *consideration) decide() Decision {
 	if run = cmp.Or(run, c.forFloor()); run == nil {
 		return c.idle()
 	}
+	run.Pool = c.Policy.Run.Pool
 	return c.permit(run)
 }
 

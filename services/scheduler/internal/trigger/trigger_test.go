@@ -29,7 +29,7 @@ var monday = time.Date(2026, time.January, 5, 0, 0, 0, 0, time.UTC)
 //	     [settles=D]    compaction would win the rest of the points, once a partition has settled
 //	pass for=D          moves the clock; with "scan", the table is scanned again and is as it was
 //	commits ago=(D,...) Serac's, of the last hour
-//	run [score=N] [failed=STEP] [cancelled] [paused] [rejected] [timed-out] [manual]
+//	run [score=N] [failed=STEP] [cancelled] [paused] [approved] [rejected] [timed-out] [manual]
 //	                    takes the run that was called for; each line is a step and its Effect
 //	resume
 //
@@ -155,6 +155,13 @@ func (s *script) run() {
 			taken.State, taken.Problem, run.State = seracv1.RunState_RUN_STATE_FAILED, &seracv1.Problem{}, seracv1.RunState_RUN_STATE_FAILED
 		}
 		run.Steps = append(run.Steps, taken)
+	}
+	if s.text("failed") == "purge" {
+		run.State = seracv1.RunState_RUN_STATE_FAILED
+		run.Steps = append(run.Steps, &seracv1.RunStep{Step: seracv1.Step_STEP_PURGE, State: run.State, Problem: &seracv1.Problem{}})
+	}
+	if s.data.HasArg("approved") {
+		run.Approval = &seracv1.Approval{Approved: true}
 	}
 	switch {
 	case s.data.HasArg("timed-out"):
