@@ -42,11 +42,12 @@ func (a *Authenticator) Authenticate(ctx context.Context, proof Proof) (Principa
 	case !a.callers.Required():
 		return Local(), nil
 	case len(proof.Authorization) > 0:
-		identity, err := a.identifyBearer(ctx, proof.Authorization)
+		bearer, err := a.identifyBearer(ctx, proof.Authorization)
 		if err != nil {
 			return Principal{}, err
 		}
-		return a.callers.Principal(identity), nil
+		bearer.Grants = a.callers.Principal(bearer.Identity).Grants
+		return bearer, nil
 	case proof.TLS != nil && len(proof.TLS.VerifiedChains) > 0:
 		return a.callers.Principal(a.identifyCertificate(proof.TLS.VerifiedChains[0][0])), nil
 	default:
@@ -54,10 +55,11 @@ func (a *Authenticator) Authenticate(ctx context.Context, proof Proof) (Principa
 	}
 }
 
-func (a *Authenticator) identifyBearer(ctx context.Context, headers []string) (Identity, error) {
+// identifyBearer leaves the grants out.
+func (a *Authenticator) identifyBearer(ctx context.Context, headers []string) (Principal, error) {
 	words := strings.Fields(strings.Join(headers, " "))
 	if len(words) != 2 || !strings.EqualFold(words[0], "Bearer") {
-		return Identity{}, unauthenticated("the Authorization header holds no single bearer token")
+		return Principal{}, unauthenticated("the Authorization header holds no single bearer token")
 	}
 	token := words[1]
 	presented := sha256.Sum256([]byte(token))
@@ -69,13 +71,13 @@ func (a *Authenticator) identifyBearer(ctx context.Context, headers []string) (I
 	}
 	switch {
 	case len(token) < MinTokenLength:
-		return Identity{}, unauthenticated("the token is shorter than %d characters", MinTokenLength)
+		return Principal{}, unauthenticated("the token is shorter than %d characters", MinTokenLength)
 	case identity.Name != "":
-		return identity, nil
+		return Principal{Identity: identity}, nil
 	case a.issuer != nil && strings.Count(token, ".") == 2:
 		return a.issuer.identify(ctx, token)
 	default:
-		return Identity{}, unauthenticated("the token is not known")
+		return Principal{}, unauthenticated("the token is not known")
 	}
 }
 

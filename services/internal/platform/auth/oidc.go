@@ -52,27 +52,28 @@ func (t pacedTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	return http.DefaultTransport.RoundTrip(request)
 }
 
-func (i *issuer) identify(ctx context.Context, token string) (Identity, error) {
+func (i *issuer) identify(ctx context.Context, token string) (Principal, error) {
 	verifier, err := i.verifier()
 	if err != nil {
-		return Identity{}, i.unreachable(err)
+		return Principal{}, i.unreachable(err)
 	}
 	verified, err := verifier.Verify(ctx, token)
 	if expired, isExpired := errors.AsType[*oidc.TokenExpiredError](err); isExpired {
-		return Identity{}, unauthenticated("the token expired at %s", expired.Expiry.UTC().Format(time.RFC3339))
+		return Principal{}, unauthenticated("the token expired at %s", expired.Expiry.UTC().Format(time.RFC3339))
 	}
 	// The library tells this cause in words alone.
 	if err != nil && strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys") {
-		return Identity{}, i.unreachable(err)
+		return Principal{}, i.unreachable(err)
 	}
 	var claims map[string]any
 	if err == nil {
 		err = verified.Claims(&claims)
 	}
 	if err != nil {
-		return Identity{}, unauthenticated("the token is not valid: %.300s", strings.TrimPrefix(err.Error(), "oidc: "))
+		return Principal{}, unauthenticated("the token is not valid: %.300s", strings.TrimPrefix(err.Error(), "oidc: "))
 	}
-	return i.identityOf(claims)
+	identity, err := i.identityOf(claims)
+	return Principal{Identity: identity, Expiry: verified.Expiry}, err
 }
 
 func (i *issuer) verifier() (*oidc.IDTokenVerifier, error) {

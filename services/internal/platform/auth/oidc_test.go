@@ -110,6 +110,16 @@ func TestATokenHasTheGrantsOfItsUserAndGroups(t *testing.T) {
 	}
 }
 
+func TestOnlyAnIssuersTokenExpires(t *testing.T) {
+	issuer, expiry := newIssuer(t), time.Now().Add(time.Minute).Unix()
+	ada, err := issuer.checker("", "")(issuer.token(claims{"exp": expiry}))
+	require.NoError(t, err)
+	require.Equal(t, expiry, ada.Expiry.Unix())
+	ci, err := issuer.checker("", "")(staticToken)
+	require.NoError(t, err)
+	require.Zero(t, ci.Expiry)
+}
+
 func TestBadTokensAreRefusedWithTheReason(t *testing.T) {
 	issuer := newIssuer(t)
 	_, otherKey, err := ed25519.GenerateKey(nil)

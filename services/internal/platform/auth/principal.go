@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Role is a set of things that a caller may do.
@@ -42,6 +43,8 @@ type Identity struct {
 type Principal struct {
 	Identity
 	Grants []Grant
+	// Expiry is that of the caller's token, if it has one.
+	Expiry time.Time
 }
 
 // Local is the caller of a host that has no authentication configured, and one from within the process.

@@ -39,7 +39,7 @@ auth:
     - name: ci
       token: ${CI_TOKEN}
       roles: [viewer, operator: [prod.sales, test]]
-    - {name: root, sha256: %X, roles: Admin}
+    - {name: root, sha256: "%X  -", roles: Admin}
   certificates:
     - {name: "spiffe://lake/trino", roles: {ingest: prod}}
   oidc:

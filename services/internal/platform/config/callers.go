@@ -134,7 +134,7 @@ func (f file) readToken(access *Access, identity string, given map[string]field,
 
 func (a *Access) addHexDigests(identity, list string) error {
 	for _, text := range splitList(list) {
-		digest, err := hex.DecodeString(text)
+		digest, err := hex.DecodeString(strings.TrimRight(text, " *-")) // sha256sum adds a dash for its input.
 		if err != nil || len(digest) != sha256.Size {
 			return errors.New(`the value is not 64 hexadecimal digits, such as printf %s "$TOKEN" | sha256sum prints`)
 		}

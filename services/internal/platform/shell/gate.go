@@ -115,7 +115,7 @@ func (d delegate) NewStream(ctx context.Context, desc *grpc.StreamDesc, method s
 }
 
 func delegated(ctx context.Context) context.Context {
-	principal, _ := json.Marshal(auth.From(ctx)) // It holds only strings.
+	principal, _ := json.Marshal(auth.From(ctx)) // It holds only strings and a time.
 	return metadata.NewOutgoingContext(ctx, metadata.Pairs(onBehalfOf, string(principal)))
 }
 

@@ -78,6 +78,8 @@ func serveMirror(t *testing.T, public bool, settings string) site {
 	loop, err := server.Prepare(t.Context(), func(_ context.Context, env Env) (func(context.Context) error, error) {
 		seracv1.RegisterRunServiceServer(env.Server, mirror{})
 		workerv1.RegisterTaskServiceServer(env.Server, mirror{})
+		seracv1.RegisterEventServiceServer(env.Server, endless{})
+		seracv1.RegisterTelemetryServiceServer(env.Server, endless{})
 		return func(ctx context.Context) error { <-ctx.Done(); return nil }, nil
 	}, env)
 	require.NoError(t, err)

@@ -34,7 +34,8 @@ func (s *Server) chain() []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.StatsHandler(otelgrpc.NewServerHandler(tracing()...)),
 		grpc.ChainUnaryInterceptor(unaryToStatus, s.redactUnary, recovery.UnaryServerInterceptor(onPanic)),
-		grpc.ChainStreamInterceptor(streamToStatus, s.redactStream, recovery.StreamServerInterceptor(onPanic), auth.StreamServerInterceptor(s.gate.admit)),
+		grpc.ChainStreamInterceptor(streamToStatus, s.redactStream, recovery.StreamServerInterceptor(onPanic),
+			auth.StreamServerInterceptor(s.gate.admit), untilExpiry),
 		grpc.MaxRecvMsgSize(maxMessageBytes),
 	}
 }
