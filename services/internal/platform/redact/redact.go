@@ -1,5 +1,6 @@
 // Package redact takes secrets out of text on its way to a log, a trace or another program. Catalogs, databases and
-// their drivers quote what they were sent, so no error can be trusted to hold none.
+// their drivers quote what they were sent, so no error can be trusted to hold none. For readers who may not see a
+// table's rows, it takes data values out too.
 package redact
 
 import (

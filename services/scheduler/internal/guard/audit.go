@@ -52,9 +52,7 @@ func (c *call) recorded(request proto.Message, handle handler) (proto.Message, e
 		case interface{ GetRun() *seracv1.Run }:
 			entry.RunId = cmp.Or(entry.RunId, response.GetRun().GetId())
 		case *seracv1.ResumeTablesResponse:
-			if len(response.Tables) > 0 {
-				entry.Detail = "released " + strings.Join(response.Tables, ", ")
-			}
+			entry.Detail = describeResume(response)
 		}
 	}
 	c.recordOutcome(outcome, entries...)
@@ -114,6 +112,20 @@ func describe(request protoreflect.Message) string {
 		parts = append(parts, fmt.Sprintf("%s: %s", field.Name(), describeField(field, request.Get(field))))
 	}
 	return strings.Join(parts, "; ")
+}
+
+func describeResume(response *seracv1.ResumeTablesResponse) (detail string) {
+	var matches []string
+	for _, pause := range response.Lifted {
+		matches = append(matches, pause.Match)
+	}
+	if len(matches) > 0 {
+		detail = "lifted the pause on " + strings.Join(matches, ", ")
+	}
+	if len(response.Tables) > 0 {
+		detail = joinDetail(detail, "released "+strings.Join(response.Tables, ", "))
+	}
+	return detail
 }
 
 func describeField(field protoreflect.FieldDescriptor, value protoreflect.Value) string {

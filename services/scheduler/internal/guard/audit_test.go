@@ -67,3 +67,13 @@ func TestEntriesAreBoundedAndHoldNoSecret(t *testing.T) {
 		require.NotRegexp(t, "hunter2|catalogs-password|\x00", line)
 	}
 }
+
+func TestAResumeNamesAllThatItLetsGo(t *testing.T) {
+	f := newFixture(t)
+	f.serve = func(proto.Message) (proto.Message, error) {
+		return &seracv1.ResumeTablesResponse{Tables: []string{"lake.db.bare"}, Lifted: []*seracv1.Pause{{Match: "lake.db"}, {Match: "vault"}}}, nil
+	}
+	_, err := f.call(auth.Local(), "ResumeTables", `match: "*"`)
+	require.NoError(t, err)
+	require.Equal(t, "local|ResumeTables|*||ok|lifted the pause on lake.db, vault; released lake.db.bare", f.trail()[1])
+}

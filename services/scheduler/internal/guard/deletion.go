@@ -17,8 +17,6 @@ import (
 
 // The calls in this file are an operator's, until they bear on deletion.
 
-func because(why string) func() (string, error) { return func() (string, error) { return why, nil } }
-
 func plainKey(key string) string { return strings.ToLower(strings.TrimSpace(key)) }
 
 // deletionKey returns a key that affects deletion, if there is one.
@@ -37,9 +35,9 @@ func onStart(_ *call, message proto.Message) ([]target, error) {
 	switch key := deletionKey(request.Overrides); {
 	case request.DryRun:
 	case request.AllowDelete:
-		table.adminOnly = because("the run asks to delete files")
+		table.adminOnly = "the run asks to delete files"
 	case key != "":
-		table.adminOnly = because(key + " affects deletion")
+		table.adminOnly = key + " affects deletion"
 	}
 	return []target{table}, nil
 }
@@ -48,7 +46,7 @@ func onApproval(c *call, request proto.Message) ([]target, error) {
 	found, run, err := c.runTarget(request.(*seracv1.ApproveRunRequest).Id)
 	// The runner asks again under the run's lock, in case the plan is still being made.
 	if run.GetApproval().GetDeletes() {
-		found.adminOnly = because("the plan expires snapshots or frees files")
+		found.adminOnlyNow = func() (string, error) { return "the plan expires snapshots or frees files", nil }
 	}
 	return []target{found}, err
 }
@@ -57,7 +55,7 @@ func onReclaim(c *call, request proto.Message) ([]target, error) {
 	targets, err := onDropped(c, request)
 	if !isDryRun(request) {
 		for i := range targets {
-			targets[i].adminOnly = because("it deletes the table's files")
+			targets[i].adminOnly = "it deletes the table's files"
 		}
 	}
 	return targets, err
@@ -70,7 +68,7 @@ func onSwitch(_ *call, message proto.Message) ([]target, error) {
 		catalog.detail = strings.TrimSuffix(catalog.detail, "off") + "on"
 	}
 	if request.Name == seracv1.SwitchName_SWITCH_NAME_DELETE {
-		catalog.adminOnly = because("that is the delete switch")
+		catalog.adminOnly = "that is the delete switch"
 	}
 	return []target{catalog}, nil
 }
@@ -84,7 +82,7 @@ func onPolicies(c *call, message proto.Message) (targets []target, _ error) {
 	for _, applied := range request.Policies {
 		found := policyTarget(applied.Match, applied.Settings, stored)
 		if found.detail = describeSettings(applied.Settings); request.DryRun {
-			found.adminOnly = nil
+			found.adminOnly, found.adminOnlyNow = "", nil
 		}
 		targets = append(targets, found)
 	}
@@ -97,10 +95,10 @@ func onPolicy(c *call, request proto.Message) ([]target, error) {
 
 func policyTarget(match string, settings map[string]string, stored func() ([]*seracv1.Policy, error)) target {
 	found := matchTarget(match)
-	found.adminOnly = func() (string, error) {
-		if key := deletionKey(settings); key != "" {
-			return key + " affects deletion", nil
-		}
+	if key := deletionKey(settings); key != "" {
+		found.adminOnly = key + " affects deletion"
+	}
+	found.adminOnlyNow = func() (string, error) {
 		policies, err := stored()
 		for _, replaced := range policies {
 			if replaced.Match == found.subject && deletionKey(replaced.Settings) != "" {
@@ -114,7 +112,7 @@ func policyTarget(match string, settings map[string]string, stored func() ([]*se
 
 func onResume(c *call, request proto.Message) ([]target, error) {
 	found := matchTarget(request.(*seracv1.ResumeTablesRequest).Match)
-	found.adminOnly = func() (string, error) {
+	found.adminOnlyNow = func() (string, error) {
 		tables, err := c.setAside(policy.ParseMatch(found.subject))
 		for _, table := range tables {
 			if lots, err := c.state.LiveLots(store.SubjectOf(table)); err != nil || len(lots) > 0 {

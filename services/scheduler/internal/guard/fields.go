@@ -16,11 +16,9 @@ const (
 	prose
 	// pattern is a match, which may name other scopes.
 	pattern
-	// setting is a policy key's value. Only whereKey's holds literals.
+	// setting is a policy key's value. Only redact.WhereKey's holds literals.
 	setting
 )
-
-const whereKey = "compact.where"
 
 type fields map[protoreflect.Name]content
 

@@ -178,13 +178,17 @@ func (c *call) admit(request proto.Message) (err error) {
 		return c.deny(request, target{}, c.lacks(role, "", ""))
 	}
 	for _, target := range c.targets {
+		isAdmin := c.May(auth.Admin, target.scope)
+		if target.adminOnly != "" && !isAdmin {
+			return c.deny(request, target, c.lacks(auth.Admin, target.asked, target.adminOnly))
+		}
 		if !c.May(role, target.scope) {
 			return c.deny(request, target, c.lacks(role, target.asked, ""))
 		}
-		if target.adminOnly == nil || c.May(auth.Admin, target.scope) {
+		if target.adminOnlyNow == nil || isAdmin {
 			continue
 		}
-		if why, err := target.adminOnly(); err != nil {
+		if why, err := target.adminOnlyNow(); err != nil {
 			return err
 		} else if why != "" {
 			return c.deny(request, target, c.lacks(auth.Admin, target.asked, why))

@@ -12,18 +12,18 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/redact"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
-
-const hidden = "[hidden]"
 
 // redactor takes out of a response the values that its caller may not see, and the names of other scopes.
 type redactor struct {
 	caller
 	// catalogs are those whose names, in prose, may begin that of a table that the caller may not view.
 	catalogs []string
-	// seesValues holds for the part of the response in hand, and key is the policy key that it is about.
+	// seesValues holds for the part of the response in hand, which is about this table or match, and this policy key.
 	seesValues bool
-	key        string
+	name, key  string
 }
 
 func (c *call) seesAll() bool { return c.rule.role == auth.Service || c.May(auth.Operator, wholeLake) }
@@ -31,6 +31,9 @@ func (c *call) seesAll() bool { return c.rule.role == auth.Service || c.May(auth
 func (c *call) redactor() (redactor, error) {
 	r := redactor{caller: c.caller}
 	r.seesValues = len(c.targets) > 0 && !slices.ContainsFunc(c.targets, func(t target) bool { return !c.May(auth.Operator, t.scope) })
+	if len(c.targets) == 1 {
+		r.name = c.targets[0].subject
+	}
 	if c.May(auth.Viewer, wholeLake) {
 		return r, nil
 	}
@@ -64,16 +67,13 @@ func (c *call) redactError(failure error) error {
 		return err
 	}
 	class, message, remedy := fault.ClassOf(failure), fault.Message(failure), fault.RemedyOf(failure)
-	switch {
-	case class == fault.NotFound && !c.May(auth.Viewer, wholeLake):
+	if class == fault.NotFound && !c.May(auth.Viewer, wholeLake) {
 		// The remedy suggests other names.
 		remedy = ""
-	case class == fault.NotFound, class == fault.Usage && !strings.Contains(message, whereKey):
-		// These quote the request.
-		return failure
-	default:
-		message, remedy = r.prose(message), r.prose(remedy)
 	}
+	// What these quote is the request.
+	r.seesValues = r.seesValues || class == fault.NotFound || class == fault.Usage && !strings.Contains(message, redact.WhereKey)
+	message, remedy = r.prose(message), r.prose(remedy)
 	if _, classed := errors.AsType[*fault.Error](failure); !classed && message == failure.Error() {
 		return failure
 	}
@@ -104,7 +104,7 @@ func (r redactor) walk(message protoreflect.Message) {
 
 // enter notes whose values a message holds, and drops what it says of other scopes.
 func (r *redactor) enter(message proto.Message) {
-	about := func(scope string) { r.seesValues = r.May(auth.Operator, scope) }
+	about := func(name string) { r.name, r.seesValues = name, r.May(auth.Operator, ScopeOf(name)) }
 	foreignSwitch := func(listed *seracv1.Switch) bool { return !r.knows(listed.Catalog) }
 	switch message := message.(type) {
 	case *seracv1.Table:
@@ -113,13 +113,21 @@ func (r *redactor) enter(message proto.Message) {
 		about(message.Name)
 	case interface{ GetTable() string }:
 		about(message.GetTable())
-	case interface{ GetSubject() string }:
-		about(ScopeOf(message.GetSubject()))
+	case *seracv1.Attention:
+		about(message.Subject)
+		// The subject of this one is a place in a file, and its problem quotes only that and a match.
+		if message.Code == "policy-fits-nothing" {
+			r.seesValues = true
+		} else if !r.knows(message.Subject) {
+			message.Subject = redact.Hidden
+		}
+	case *seracv1.AuditEntry:
+		about(message.Subject)
 	case *seracv1.PolicyValue:
 		r.key = message.Key
 	case *seracv1.Policy:
-		if about(ScopeOf(message.Match)); !r.May(auth.Viewer, ScopeOf(message.Match)) {
-			message.Tables, message.Warnings = 0, nil
+		if about(message.Match); !r.May(auth.Viewer, ScopeOf(message.Match)) {
+			message.Warnings = nil
 		}
 	case *seracv1.CatalogProblem:
 		if about(message.Catalog); !r.May(auth.Viewer, message.Catalog) {
@@ -137,6 +145,8 @@ func (r *redactor) enter(message proto.Message) {
 func (r redactor) item(field protoreflect.FieldDescriptor, item protoreflect.Value) protoreflect.Value {
 	switch held := item.Interface().(type) {
 	case protoreflect.Message:
+		// A policy's warnings quote places, matches and sizes.
+		r.seesValues = r.seesValues || field.FullName() == "serac.v1.Policy.warnings"
 		r.walk(held)
 	case string:
 		return protoreflect.ValueOfString(r.text(contentOf(field), held))
@@ -150,30 +160,35 @@ func (r redactor) text(kind content, text string) string {
 		return text
 	case kind == prose:
 		return r.prose(text)
-	case kind == pattern && r.knows(text), kind != pattern && r.seesValues, kind == setting && plainKey(r.key) != whereKey:
+	case kind == pattern && r.knows(text), kind != pattern && r.seesValues, kind == setting && plainKey(r.key) != redact.WhereKey:
 		return text
 	}
-	return hidden
+	return redact.Hidden
 }
 
-var (
-	word = regexp.MustCompile(`\S+`)
-	// valueMark is in every location, partition and quotation.
-	valueMark = regexp.MustCompile(`[/\\="]|^\W*'`)
-)
+var word = regexp.MustCompile(`\S+`)
 
-// prose cuts text off at the first word that could begin something hidden. Where that ends cannot be told, since
-// values and names may hold spaces.
+// prose cuts text off at the first word that could begin something hidden.
 func (r redactor) prose(text string) string {
-	followsWhere := false
+	if !r.seesValues {
+		text = redact.Values(text, r.name)
+	}
 	for _, span := range word.FindAllStringIndex(text, -1) {
-		next := text[span[0]:span[1]]
-		if !r.seesValues && (followsWhere || valueMark.MatchString(next)) || r.namesAnother(next, text[span[0]:]) {
-			return text[:span[0]] + hidden
+		if rest := text[span[0]:]; r.namesAnother(text[span[0]:span[1]], rest) || r.quotesWiderMatch(rest) {
+			return redact.Cut(text, span[0])
 		}
-		followsWhere = strings.Contains(next, whereKey)
 	}
 	return text
+}
+
+// quotesWiderMatch reports whether text begins with a pattern, as a command quotes it, that may name other scopes.
+func (r redactor) quotesWiderMatch(text string) bool {
+	quoted, isQuoted := strings.CutPrefix(text, "'")
+	if !isQuoted {
+		return false
+	}
+	match, _, _ := strings.Cut(quoted, "'")
+	return ScopeOf(match) != match && !r.knows(match) && policy.CheckMatch(match) == nil
 }
 
 // namesAnother reports whether a word, which begins the rest of a text, begins a name in another scope.

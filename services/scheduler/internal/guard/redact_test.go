@@ -71,13 +71,13 @@ func TestViewersSeeNoValuesAndOperatorsDo(t *testing.T) {
 		{"ListPolicies", ``, `policies {match: "lake.db" settings {key: "compact.where" value: "«id > 5»"} settings {key: "mode" value: "auto"}}`},
 		{"ExplainPolicy", `table: "lake.db.a"`, `table: "lake.db.a" values {key: "compact.where" origins {value: "«id > 5»"}} values {key: "mode" origins {value: "auto"}}`},
 		{"GetLakeSummary", ``, `attention {subject: "lake.db.a" problem {message: "lost «C:\\day=1»"}}`},
-		{"WatchEvents", ``, `event {table: "lake.db.a" summary: "lake.db.a failed in «day=1»"}`},
+		{"WatchEvents", ``, `event {table: "lake.db.a" summary: "lake.db.a failed in «owner=Ann»"}`},
 	} {
 		whole, redacted := strings.NewReplacer("«", "", "»", "").Replace(c.response), ""
 		for part := range strings.SplitSeq(c.response, "»") {
 			before, _, hasValue := strings.Cut(part, "«")
 			if redacted += before; hasValue {
-				redacted += hidden
+				redacted += "[hidden]"
 			}
 		}
 		mixed := holding(auth.Viewer, "")
@@ -105,11 +105,11 @@ func TestOtherScopesAreNotNamed(t *testing.T) {
 	f.requireAnswer(caller, "ListPauses", ``,
 		`pauses {match: "*"} pauses {match: "lake.*"} pauses {match: "lake.db.a"} pauses {match: "lake.hr"} pauses {match: "*.pay"}`,
 		`pauses {match: "*"} pauses {match: "lake.*"} pauses {match: "lake.db.a"}`)
-	const policies = `policies {match: "lake" tables: 9 warnings {}} policies {match: "lake.hr"} policies {match: "lake.db" tables: 2}`
-	f.requireAnswer(caller, "ListPolicies", ``, policies, `policies {match: "lake"} policies {match: "lake.db" tables: 2}`)
+	const policies = `policies {match: "lake" tables: 2 warnings {}} policies {match: "lake.hr"} policies {match: "lake.db" tables: 2}`
+	f.requireAnswer(caller, "ListPolicies", ``, policies, `policies {match: "lake" tables: 2} policies {match: "lake.db" tables: 2}`)
 	f.requireAnswer(caller, "ListPolicies", `match: "lake.hr.pay"`, `policies {match: "lake"}`, ``)
 	f.requireAnswer(caller, "ListRuns", `match: "lake"`, `runs {table: "lake.hr.pay"} runs {table: "lake.db.a"}`, `runs {table: "lake.db.a"}`)
-	f.requireAnswer(caller, "ListLedger", `run_id: "x"`, `entries {table: "lake.hr.pay"}`, ``)
+	f.requireAnswer(caller, "ListLedger", `match: "*"`, `entries {table: "lake.hr.pay"}`, ``)
 	f.requireAnswer(caller, "ListDroppedTables", `match: "*"`, `tables {name: "lake.hr.pay"}`, ``)
 	f.requireAnswer(holding(auth.Admin, "lake.db"), "ListAudit", ``,
 		`entries {subject: "lake.db.*"} entries {subject: "lake.db*"} entries {subject: ""}`, `entries {subject: "lake.db.*"}`)
@@ -124,4 +124,51 @@ func TestErrorsAreRedactedToo(t *testing.T) {
 	require.EqualError(t, err, "open [hidden]")
 	require.Equal(t, fault.Transient, fault.ClassOf(err))
 	require.Equal(t, "Try again.", fault.RemedyOf(err))
+}
+
+func TestAWiderMatchIsNotSpelledOut(t *testing.T) {
+	f := newFixture(t)
+	caller := holding(auth.Operator, "lake.db")
+	f.requireAnswer(caller, "GetLakeSummary", ``,
+		`attention {subject: "/vault.pay|lake.*/" code: "paused" problem {remedy: "Resume '/vault.pay|lake.*/'."}}`,
+		`attention {subject: "[hidden]" code: "paused" problem {remedy: "Resume [hidden]"}}`)
+	for remedy, want := range map[string]string{
+		"`serac resume '/(vault.pay|lake.*)/'` lifts the pause.": "`serac resume [hidden]`",
+		"`serac resume '*.pay'` lifts the pause.":                "`serac resume [hidden]`",
+		"`serac resume 'lake.*'` lifts the pause.":               "`serac resume 'lake.*'` lifts the pause.",
+		"Restore '/data/day=1/f'.":                               "Restore '/data/day=1/f'.",
+	} {
+		f.serve = func(proto.Message) (proto.Message, error) {
+			return nil, fault.New(fault.Unsafe, "it is paused").WithRemedy("%s", remedy)
+		}
+		_, err := f.call(caller, "StartRun", `table: "lake.db.a"`)
+		assert.Equal(t, want, fault.RemedyOf(err))
+	}
+}
+
+func TestNoClassOfErrorNamesAnotherScope(t *testing.T) {
+	f := newFixture(t)
+	for _, class := range []fault.Class{fault.Usage, fault.NotFound, fault.Stale} {
+		f.serve = func(proto.Message) (proto.Message, error) {
+			return nil, fault.New(class, `"lake.db.a" has been seen as vault.hr.pay`)
+		}
+		_, err := f.call(holding(auth.Operator, "lake.db"), "RestoreTrash", `table: "lake.db.a"`)
+		assert.EqualError(t, err, `"lake.db.a" has been seen as [hidden]`)
+	}
+}
+
+func TestViewersReadWhatOnlyLooksLikeAValue(t *testing.T) {
+	f := newFixture(t)
+	const misfit = `message: "/etc/serac.yaml, line 3: the match lake.db.x fits no table"`
+	for method, response := range map[string]string{
+		"ListPolicies": `policies {match: "lake.db.x" warnings {` + misfit + `}}`,
+		"GetLakeSummary": `attention {subject: "/etc/serac.yaml, line 3" code: "policy-fits-nothing" problem {` + misfit + `}}
+			attention {subject: "*" code: "paused" problem {remedy: "Lift it with serac resume '*'."}}
+			attention {subject: "lake.db.in/out log" problem {message: "lake.db.in/out log is critical" remedy: "Run 'lake.db.in/out log' now."}}`,
+		"ListRuns": `runs {table: "lake.db.a" problem {message: "the nearest is \"compact.enabled\"" remedy: "Try --set orphans.max-share=100% first."}}`,
+	} {
+		for _, scope := range []string{"", "lake.db"} {
+			f.requireAnswer(holding(auth.Viewer, scope), method, ``, response, response)
+		}
+	}
 }

@@ -47,7 +47,7 @@ var rules = map[string]rule{
 	seracv1.RunService_RejectRun_FullMethodName:     {role: auth.Operator, targets: onRun, changes: true},
 	seracv1.RunService_RollbackTable_FullMethodName: {role: auth.Operator, targets: onTable, changes: true},
 
-	seracv1.LedgerService_ListLedger_FullMethodName:          {role: auth.Viewer, lists: listLedger},
+	seracv1.LedgerService_ListLedger_FullMethodName:          {role: auth.Viewer, targets: onLedger, lists: listLedger},
 	seracv1.LedgerService_ListDroppedTables_FullMethodName:   {role: auth.Viewer, lists: listDropped},
 	seracv1.LedgerService_RestoreTrash_FullMethodName:        {role: auth.Operator, targets: onTable, changes: true},
 	seracv1.LedgerService_KeepDroppedTable_FullMethodName:    {role: auth.Operator, targets: onDropped, changes: true},

@@ -61,6 +61,8 @@ var expectations = []struct {
 	{"GetRun", `id: "harmless"`, readers, namespace, unaudited},
 	{"GetRun", `id: "missing"`, readers, lake, unaudited},
 	{"WatchRun", `id: "harmless"`, readers, namespace, unaudited},
+	{"ListLedger", `run_id: "harmless"`, readers, namespace, unaudited},
+	{"ListLedger", `run_id: "missing"`, readers, lake, unaudited},
 
 	{"RefreshTables", `match: "lake.db"`, operators, namespace, unaudited},
 	{"RefreshTables", ``, operators, lake, unaudited},
@@ -185,4 +187,17 @@ func TestARefusalDoesNotTellWhetherItsTargetExists(t *testing.T) {
 	}
 	assert.Equal(t, refusal("ApproveRun", "id", "missing"), refusal("ApproveRun", "id", "deleting"))
 	assert.Equal(t, refusal("KeepDroppedTable", "table", "uuid-unknown"), refusal("KeepDroppedTable", "table", "uuid-gone"))
+}
+
+func TestARefusalNamesARoleThatWouldSuffice(t *testing.T) {
+	f := newFixture(t)
+	for method, request := range map[string]string{
+		"SetSwitch":           `name: SWITCH_NAME_DELETE on: true`,
+		"StartRun":            `table: "lake.db.a" allow_delete: true`,
+		"ReclaimDroppedTable": `table: "uuid-gone"`,
+		"ApplyPolicies":       `policies {match: "lake" settings {key: "hold" value: "false"}}`,
+	} {
+		_, err := f.call(holding(auth.Operator, "vault"), method, request)
+		assert.ErrorContains(t, err, "it needs the admin role")
+	}
 }

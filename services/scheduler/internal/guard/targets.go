@@ -20,8 +20,10 @@ type target struct {
 	detail string
 	// dryRun keeps the call off the audit trail.
 	dryRun bool
-	// adminOnly says why only an admin may do this, if that is so.
-	adminOnly func() (why string, err error)
+	// adminOnly says why only an admin may do this, if the request alone shows that.
+	adminOnly string
+	// adminOnlyNow does so by how things stand, which only a caller with the rule's role is told.
+	adminOnlyNow func() (why string, err error)
 }
 
 func tableTarget(name string) target {
@@ -50,6 +52,15 @@ func onMatch(_ *call, request proto.Message) ([]target, error) {
 
 func onRun(c *call, request proto.Message) ([]target, error) {
 	found, _, err := c.runTarget(request.(interface{ GetId() string }).GetId())
+	return []target{found}, err
+}
+
+func onLedger(c *call, request proto.Message) ([]target, error) {
+	id := request.(*seracv1.ListLedgerRequest).RunId
+	if id == "" {
+		return nil, nil
+	}
+	found, _, err := c.runTarget(id)
 	return []target{found}, err
 }
 

@@ -29,6 +29,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/bus/bustest"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/redact"
 	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
 	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb/sqltest"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
@@ -70,7 +71,11 @@ func (o *outbox) SetupTest() {
 func (o *outbox) pass(duration time.Duration) { o.elapsed.Add(int64(duration)) }
 
 func (o *outbox) add(kind seracv1.EventType, table, owner string) string {
-	event := &seracv1.Event{Type: kind, Table: table, Owner: owner, EventTime: timestamppb.New(o.feed.Now()), Summary: "it happened"}
+	return o.record(&seracv1.Event{Type: kind, Table: table, Owner: owner, Summary: "it happened"})
+}
+
+func (o *outbox) record(event *seracv1.Event) string {
+	event.EventTime = timestamppb.New(o.feed.Now())
 	o.Require().NoError(o.feed.Store.Write(o.T().Context(), func(tx store.Tx) error { return tx.AddEvent(event) }))
 	o.Require().NoError(o.feed.Store.Order(o.T().Context(), store.EventJournal))
 	return event.Id
@@ -173,6 +178,17 @@ func (o *outbox) TestEventsGoToTheirOwnersAndTheRestToTheFallback() {
 	o.Equal([]string{"logs", "payroll", "stray", "leads"}, rest.tables())
 }
 
+func (o *outbox) TestAWebhookGetsNoDataValueAndNoSecret() {
+	box := o.inbox()
+	o.feed.Secrets = redact.New([]string{"the-password"})
+	o.record(&seracv1.Event{Type: failed, Table: "lake.in/out", Summary: "lake.in/out: it failed in name=Ann", Problem: &seracv1.Problem{
+		Message: "the-password cannot read s3://lake/name=Ann Lee/f.parquet", Remedy: `Restore "Ann Lee".`,
+	}})
+	o.deliver(box.hook)
+	o.NotRegexp("Ann|Lee|the-password", string(box.posts[0].body))
+	o.Contains(string(box.posts[0].body), `"text":"lake.in/out: it failed in [hidden]\n[redacted] cannot read [hidden]\nRestore [hidden]"`)
+}
+
 func (o *outbox) TestAFailedDeliveryIsSignedAgainAndRetriedWithBackoff() {
 	box := o.inbox(answer(500), answer(404))
 	box.hook.Secret = "whsec_c2VjcmV0"
@@ -267,7 +283,8 @@ func (o *outbox) TestReplicasShareDeliveriesAndADeadReceiverDelaysNoOther() {
 	o.ElementsMatch(want, dead.tables()[2:])
 }
 
-func (o *outbox) TestTheStreamIsFilledAgainAfterNATSIsWiped() {
+func (o *outbox) TestTheStreamHoldsNoSecretAndIsFilledAgainAfterNATSIsWiped() {
+	o.feed.Secrets = redact.New([]string{"the-password"})
 	server := bustest.New(o.T())
 	messages, err := bus.Connect(server.URL(), slog.New(slog.DiscardHandler))
 	o.Require().NoError(err)
@@ -287,16 +304,16 @@ func (o *outbox) TestTheStreamIsFilledAgainAfterNATSIsWiped() {
 			event := &seracv1.Event{}
 			o.Require().NoError(protojson.Unmarshal(message.Data, event))
 			o.Equal(event.Id, message.Header.Get(jetstream.MsgIDHeader))
-			lines = append(lines, message.Subject+" "+event.Table)
+			lines = append(lines, message.Subject+" "+event.Table+event.Problem.GetMessage())
 		}
 		return lines
 	}
 	o.add(succeeded, "lake.db.a *", "")
 	o.Equal([]string{"serac.event.run.succeeded lake.db.a *"}, published())
 	server.Stop()
-	o.add(seracv1.EventType_EVENT_TYPE_TABLE_SET_ASIDE, "lake.db.b", "")
+	o.record(&seracv1.Event{Type: seracv1.EventType_EVENT_TYPE_TABLE_SET_ASIDE, Table: "lake.db.b", Problem: &seracv1.Problem{Message: ": the-password"}})
 	server.Start()
-	o.Equal([]string{"serac.event.run.succeeded lake.db.a *", "serac.event.table.set-aside lake.db.b"}, published())
+	o.Equal([]string{"serac.event.run.succeeded lake.db.a *", "serac.event.table.set-aside lake.db.b: [redacted]"}, published())
 }
 
 func (o *outbox) TestOldEventsArePrunedWithTheirDeliveries() {

@@ -11,9 +11,11 @@ import (
 	"unicode"
 
 	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
+	"github.com/serac-lakehouse/serac/services/internal/platform/redact"
 )
 
 // payload is at once a Standard Webhooks payload and a Slack message.
@@ -30,6 +32,7 @@ type payload struct {
 }
 
 func payloadOf(event *seracv1.Event) ([]byte, error) {
+	event = withoutValues(event)
 	data, err := protojson.Marshal(event)
 	if err != nil {
 		return nil, err
@@ -37,6 +40,16 @@ func payloadOf(event *seracv1.Event) ([]byte, error) {
 	return json.Marshal(payload{
 		Type: config.EventName(event.Type), Timestamp: event.EventTime.AsTime(), Data: data, Text: textOf(event), Parse: "none",
 	})
+}
+
+// withoutValues returns what a viewer would see of an event, since anyone may be reading a chat channel.
+func withoutValues(event *seracv1.Event) *seracv1.Event {
+	event = proto.CloneOf(event)
+	event.Summary = redact.Values(event.Summary, event.Table)
+	if problem := event.Problem; problem != nil {
+		problem.Message, problem.Remedy = redact.Values(problem.Message, event.Table), redact.Values(problem.Remedy, event.Table)
+	}
+	return event
 }
 
 func textOf(event *seracv1.Event) string {
