@@ -105,6 +105,11 @@ func ActivityOf(inv *inventory.Inventory, options policy.Compact, band Band, now
 func waitingSince(snapshots []table.Snapshot, options policy.Compact) (since time.Time) {
 	slices.SortFunc(snapshots, func(a, b table.Snapshot) int { return cmp.Compare(a.TimestampMs, b.TimestampMs) })
 	var last time.Time
+	// Writers that were at work when the history begins are taken to have had their time. To count from there would
+	// put the end of the wait off with each expiry.
+	if len(snapshots) > 0 && (snapshots[0].ParentSnapshotID != nil || snapshots[0].SequenceNumber > 1) {
+		last = commitTime(&snapshots[0])
+	}
 	for _, snapshot := range snapshots {
 		switch at := commitTime(&snapshot); {
 		case isRowLevel(&snapshot):

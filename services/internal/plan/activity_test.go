@@ -139,3 +139,16 @@ func TestRowLevelWritersAreWaitedForUpToALimit(t *testing.T) {
 		}
 	}
 }
+
+func TestExpiryDoesNotProlongTheWaitForRowLevelWriters(t *testing.T) {
+	l, rewrites := newTimeline(t), 0
+	for sequence := range int64(50) {
+		l.commit("eu", 1<<20, table.OpOverwrite, nil)
+		l.snapshots[len(l.snapshots)-1].SequenceNumber = sequence + 1
+		l.snapshots = slices.DeleteFunc(l.snapshots, func(old table.Snapshot) bool { return old.TimestampMs < l.now.Add(-time.Hour).UnixMilli() })
+		if l.pass(5 * time.Minute); l.maintain() > 0 {
+			rewrites++
+		}
+	}
+	require.Equal(t, 3, rewrites, "one for each hour of history")
+}
