@@ -149,8 +149,15 @@ func (t *transition) approve(approver auth.Principal, comment string) error {
 	t.decide(approver.Name, comment)
 	view.State, view.Approval.Approved, t.run.OneShot = seracv1.RunState_RUN_STATE_PENDING, true, t.runner.OneShot
 	t.Draft.Open, t.Draft.Approver, t.Began, t.Rewritten = false, &approver.Identity, t.now, 0
-	t.Step = slices.Min(slices.Collect(maps.Keys(t.Draft.Lots)))
+	t.Step = t.Draft.firstStep()
 	return t.startStep()
+}
+
+func (d draft) firstStep() int { return slices.Min(slices.Collect(maps.Keys(d.Lots))) }
+
+// onFirstApprovedPlan is when a run measures its table again, since it may have waited for days.
+func (t *transition) onFirstApprovedPlan() bool {
+	return t.isApproved() && t.Phase == planning && t.Replans == 0 && t.Step == t.Draft.firstStep()
 }
 
 // Reject ends a waiting run. One that has been rejected stays as it is.

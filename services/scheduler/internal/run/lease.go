@@ -70,7 +70,7 @@ func (t *transition) describe(task *store.Task) (*workerv1.Task, error) {
 		Kind:           task.Kind,
 		Policy:         t.Policy,
 		Header:         header,
-		MeasureHealth:  t.onFirstPlan(),
+		MeasureHealth:  t.onFirstPlan() || t.onFirstApprovedPlan(),
 		DryRun:         t.changesNothing(),
 		OverriddenKeys: t.overriddenKeys(),
 		StepNamed:      t.StepsNamed && (!t.PurgeAdded || task.Kind != workerv1.TaskKind_TASK_KIND_PURGE),

@@ -35,6 +35,9 @@ func (t *transition) planDone(task *store.Task, report *workerv1.PlanReport, gro
 			return err
 		}
 	}
+	if t.onFirstApprovedPlan() {
+		t.run.View.HealthBefore = cmp.Or(report.Health, t.run.View.HealthBefore)
+	}
 	if err := t.completePolicy(report.Policy); err != nil || t.Halt != nil {
 		return err
 	}
