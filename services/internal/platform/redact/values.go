@@ -21,7 +21,9 @@ var (
 	// valueMark is in every location, partition and quotation.
 	valueMark = regexp.MustCompile(`[/\\="]|^\W*'`)
 	// setting is a policy key in quotes, or with a short value. A key without a dot could be a partition's column.
-	setting    = regexp.MustCompile("^\"?(\\w+\\.[\\w.-]+)(?:\"|=[\\w.%]+)[`.,;:]*$")
+	setting = regexp.MustCompile("^\"?(\\w+\\.[\\w.-]+)(?:\"|=[\\w.%]+)[`.,;:]*$")
+	// ailment ends prose with a file's name, and what went wrong in words alone.
+	ailment    = regexp.MustCompile(`\.(?:parquet|avro|orc|puffin|json)(: [A-Za-z ,:]+)$`)
 	policyKeys = sync.OnceValue(policy.Keys)
 )
 
@@ -40,6 +42,9 @@ func Values(prose, name string) string {
 	for _, span := range word.FindAllStringIndex(searched, -1) {
 		next := searched[span[0]:span[1]]
 		if followsWhere || valueMark.MatchString(next) && !isSetting(next) {
+			if ending := ailment.FindStringSubmatch(prose[span[0]:]); ending != nil {
+				return Cut(prose, span[0]) + ending[1]
+			}
 			return Cut(prose, span[0])
 		}
 		followsWhere = strings.Contains(next, WhereKey)

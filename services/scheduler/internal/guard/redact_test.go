@@ -58,7 +58,7 @@ func TestViewersSeeNoValuesAndOperatorsDo(t *testing.T) {
 	for _, c := range []struct{ method, request, response string }{
 		{"GetTable", `name: "lake.db.a"`, `table {name: "lake.db.a" location: "s3://lake/a"
 			health {partitions {partition: "«ssn=1»" data_files: 3} findings {summary: "30% of the table's files are small"}}
-			problem {message: "read «s3://lake/a/name=Ann Lee/f.parquet: denied»"}
+			problem {message: "read «s3://lake/a/name=Ann Lee/f.parquet: status 403»"}
 			property_settings {key: "compact.where" value: "«id > 5»"} property_settings {key: "owner" value: "a/b"}}`},
 		{"WatchRun", `id: "harmless"`, `run {table: "lake.db.a" overrides {key: "compact.where" value: "«id > 5»"}
 			problem {message: "lake.db.a: compact.where: «unexpected 5»"}
