@@ -32,6 +32,12 @@ func (c *Config) completeCatalogs(catalogURI string) error {
 		if err := settleType(name, c.Catalogs[name]); err != nil {
 			return err
 		}
+		// Names, matches and the scopes of roles could not tell the one from a namespace of the other.
+		for other := range c.Catalogs {
+			if strings.HasPrefix(other, name+".") {
+				return fault.New(fault.Usage, "the catalog %q reads as a namespace of the catalog %q", other, name).WithRemedy("Rename one of them.")
+			}
+		}
 	}
 	return nil
 }

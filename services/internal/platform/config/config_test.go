@@ -197,3 +197,10 @@ func TestPoliciesInPyIcebergsFileAreNotPassedOver(t *testing.T) {
 	_, err := config.Load(config.Options{})
 	require.ErrorContains(t, err, `line 2: "policies" is Serac's key`)
 }
+
+func TestACatalogThatReadsAsAnothersNamespaceIsRefused(t *testing.T) {
+	_, err := load(t, `catalog: {prod: {uri: "sqlite:///a"}, prod.eu: {uri: "sqlite:///b"}}`)
+	require.ErrorContains(t, err, `"prod.eu" reads as a namespace`)
+	_, err = load(t, `catalog: {prod: {uri: "sqlite:///a"}, prod2.eu: {uri: "sqlite:///b"}}`)
+	require.NoError(t, err)
+}
