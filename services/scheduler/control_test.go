@@ -419,7 +419,9 @@ func (w *world) TestARunRecordsItsTimesAndTellsOfItself() {
 	for _, entry := range audit.Entries {
 		trail = append(trail, entry.Action+" "+entry.Detail)
 	}
-	w.Equal([]string{"RunStarted health trigger; small files", "RunEnded succeeded: 5 data files replaced by 1; committed snapshot 7"}, trail)
+	w.Equal([]string{
+		"RunStarted health trigger; small files", "RunEnded succeeded: 5 data files replaced by 1; committed snapshot 7", "TableSetAside a ref was lost",
+	}, trail)
 }
 
 func (w *world) TestRunsAreFilteredAndForgottenWithAge() {

@@ -40,6 +40,12 @@ func (t *transition) tellAwaiting() error {
 }
 
 func (t *transition) tellSetAside(why *seracv1.Problem) error {
+	err := t.tx.AddAudit(&seracv1.AuditEntry{
+		ActionTime: timestamppb.New(t.now), Actor: itself, Action: "TableSetAside", Subject: t.run.View.Table, RunId: t.id(), Detail: why.Message, Outcome: "ok",
+	})
+	if err != nil {
+		return err
+	}
 	return t.tell(&seracv1.Event{Type: seracv1.EventType_EVENT_TYPE_TABLE_SET_ASIDE, Problem: why}, "set aside by run "+t.id())
 }
 
