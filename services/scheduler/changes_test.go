@@ -42,7 +42,7 @@ func (w *world) TestRetentionThatChangesInMidRunHolds() {
 	first := w.take(planTask)
 	client.apply(policyFor("lake", "orphans.older-than", "30d"))
 	w.plan(first, 1)
-	w.Equal(policy.Settings{"orphans.older-than": "30d"}, policy.Settings(w.take(planTask).Policy))
+	w.Equal(policy.Settings{"orphans.older-than": "30d"}, w.take(planTask).Policy)
 }
 
 func (w *world) TestAnApprovedRunObeysWhatItsNextPlanFindsOnTheTable() {

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	rateWindow = 24 * time.Hour
+	rateWindow   = 24 * time.Hour
 	notableWaste = 256 << 20
 )
 

@@ -24,10 +24,6 @@ func governed(t *testing.T, mode string) *custodian {
 	return c
 }
 
-func (c *custodian) setProperty(name, value string) {
-	c.Change(func(tx *table.Transaction) error { return tx.SetProperties(iceberg.Properties{name: value}) })
-}
-
 // draft leaves a plan waiting, and returns the function that approves it and sees it through.
 func (c *custodian) draft(steps ...seracv1.Step) (approve func() *seracv1.Run) {
 	runs := seracv1.NewRunServiceClient(c.conn)

@@ -71,7 +71,9 @@ func TestSignsOfAnotherMaintainer(t *testing.T) {
 	require.Equal(t, seracv1.Severity_SEVERITY_INFO, severity())
 	f.now = f.now.Add(6 * policy.Day)
 	require.Zero(t, severity())
-	f.Change(func(tx *table.Transaction) error { return tx.SetProperties(iceberg.Properties{"self-optimizing.group": "default"}) })
+	f.Change(func(tx *table.Transaction) error {
+		return tx.SetProperties(iceberg.Properties{"self-optimizing.group": "default"})
+	})
 	require.Equal(t, seracv1.Severity_SEVERITY_INFO, severity())
 }
 
