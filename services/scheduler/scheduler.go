@@ -75,7 +75,7 @@ func assemble(ctx context.Context, env shell.Env, db *sqldb.DB, now func() time.
 	if err != nil {
 		return nil, err
 	}
-	if err := state.Write(ctx, func(tx store.Tx) error { return switches.Configure(tx, env.Config.Switches) }); err != nil {
+	if err := state.Write(ctx, func(tx store.Tx) error { return switches.Configure(tx, env.Config.Switches, now()) }); err != nil {
 		return nil, err
 	}
 	metrics, err := run.NewMetrics(otel.Meter(meterName))

@@ -64,6 +64,22 @@ func (w *world) TestAStoredSwitchOutranksTheFileUntilTheFileChanges() {
 	w.Equal("off", restart(false, nil))
 }
 
+func (w *world) TestASwitchThatTheFileFlipsIsAudited() {
+	w.start(asOneShot)
+	for _, on := range []bool{true, true, false} {
+		w.stop()
+		w.env.Config.Switches.Delete = on
+		w.start(asOneShot)
+	}
+	trail, err := w.admin.ListAudit(w.ctx(), &seracv1.ListAuditRequest{})
+	w.Require().NoError(err)
+	var details []string
+	for _, entry := range trail.Entries {
+		details = append(details, entry.Detail)
+	}
+	w.Equal([]string{"delete on, by the configuration", "delete off, by the configuration"}, details)
+}
+
 func (w *world) TestNoConfigurationTurnsOnWhatSomeoneTurnedOff() {
 	lakeOn := map[config.CatalogSwitch]bool{{Catalog: "lake", Name: "delete"}: true, {Catalog: "lake", Name: "execute"}: true}
 	w.start(asOneShot)

@@ -34,9 +34,10 @@ type Retention struct {
 	// AgedRefs have outlived their maximum age.
 	AgedRefs []string
 	// Age and Count are the table's retention, which a branch may set otherwise.
-	Age    time.Duration
-	Count  int
-	Floors Floors
+	Age     time.Duration
+	Count   int
+	Floors  Floors
+	allowed *Allowance
 }
 
 // Pin is the snapshots that stay for one reason.
@@ -66,7 +67,6 @@ type keeper struct {
 	kept     map[int64]Pin
 	// countYields says that Count is only our default.
 	countYields bool
-	allowed     *Allowance
 	maxRefAge   time.Duration
 }
 
@@ -77,13 +77,14 @@ func Expire(metadata table.Metadata, properties iceberg.Properties, rules policy
 
 // Allowance is the most that an expiry may remove: what was planned, or approved.
 type Allowance struct {
-	Snapshots []int64
-	Refs      []string
+	Snapshots      []int64
+	Refs           []string
+	Schemas, Specs []int32
 }
 
 // ExpireWithin is Expire that also keeps whatever lies outside an allowance. Nil allows everything.
 func ExpireWithin(metadata table.Metadata, properties iceberg.Properties, rules policy.Policy, now time.Time, allowed *Allowance) (*Retention, error) {
-	k := &keeper{allowed: allowed, Retention: &Retention{}, metadata: metadata, rules: rules.Expire, now: now, byID: map[int64]*table.Snapshot{}, kept: map[int64]Pin{}}
+	k := &keeper{Retention: &Retention{allowed: allowed}, metadata: metadata, rules: rules.Expire, now: now, byID: map[int64]*table.Snapshot{}, kept: map[int64]Pin{}}
 	if err := k.readSettings(properties, rules); err != nil {
 		return nil, err
 	}

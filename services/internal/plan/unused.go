@@ -43,6 +43,10 @@ func Unused(ctx context.Context, metadata table.Metadata, retention *Retention, 
 		hasDeletes = hasDeletes || use.Deletes
 		specs = slices.DeleteFunc(specs, func(id int) bool { return slices.Contains(use.SpecIDs, id) })
 	}
+	if retention.allowed != nil {
+		schemas = slices.DeleteFunc(schemas, func(id int) bool { return !slices.Contains(retention.allowed.Schemas, int32(id)) })
+		specs = slices.DeleteFunc(specs, func(id int) bool { return !slices.Contains(retention.allowed.Specs, int32(id)) })
+	}
 	schemas, err = spareSchemas(metadata, schemas, specs, hasDeletes)
 	return schemas, specs, err
 }

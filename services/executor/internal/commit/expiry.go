@@ -45,7 +45,10 @@ func (e Expiry) amend(ctx context.Context, served *catalog.Table) (change, error
 		return change{}, err
 	}
 	metadata := current.Metadata
-	retention, err := plan.ExpireWithin(metadata, current.Properties(), rules, e.Now(), &plan.Allowance{Snapshots: e.Planned.GetSnapshotIds(), Refs: e.Planned.GetRefs()})
+	retention, err := plan.ExpireWithin(metadata, current.Properties(), rules, e.Now(), &plan.Allowance{
+		Snapshots: e.Planned.GetSnapshotIds(), Refs: e.Planned.GetRefs(),
+		Schemas: e.Planned.GetSchemaIds(), Specs: e.Planned.GetSpecIds(),
+	})
 	if err != nil {
 		return change{}, err
 	}

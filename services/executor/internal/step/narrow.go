@@ -48,6 +48,7 @@ func (r *run) allowance() (*plan.Allowance, error) {
 			return nil, fmt.Errorf("decode the approved expiry: %w", err)
 		}
 		allowed.Snapshots, allowed.Refs = append(allowed.Snapshots, expiry.GetSnapshotIds()...), append(allowed.Refs, expiry.GetRefs()...)
+		allowed.Schemas, allowed.Specs = append(allowed.Schemas, expiry.GetSchemaIds()...), append(allowed.Specs, expiry.GetSpecIds()...)
 	}
 	return allowed, nil
 }

@@ -269,7 +269,7 @@ func TestTrashOutlivesTheLossOfTheLedger(t *testing.T) {
 		c := newCustodian(lost.harness)
 		c.set("orphans.trash=7d")
 		require.Empty(t, c.clean(orphans))
-		require.Nil(t, c.restore(orphan).GetProblem())
+		require.Nil(t, c.restore(strings.TrimPrefix(orphan, "file://")).GetProblem())
 		require.Equal(t, "orphan data/orphan", string(c.fixture.Get(orphan)))
 	})
 }

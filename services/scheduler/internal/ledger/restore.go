@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
@@ -82,7 +83,7 @@ func countInHand(state store.Reader, lots []*store.Lot) (files int64, err error)
 func findNamed(state store.Reader, table string, lots []*store.Lot, locations []string) (*Restoration, error) {
 	found := map[string]bool{}
 	for _, location := range locations {
-		found[location] = false
+		found[withoutFileScheme(location)] = false
 	}
 	restoration := &Restoration{Ordinals: map[string][]int64{}}
 	for _, lot := range lots {
@@ -95,14 +96,14 @@ func findNamed(state store.Reader, table string, lots []*store.Lot, locations []
 				return nil, err
 			}
 			for i, entry := range page.Entries {
-				if _, isNamed := found[entry.Location]; !isNamed || !restorable.Has(entry.State) {
+				if _, isNamed := found[withoutFileScheme(entry.Location)]; !isNamed || !restorable.Has(entry.State) {
 					continue
 				}
 				if entry.State == waiting && entry.InHand {
 					return nil, fault.New(fault.Stale, "%s: a purge has %s in hand, and has not said where it is", table, entry.Location).
 						WithRemedy("Restore it after the table's next purge.")
 				}
-				found[entry.Location] = true
+				found[withoutFileScheme(entry.Location)] = true
 				restoration.Ordinals[lot.ID] = append(restoration.Ordinals[lot.ID], page.First+int64(i))
 				restoration.Files++
 			}
@@ -117,6 +118,14 @@ func findNamed(state store.Reader, table string, lots []*store.Lot, locations []
 		missing += fmt.Sprintf(", like %d more of those named", len(found)-1)
 	}
 	return nil, fault.New(fault.NotFound, "%s: %s", table, missing).WithRemedy("`serac trash list %s` gives the locations.", words.Argument(table))
+}
+
+// withoutFileScheme lets people name a file on disk by its path.
+func withoutFileScheme(location string) string {
+	if path, isOnDisk := strings.CutPrefix(location, "file:/"); isOnDisk {
+		return "/" + strings.TrimPrefix(path, "//")
+	}
+	return location
 }
 
 // SpareWaiting marks as restored the named files that have not yet been moved.

@@ -4,8 +4,13 @@ package switches
 
 import (
 	"database/sql"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
@@ -63,7 +68,7 @@ func Set(tx store.Tx, key store.SwitchKey, on bool) error {
 
 // Configure takes over each value that the configuration has changed, or dropped, since it was last read.
 // It never turns on what someone has turned off, not even for one catalog.
-func Configure(tx store.Tx, given config.Switches) error {
+func Configure(tx store.Tx, given config.Switches, now time.Time) error {
 	stored, err := tx.LockSwitches()
 	if err != nil {
 		return err
@@ -83,6 +88,7 @@ func Configure(tx store.Tx, given config.Switches) error {
 		if s.Configured == value && (!turnedOff || !s.On.Bool) {
 			continue
 		}
+		was := s.On
 		switch s.Configured = value; {
 		case s.KeptOff:
 		case !value.Bool || !find(stored, global).KeptOff:
@@ -90,11 +96,26 @@ func Configure(tx store.Tx, given config.Switches) error {
 		case !s.On.Bool:
 			s.On = sql.NullBool{}
 		}
-		if err := tx.SaveSwitch(s); err != nil {
+		if err := errors.Join(tx.SaveSwitch(s), auditConfigured(tx, s, was, now)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// auditConfigured leaves out a new database's taking the defaults.
+func auditConfigured(tx store.Tx, s store.Switch, was sql.NullBool, now time.Time) error {
+	if !was.Valid && s.Catalog == "" {
+		was = valueOf(s.Name == Execute)
+	}
+	if s.On == was {
+		return nil
+	}
+	value := map[sql.NullBool]string{valueOf(true): "on", valueOf(false): "off", {}: "unset"}[s.On]
+	return tx.AddAudit(&seracv1.AuditEntry{
+		ActionTime: timestamppb.New(now), Actor: "serac", Action: "SetSwitch", Subject: s.Catalog, Outcome: "ok",
+		Detail: fmt.Sprintf("%s %s, by the configuration", strings.ToLower(strings.TrimPrefix(s.Name.String(), "SWITCH_NAME_")), value),
+	})
 }
 
 func find(stored []store.Switch, key store.SwitchKey) store.Switch {
