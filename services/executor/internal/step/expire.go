@@ -8,11 +8,9 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
-	"github.com/serac-lakehouse/serac/services/executor/internal/commit"
 	"github.com/serac-lakehouse/serac/services/executor/internal/gate"
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/lake/ownership"
@@ -157,88 +155,6 @@ func planUnused(ctx context.Context, reader *reach.Reader, table *catalog.Table,
 	return err
 }
 
-// weighPins walks the retained snapshots, the longest kept first, so that each file counts for what holds it longest.
-func weighPins(ctx context.Context, reader *reach.Reader, table *catalog.Table, retention *plan.Retention, into *seracv1.Plan) (*reach.Live, error) {
-	live, statistics := reach.NewLive(reader), reach.Statistics(table.Metadata)
-	for _, pin := range retention.Pins {
-		weighed := &seracv1.Pin{Reason: pin.Reason, Snapshots: int64(len(pin.Snapshots))}
-		count := func(file reach.File) {
-			weighed.Files, weighed.Bytes = weighed.GetFiles()+1, weighed.GetBytes()+file.Size
-		}
-		if err := live.AddSnapshots(ctx, pin.Snapshots, count); err != nil {
-			return nil, err
-		}
-		for _, snapshot := range pin.Snapshots {
-			for _, file := range statistics[snapshot.SnapshotID] {
-				if live.Add(file.Location) {
-					count(file)
-				}
-			}
-		}
-		if !pin.Until.IsZero() {
-			weighed.EndTime = timestamppb.New(pin.Until)
-		}
-		if pin.Reason != "" && len(into.GetPins()) < maxListed {
-			into.Pins = append(into.Pins, weighed)
-		}
-	}
-	return live, nil
-}
-
-// freeing proposes what the expired snapshots reach and the retained ones do not.
-type freeing struct {
-	live     *reach.Live
-	roots    ownership.Roots
-	proposal *gate.Proposal
-	skips    plan.Skips
-	err      error
-}
-
-func (f *freeing) run(ctx context.Context, table *catalog.Table, retention *plan.Retention, superseded []ownership.MetadataFile, into *seracv1.Plan) error {
-	expired := f.live.Beyond()
-	// What a damaged snapshot alone named is left for the orphan sweep. Refusing would keep the damage for ever.
-	damage, err := expired.AddReadable(ctx, retention.Expired, func(file reach.File) { f.add(file, nil) })
-	if err != nil {
-		return err
-	}
-	statistics := reach.Statistics(table.Metadata)
-	for _, snapshot := range retention.Expired {
-		for _, file := range statistics[snapshot.SnapshotID] {
-			if expired.Add(file.Location) {
-				f.add(file, nil)
-			}
-		}
-	}
-	for _, file := range superseded {
-		f.add(reach.File{Location: file.Location, Size: file.Size, Kind: seracv1.FileKind_FILE_KIND_METADATA}, timestamppb.New(file.ModTime))
-	}
-	if into.Skips = f.skips; len(damage) > 0 {
-		into.Warnings = append(into.Warnings, &seracv1.Problem{
-			Message: fmt.Sprintf("%s of the expiring snapshots cannot be read: %s", plan.Count(len(damage), "file"), fault.Message(damage[0])),
-			Remedy:  "The files that only those named are left for the orphans step.",
-		})
-	}
-	return cmp.Or(f.err, f.proposal.Close())
-}
-
-func (f *freeing) add(file reach.File, written *timestamppb.Timestamp) {
-	match, mismatch := f.live.Match(file.Location)
-	example := strings.ToValidUTF8(file.Location, "\uFFFD")
-	switch _, _, isHeld := f.roots.Holding(file.Location); {
-	case match == reach.Exact:
-	case !isHeld:
-		f.skips.Add("they are outside the table's locations", example)
-	case mismatch != nil:
-		f.err = mismatch
-	case match == reach.Near:
-		f.skips.Add("a live file has nearly the same path", example)
-	case example != file.Location:
-		f.skips.Add("the name is not UTF-8", example)
-	default:
-		f.proposal.Add(&workerv1.LedgerFile{Location: file.Location, Size: file.Size, Kind: file.Kind, ModifyTime: written})
-	}
-}
-
 func describeIdle(retention *plan.Retention) string {
 	snapshots := len(retention.Retained())
 	if snapshots <= 1 {
@@ -271,60 +187,4 @@ func describeExpiry(effect *seracv1.Effect) string {
 		parts = append(parts, "record "+plan.Count(effect.GetFloorsRecorded(), "floor")+" on the table")
 	}
 	return strings.Join(parts, "; ")
-}
-
-func (r *run) commitExpiry(ctx context.Context) (*workerv1.Report, error) {
-	planned := &workerv1.Expiry{}
-	if err := r.commitPayload(planned); err != nil {
-		return nil, err
-	}
-	request := r.commitRequest()
-	request.Amendment = commit.Expiry{Planned: planned, Rules: r.completePolicy, Now: r.now, Uses: reach.Uses{}}
-	report, err := commit.Run(ctx, request)
-	if fault.Is(err, fault.Failed) && fault.RemedyOf(err) == "" && len(planned.GetSchemaIds())+len(planned.GetSpecIds()) > 0 {
-		err = fault.New(fault.Failed, "%w", err).WithRemedy("An older catalog cannot remove schemas or specs. Set expire.clean-metadata to false.")
-	}
-	if err == nil && len(report.GetStaleUnits()) == 0 {
-		err = r.confirmExpiry(ctx, planned)
-	}
-	return &workerv1.Report{Result: &workerv1.Report_Commit{Commit: report}}, err
-}
-
-// confirmExpiry withdraws the task's lot unless the expiry is known to have cost no ref. The report releases it.
-func (r *run) confirmExpiry(ctx context.Context, planned *workerv1.Expiry) error {
-	table, err := r.load(ctx)
-	if err != nil {
-		return err
-	}
-	confirmed, err := commit.ConfirmExpiry(ctx, table, planned)
-	if confirmed || err != nil {
-		return err
-	}
-	return resolveLots(ctx, r.gate(r.GetTable().GetUuid()), table)
-}
-
-// resolveLots finds out what became of the expiries whose executors never said. The files of one that cannot be
-// confirmed come off the ledger, and are orphans if it did land.
-func resolveLots(ctx context.Context, ledger gate.Gate, table *catalog.Table) error {
-	lots, err := ledger.Lots(ctx)
-	if err != nil {
-		return err
-	}
-	for _, lot := range lots {
-		if !lot.GetUnconfirmed() {
-			continue
-		}
-		planned := &workerv1.Expiry{}
-		if err := proto.Unmarshal(lot.GetEvidence(), planned); err != nil {
-			return fmt.Errorf("read the evidence of lot %s: %w", lot.GetId(), err)
-		}
-		confirmed, err := commit.ConfirmExpiry(ctx, table, planned)
-		if err == nil {
-			err = ledger.Resolve(ctx, lot, confirmed)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
