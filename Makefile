@@ -34,10 +34,12 @@ build: ## Build the CLI and the four services into bin/
 demo: build ## Build a neglected lake, maintain it, and show before and after
 	bin/serac demo
 
-# `make lint` runs go vet, which on an empty build cache takes long over the dependencies.
-# GOGC is for the compiler and the linker, and is kept from the tests.
+# On an empty build cache most of the time goes on the dependencies. So `make lint` runs go vet, the largest are compiled
+# without inlining, and the compiler and the linker, but not the tests, collect garbage less often.
+LARGE := github.com/aws github.com/apache github.com/nats-io github.com/substrait-io github.com/antlr4-go github.com/jackc \
+	github.com/goccy github.com/uptrace github.com/prometheus google.golang.org go.opentelemetry.io golang.org/x
 test: ## Run the tests that need only Go
-	GOGC=400 go test -vet=off -exec 'env -u GOGC' ./...
+	GOGC=400 GOFLAGS="$(GOFLAGS) $(foreach module,$(LARGE),'-gcflags=$(module)/...=-dwarf=false -l')" go test -vet=off -exec 'env -u GOGC' ./...
 
 generate: $(BUF) ## Regenerate gen/ from proto/
 	find gen -type f ! -path gen/openapi/openapi.go -delete
@@ -61,8 +63,8 @@ lint-python: $(VENV)/.done ## Run ruff and mypy
 
 interop: interop-go interop-engines ## Test against PostgreSQL, Spark, Flink, PyIceberg, S3 and a REST catalog
 
-interop-go: $(VENV)/.done $(SERVERS)/.done ## Run the Go tests that need PostgreSQL, and the model and crash tests at length
-	$(HARNESS) -m interop.harness.postgres go test -count=1 -tags interop -run 'Postgres|RandomHistory|TestCrash' ./...
+interop-go: $(VENV)/.done $(SERVERS)/.done ## Run the Go tests of a fleet and of PostgreSQL, and the model and crash tests at length
+	$(HARNESS) -m interop.harness.postgres go test -count=1 -tags interop -run 'Postgres|Fleet|RandomHistory|TestCrash' ./...
 
 interop-engines: build $(SHIFTED) $(VENV)/.done $(JARS)/.done $(FLINK)/.done $(SERVERS)/.done ## Run the engine tests; ARGS goes to pytest
 	$(HARNESS) -m pytest $(INTEROP) $(ARGS)

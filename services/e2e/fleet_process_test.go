@@ -1,3 +1,5 @@
+//go:build interop
+
 package e2e_test
 
 import (
@@ -13,9 +15,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 )
-
-// fleetPatience only bounds a test that is going to fail.
-const fleetPatience = 90 * time.Second
 
 // serviceProcess is one of the service binaries, running. It keeps its addresses when it is started again.
 type serviceProcess struct {
@@ -61,7 +60,7 @@ func (p *serviceProcess) start() {
 	case <-serving:
 	case <-exited:
 		require.FailNow(p.t, "the service did not start", p.logged())
-	case <-time.After(fleetPatience):
+	case <-time.After(patience):
 		require.FailNow(p.t, "the service is still starting", p.logged())
 	}
 }
@@ -103,7 +102,7 @@ func (p *serviceProcess) requireCleanExit() {
 	select {
 	case <-p.exited:
 		require.Zero(p.t, p.cmd.ProcessState.ExitCode(), p.logged())
-	case <-time.After(fleetPatience):
+	case <-time.After(patience):
 		require.FailNow(p.t, "the service did not drain", p.logged())
 	}
 }

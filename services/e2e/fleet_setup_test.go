@@ -1,3 +1,5 @@
+//go:build interop
+
 package e2e_test
 
 import (
@@ -65,7 +67,7 @@ func dialService(t *testing.T, addresses string) *grpc.ClientConn {
 }
 
 func patientContext(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), fleetPatience)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	return ctx
 }

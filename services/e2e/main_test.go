@@ -11,9 +11,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
+
+// patience only bounds a test that is going to fail.
+const patience = 90 * time.Second
 
 // programs are built once for all the tests, since linking one takes seconds.
 var programs struct {

@@ -67,7 +67,7 @@ func (s *server) kill() {
 // await looks again and again, until it sees what it waits for.
 func await[T any](t *testing.T, look func() T, done func(T) bool) T {
 	t.Helper()
-	for giveUp := time.Now().Add(fleetPatience); ; time.Sleep(25 * time.Millisecond) {
+	for giveUp := time.Now().Add(patience); ; time.Sleep(25 * time.Millisecond) {
 		seen := look()
 		if done(seen) {
 			return seen
