@@ -201,9 +201,9 @@ func (c *custodian) execute(id string) {
 	if err != nil {
 		report, groups = &workerv1.Report{Problem: &seracv1.Problem{Message: err.Error(), Remedy: fault.RemedyOf(err)}}, nil
 	}
-	report.Lease, report.Outcome = task.GetLease(), c.outcomeOf(err)
+	report.Lease, report.Outcome = task.GetLease(), c.outcomeOf(task, err)
 	if c.lake.Hook != nil && c.lake.Hook(intercept.Call{Operation: gateCall, Location: "ReportTask"}, func() error { return nil }) != nil {
-		report, groups = &workerv1.Report{Lease: task.GetLease(), Outcome: c.outcomeOf(errInjected)}, nil
+		report, groups = &workerv1.Report{Lease: task.GetLease(), Outcome: c.outcomeOf(task, errInjected)}, nil
 	}
 	delivery, err := tasks.ReportTask(c.t.Context())
 	require.NoError(c.t, err)
@@ -216,13 +216,15 @@ func (c *custodian) execute(id string) {
 }
 
 // outcomeOf hands a task back where a worker would ask for a retry, which is the same without the pause.
-func (c *custodian) outcomeOf(err error) workerv1.Outcome {
+// The scheduler does not count those, so this does: under random faults a large task may never get through.
+func (c *custodian) outcomeOf(task step.Task, err error) workerv1.Outcome {
+	const maxAttempts = 4
 	switch {
 	case err == nil:
 		return workerv1.Outcome_OUTCOME_DONE
 	case fault.Is(err, fault.Unsafe):
 		return workerv1.Outcome_OUTCOME_SET_ASIDE
-	case errors.Is(err, errInjected) && !c.abandon:
+	case errors.Is(err, errInjected) && !c.abandon && task.GetLease().GetEpoch() < maxAttempts:
 		return workerv1.Outcome_OUTCOME_HANDED_BACK
 	default:
 		return workerv1.Outcome_OUTCOME_FAILED
