@@ -14,6 +14,7 @@ MYSQL   := $(CACHE)/mysql
 AZURITE := $(CACHE)/azurite
 GCS     := $(CACHE)/bin/fake-gcs-server
 DEPLOY  := $(CACHE)/deploy
+CLIENTS := $(CACHE)/clients
 SHIFTED := $(CACHE)/shifted/serac
 
 BUF_PACKAGE     := buf=1.66.0
@@ -21,6 +22,7 @@ LINT_PACKAGE    := golangci-lint=2.12.2
 SERVER_PACKAGES := seaweedfs=4.18 postgresql=18
 TRINO_PACKAGE   := trino-server=434
 AZURITE_PACKAGE := azurite@3.37.0
+CLIENT_PACKAGES := grpcurl=1.9.3 jq=1.8 curl=8
 MYSQL_PACKAGE   := mysql-server=9.6.0
 DEPLOY_PACKAGES := kubernetes-helm=4.2.0 kubernetes-server=1.34.3 etcd=3.4.16 docker-compose=5.5.1
 # The definitions of the custom resources that the chart makes, as files of Go modules.
@@ -35,7 +37,7 @@ DEPLOY_TOOLS    := $(DEPLOY)/.done $(PROMETHEUS)/promtool $(CACHE)/bin/nats-serv
 HARNESS := PATH="$(SERVERS)/bin:$$PATH" PYTHONPATH="$(CURDIR)/services/e2e" ICEBERG_JARS="$(JARS)" FLINK_JARS="$(FLINK)" \
 	TRINO_PREFIX="$(TRINO)" MYSQL_PREFIX="$(MYSQL)" SERAC_SHIFTED="$(SHIFTED)" \
 	DEPLOY_PREFIX="$(DEPLOY)" PROMETHEUS_BIN="$(PROMETHEUS)" NATS_SERVER="$(CACHE)/bin/nats-server" \
-	AZURITE_PREFIX="$(AZURITE)" FAKE_GCS_SERVER="$(GCS)" $(VENV)/bin/python
+	CLIENTS_PREFIX="$(CLIENTS)" AZURITE_PREFIX="$(AZURITE)" FAKE_GCS_SERVER="$(GCS)" $(VENV)/bin/python
 
 export CGO_ENABLED := 0
 # Debug information is a quarter of the time that the dependencies take to compile. Stack traces do not need it.
@@ -109,7 +111,7 @@ interop-go: $(VENV)/.done $(SERVERS)/.done ## Run the Go tests of each step and 
 interop-engines: build $(SHIFTED) engines ## Run the engine tests; ARGS goes to pytest
 	$(HARNESS) -m pytest $(INTEROP) $(ARGS)
 
-engines: $(VENV)/.done $(JARS)/.done $(FLINK)/.done $(SERVERS)/.done $(TRINO)/.done $(MYSQL)/.done $(AZURITE)/.done $(GCS) $(DEPLOY_TOOLS) ## Install all that those need
+engines: $(VENV)/.done $(JARS)/.done $(FLINK)/.done $(SERVERS)/.done $(TRINO)/.done $(MYSQL)/.done $(AZURITE)/.done $(CLIENTS)/.done $(GCS) $(DEPLOY_TOOLS) ## Install all that those need
 
 interop-deploy: build $(VENV)/.done $(JARS)/.done $(SERVERS)/.done $(DEPLOY_TOOLS) ## Run only the engine tests of deploy/
 	$(HARNESS) -m pytest $(INTEROP)/deploy $(ARGS)
@@ -167,6 +169,10 @@ $(FLINK)/.done: $(call pin,flink,cat $(INTEROP)/flink/pom.xml)
 
 $(SERVERS)/.done: $(call pin,servers,echo $(SERVER_PACKAGES))
 	$(call conda,$(SERVERS),$(SERVER_PACKAGES))
+	@touch $@
+
+$(CLIENTS)/.done: $(call pin,clients,echo $(CLIENT_PACKAGES))
+	$(call conda,$(CLIENTS),$(CLIENT_PACKAGES))
 	@touch $@
 
 $(MYSQL)/.done: $(call pin,mysql,echo $(MYSQL_PACKAGE))
