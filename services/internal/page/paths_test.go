@@ -94,7 +94,7 @@ func TestQuickCompressionIsUsedOnlyWhereItCostsNoSpaceAndNoLevelIsSet(t *testing
 			sizes[level] = result.Outputs[0].Size
 		}
 		require.NotEqual(t, sizes["1"], sizes["3"], name)
-		require.InEpsilon(t, min(sizes["1"], sizes["3"]), sizes[""], 0.01, "%s: %v", name, sizes)
+		require.LessOrEqual(t, sizes[""], min(sizes["1"], sizes["3"])*102/100, "%s: %v", name, sizes)
 	}
 }
 

@@ -61,19 +61,6 @@ func newZstd(level int) (Compressor, error) {
 	return func(dst, src []byte) ([]byte, error) { return encoder.EncodeAll(src, dst), nil }, err
 }
 
-// AppendZstdStored is a Compressor that makes a valid zstd frame without compressing.
-func AppendZstdStored(dst, src []byte) ([]byte, error) {
-	const maxBlock = 128 << 10
-	header := zstd.Header{SingleSegment: true, HasFCS: true, FrameContentSize: uint64(len(src))}
-	dst, err := header.AppendTo(dst)
-	for last := false; !last; {
-		size := min(len(src), maxBlock)
-		last = size == len(src)
-		dst, src = appendRawBlock(dst, src[:size], last), src[size:]
-	}
-	return dst, err
-}
-
 func appendSnappy(dst, src []byte) ([]byte, error) {
 	dst = slices.Grow(dst, s2.MaxEncodedLen(len(src)))
 	return dst[:len(dst)+len(s2.EncodeSnappy(dst[len(dst):cap(dst)], src))], nil

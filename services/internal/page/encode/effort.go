@@ -2,55 +2,101 @@ package encode
 
 import (
 	"hash/crc32"
+	"math"
 
-	"github.com/serac-lakehouse/serac/services/internal/page/codec"
-	"github.com/serac-lakehouse/serac/services/internal/page/format"
+	"github.com/serac-lakehouse/serac/services/internal/page/zframe"
 )
 
 const (
-	// maxSkips is the most pages that go uncompressed before the next is tried.
-	maxSkips      = 7
-	pagesPerTrial = 64
+	// Trials grow rarer while they agree.
+	fewestPagesPerTrial, mostPagesPerTrial = 8, 64
 	// maxLoss is how much larger a column may be for being compressed more quickly.
-	maxLoss = 0.01
-	// maxDrift is how much worse than in the last trial a page may compress before another is held.
+	maxLoss = 0.02
+	// maxDrift is how far from the last trial's a page's ratio may be before another is held.
 	maxDrift = 0.05
+
+	// packed stands for the width of values that are bit-packed.
+	packed = -1
 )
 
 // effort is how a page is compressed. Compressing is most of a rewrite's cost, so a column is spared whatever work
-// has lately gained nothing on it.
+// has lately gained nothing on it. They are in order of speed, and zframe describes the first ones.
 type effort int
 
 const (
-	standard effort = iota
-	// framed leaves the body as it is.
-	framed
+	stored effort = iota
+	narrow
+	huffman
+	seams
 	// quick is zstd's first level, which searches half as hard as its default and on much text finds no less.
 	quick
-	narrow
-	// trial tries standard, quick and narrow, and keeps the smallest result.
+	standard
+	// trial finds the fastest that does about as well as standard.
 	trial
 )
 
-func (w *Writer) nextEffort(scratch *Scratch, page *sealedPage) effort {
-	switch {
-	case w.dictionary != nil && w.skips > 0:
-		w.skips--
-		return framed
-	case !page.isSample || scratch.quick == nil:
-		return standard
-	case w.untilTrial == 0:
-		w.untilTrial = pagesPerTrial
+// efforts chooses the effort for one kind of a column's full pages.
+type efforts struct {
+	sufficient effort
+	// ratio is the share of its size that the last trial's page compressed to.
+	ratio                     float64
+	untilTrial, pagesPerTrial int
+}
+
+func (e *efforts) next() effort {
+	if e.pagesPerTrial == 0 {
+		e.sufficient, e.pagesPerTrial = standard, fewestPagesPerTrial
+	}
+	if e.untilTrial == 0 {
+		e.untilTrial = e.pagesPerTrial
 		return trial
+	}
+	e.untilTrial--
+	return e.sufficient
+}
+
+func (e *efforts) learn(page *sealedPage, ratio float64) {
+	const noise, soon = 0.003, 2
+	switch {
+	case page.effort != trial:
+		if math.Abs(ratio-e.ratio) > maxDrift*e.ratio+noise && e.sufficient != standard {
+			e.untilTrial = min(e.untilTrial, soon)
+		}
+		return
+	// A stored page's size shows no drift, so its trials stay close together. They cost little.
+	case page.sufficient != e.sufficient || page.sufficient == stored:
+		e.pagesPerTrial = 2 * fewestPagesPerTrial
 	default:
-		w.untilTrial--
-		return w.plainEffort
+		e.pagesPerTrial = mostPagesPerTrial
+	}
+	e.sufficient, e.ratio = page.sufficient, ratio
+}
+
+func (w *Writer) effortsFor(page *sealedPage) *efforts {
+	if page.header.Encoding.UsesDictionary() {
+		return &w.codeEfforts
+	}
+	return &w.plainEfforts
+}
+
+// learn notes how well a page compressed.
+func (w *Writer) learn(page *sealedPage) {
+	w.encoded, w.compressed = w.encoded+int64(page.header.Uncompressed), w.compressed+int64(page.header.Compressed)
+	if !page.isSample {
+		return
+	}
+	size := float64(page.header.Uncompressed)
+	w.effortsFor(page).learn(page, float64(page.header.Compressed)/size)
+	// Copying is weighed against the standard level, which is what other writers would achieve.
+	if page.effort >= standard && !page.header.Encoding.UsesDictionary() {
+		w.plainRatio = float64(page.standardSize) / size
 	}
 }
 
 func (s *Scratch) compressPage(page *sealedPage) {
 	var err error
-	if page.stored, err = s.compressAs(page.effort, page, page.stored); err == nil && page.effort == trial {
+	page.stored, err = s.compressAs(page.effort, page, page.stored)
+	if page.standardSize = len(page.stored); err == nil && page.effort == trial {
 		err = s.tryFaster(page)
 	}
 	header := &page.header
@@ -58,21 +104,21 @@ func (s *Scratch) compressPage(page *sealedPage) {
 	page.compressed <- err
 }
 
-// tryFaster finds the fastest effort that does about as well as the standard one, whose result the page holds.
+// tryFaster starts from the standard result, and keeps the smaller of that and the sufficient one.
 func (s *Scratch) tryFaster(page *sealedPage) (err error) {
-	page.standardSize, page.sufficient = len(page.stored), standard
-	for _, faster := range []effort{quick, narrow} {
-		if faster == narrow && page.wordsAt < 0 {
-			break
+	const frameOverhead = 32
+	for page.sufficient = stored; page.sufficient < standard; page.sufficient++ {
+		if page.sufficient == narrow && page.width != 8 || page.sufficient == seams && page.width == packed {
+			continue
 		}
-		if s.spare, err = s.compressAs(faster, page, s.spare); err != nil {
+		if s.spare, err = s.compressAs(page.sufficient, page, s.spare); err != nil {
 			return err
 		}
-		if float64(len(s.spare)) <= (1+maxLoss)*float64(page.standardSize) {
-			page.sufficient = faster
-		}
-		if len(s.spare) < len(page.stored) {
-			page.stored, s.spare = s.spare, page.stored
+		if float64(len(s.spare)) <= (1+maxLoss)*float64(page.standardSize)+frameOverhead {
+			if len(s.spare) < len(page.stored) {
+				page.stored, s.spare = s.spare, page.stored
+			}
+			break
 		}
 	}
 	return nil
@@ -81,44 +127,22 @@ func (s *Scratch) tryFaster(page *sealedPage) (err error) {
 // compressAs leaves the levels of a version 2 page uncompressed, as the format has it.
 func (s *Scratch) compressAs(chosen effort, page *sealedPage, buffer []byte) ([]byte, error) {
 	levels := page.header.RepSize + page.header.DefSize
-	dst, src := buffer[:0], page.body[levels:]
-	dst = append(dst, page.body[:levels]...)
+	dst, src := append(buffer[:0], page.body[:levels]...), page.body[levels:]
 	switch chosen {
-	case framed:
-		return codec.AppendZstdStored(dst, src)
+	case stored:
+		return zframe.AppendStored(dst, src), nil
+	case huffman:
+		return s.frames.AppendHuffman(dst, src), nil
 	case narrow:
-		if frame, ok := s.narrow.Append(dst, src, page.wordsAt-levels); ok {
+		if frame, ok := s.frames.AppendNarrow(dst, src, page.valuesAt-levels); ok {
 			return frame, nil
 		}
-		return s.quick(dst, src)
+		fallthrough
+	case seams:
+		return s.frames.AppendSeams(dst, src, page.valuesAt-levels, page.width), nil
 	case quick:
 		return s.quick(dst, src)
 	default:
 		return s.compress(dst, src)
-	}
-}
-
-// learn notes how well a page compressed.
-func (w *Writer) learn(page *sealedPage) {
-	ratio := float64(page.header.Compressed) / float64(max(page.header.Uncompressed, 1))
-	w.encoded, w.compressed = w.encoded+int64(page.header.Uncompressed), w.compressed+int64(page.header.Compressed)
-	// Copying is weighed against the standard level, which is what other writers would achieve.
-	switch {
-	case page.effort == trial:
-		w.plainRatio, w.plainEffort = float64(page.standardSize)/float64(page.header.Uncompressed), page.sufficient
-	case page.isSample && page.effort == standard:
-		w.plainRatio = ratio
-	case page.isSample && ratio > (1+maxDrift)*w.plainRatio:
-		w.untilTrial = min(w.untilTrial, 1)
-	}
-	// Packed codes of evenly spread values never compress, and trying takes a fifth of a typical job, so each failure
-	// in a row lets one more page go untried.
-	switch {
-	case page.effort == framed || w.Compression.Codec != format.Zstd || !page.header.Encoding.UsesDictionary():
-	case ratio < 0.99 || page.header.Uncompressed < 1<<10:
-		w.incompressible, w.skips = 0, 0
-	default:
-		w.incompressible++
-		w.skips = min(w.incompressible-1, maxSkips)
 	}
 }

@@ -19,8 +19,9 @@ func (w *Writer) sealPage(scratch *Scratch) error {
 			w.dropDictionary()
 		}
 		page := w.encodePage(scratch)
-		page.isSample = wasFull && w.dictionary == nil
-		page.effort = w.nextEffort(scratch, page)
+		if page.isSample = wasFull; wasFull && scratch.quick != nil {
+			page.effort = w.effortsFor(page).next()
+		}
 		scratch.submit(page)
 		w.clearPending()
 	}
@@ -69,8 +70,8 @@ func (w *Writer) encodePage(scratch *Scratch) *sealedPage {
 	if isV2 {
 		page.header.RepSize, page.header.DefSize = repSize, len(page.body)-repSize
 	}
-	if page.wordsAt = len(page.body); w.dictionary != nil || w.Leaf.Width != 8 {
-		page.wordsAt = -1
+	if page.valuesAt, page.width = len(page.body), w.Leaf.Width; w.dictionary != nil || w.Leaf.Type == format.Boolean {
+		page.width = packed
 	}
 	page.body, page.header.Encoding = w.appendValues(page.body)
 

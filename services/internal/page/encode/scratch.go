@@ -6,6 +6,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/page/codec"
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/internal/page/format"
+	"github.com/serac-lakehouse/serac/services/internal/page/zframe"
 )
 
 // maxQueued is the number of pages that a goroutine may have with others to compress.
@@ -20,7 +21,7 @@ type Relay chan *sealedPage
 type Scratch struct {
 	// quick is nil when there is no choice of compressor.
 	compress, quick codec.Compressor
-	narrow          codec.Narrow
+	frames          zframe.Encoder
 	// spare takes the other result of a trial.
 	spare []byte
 	relay Relay
@@ -58,11 +59,11 @@ type sealedPage struct {
 	header       format.PageHeader
 	stats        column.Stats
 	body, stored []byte
-	// isSample says that the page shows how well full plain pages compress.
+	// isSample says that the page is full, and so shows how well its kind compresses.
 	isSample bool
 	effort   effort
-	// wordsAt is where the body's plain 8-byte values begin, or -1 if it has others.
-	wordsAt int
+	// valuesAt is where the values begin in the body. Their width is 0 for byte arrays, or packed.
+	valuesAt, width int
 	// standardSize and sufficient are the results of a trial.
 	standardSize int
 	sufficient   effort
@@ -83,7 +84,7 @@ func (s *Scratch) newPage(header format.PageHeader) *sealedPage {
 // submit has a page compressed, by another goroutine if one is free and the page is worth the handover.
 func (s *Scratch) submit(page *sealedPage) {
 	const smallestHandover = 16 << 10
-	if page.effort != framed && len(page.body) >= smallestHandover {
+	if page.effort != stored && len(page.body) >= smallestHandover {
 		select {
 		case s.relay <- page:
 			return

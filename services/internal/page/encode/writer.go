@@ -11,6 +11,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/internal/page/format"
 	"github.com/serac-lakehouse/serac/services/internal/page/rle"
+	"github.com/serac-lakehouse/serac/services/internal/page/zframe"
 )
 
 // Settings say how one column is written.
@@ -47,13 +48,9 @@ type Writer struct {
 	dictionaryFull   bool
 
 	// encoded and compressed add up the sizes of all pages made here, to predict those of the open one.
-	encoded, compressed int64
-	plainRatio          float64
-	// incompressible counts the pages of codes in a row that compression did not shrink, and skips those that need not try.
-	incompressible, skips int
-	// plainEffort is what the last trial showed full plain pages to need, and untilTrial counts them down to the next.
-	plainEffort effort
-	untilTrial  int
+	encoded, compressed       int64
+	plainRatio                float64
+	plainEfforts, codeEfforts efforts
 }
 
 // NewWriter starts the first chunk.
@@ -193,7 +190,7 @@ func (w *Writer) Copy(scratch *Scratch, header format.PageHeader, body []byte, s
 func (w *Writer) CopyAsPresent(scratch *Scratch, header format.PageHeader, body []byte, stats *column.Stats) (err error) {
 	levels := rle.AppendRun(make([]byte, 4, 16), w.Leaf.MaxDef, header.Entries, bits.Len8(w.Leaf.MaxDef))
 	binary.LittleEndian.PutUint32(levels, uint32(len(levels)-4))
-	if scratch.widened, err = codec.PrependZstd(scratch.widened[:0], levels, body); err != nil {
+	if scratch.widened, err = zframe.Prepend(scratch.widened[:0], levels, body); err != nil {
 		return err
 	}
 	header.Uncompressed, header.Compressed, header.HasCRC = header.Uncompressed+len(levels), len(scratch.widened), false

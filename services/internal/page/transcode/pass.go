@@ -5,11 +5,11 @@ import (
 	"errors"
 	"io"
 
-	"github.com/serac-lakehouse/serac/services/internal/page/codec"
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/internal/page/decode"
 	"github.com/serac-lakehouse/serac/services/internal/page/format"
 	"github.com/serac-lakehouse/serac/services/internal/page/project"
+	"github.com/serac-lakehouse/serac/services/internal/page/zframe"
 )
 
 // readMargin makes it likely that one request holds all of a segment's pages.
@@ -155,7 +155,7 @@ func (p *pass) mayCopy(page *decode.Page) bool {
 
 func (p *pass) canAddLevels(page *decode.Page) bool {
 	return p.binding.OnlyAddsLevels() && p.chunk.Leaf.MaxDef == 0 && page.Type == format.DataPage &&
-		p.chunk.Codec == format.Zstd && codec.CanPrependZstd(page.Body())
+		p.chunk.Codec == format.Zstd && zframe.CanPrepend(page.Body())
 }
 
 // copy reports false if the page turns out to need recoding.
