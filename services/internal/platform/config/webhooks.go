@@ -78,9 +78,7 @@ func (f file) readWebhook(item *yaml.Node) (Webhook, error) {
 	if err != nil {
 		return hook, err
 	}
-	setters := map[string]func(string) error{
-		"url": hook.setURL, "secret": hook.setSecret, "owners": hook.setOwners, "fallback": hook.setFallback, "events": hook.setEvents,
-	}
+	setters := hook.setters()
 	for _, field := range fields {
 		set := setters[field.key]
 		if set == nil {
@@ -101,6 +99,10 @@ func (f file) readWebhook(item *yaml.Node) (Webhook, error) {
 		return hook, f.errorAt(item.Line, "a webhook needs a url")
 	}
 	return hook, nil
+}
+
+func (w *Webhook) setters() map[string]setter {
+	return map[string]setter{"url": w.setURL, "secret": w.setSecret, "owners": w.setOwners, "fallback": w.setFallback, "events": w.setEvents}
 }
 
 func (w *Webhook) setURL(text string) error {

@@ -2,7 +2,7 @@ package gateway_test
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -27,6 +26,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/gen/openapi"
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/manualtest"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/platform/gateway"
 )
@@ -114,10 +114,9 @@ func TestEveryPublicRPCHasARouteThatReachesItAndIsInTheManual(t *testing.T) {
 			routes[operation.OperationID] = strings.ToUpper(verb) + " " + path
 		}
 	}
-	manual, err := os.ReadFile("../../../../docs/api.md")
-	require.NoError(t, err)
 
-	api, walked := serve(t, nil), 0
+	api := serve(t, nil)
+	var walked []string
 	protoregistry.GlobalFiles.RangeFilesByPackage("serac.v1", func(file protoreflect.FileDescriptor) bool {
 		for service := range file.Services().Len() {
 			methods := file.Services().Get(service).Methods()
@@ -127,13 +126,20 @@ func TestEveryPublicRPCHasARouteThatReachesItAndIsInTheManual(t *testing.T) {
 				answer, _ := api.send(regexp.MustCompile(`{\w+}`).ReplaceAllString(routes[name], "lake.db.t"))
 				require.Regexp(t, "^200 ", answer, name)
 				require.Equal(t, name, strings.Fields(<-api.calls)[0])
-				require.True(t, bytes.Contains(manual, []byte("`"+routes[name]+"`")), "docs/api.md lacks %s", routes[name])
-				walked++
+				walked = append(walked, fmt.Sprintf("%s/%s: %s", file.Services().Get(service).Name(), name, routes[name]))
 			}
 		}
 		return true
 	})
-	require.Len(t, routes, walked)
+	require.Len(t, routes, len(walked))
+
+	var documented []manualtest.Passage
+	var service string
+	for _, row := range manualtest.Read(t, "docs/api.md").Rows("RPC") {
+		service = cmp.Or(row.Cells["Service"].Text, service)
+		documented = append(documented, manualtest.Passage{Place: row.Place, Text: service + "/" + row.Cells["RPC"].Text + ": " + row.Cells["Route"].Text})
+	}
+	manualtest.Agree(t, documented, walked, "the routes of docs/api.md")
 }
 
 func TestPathsQueriesAndBodiesBecomeRequests(t *testing.T) {
