@@ -100,6 +100,16 @@ func section(parent *cobra.Command, title string, commands ...*cobra.Command) {
 	parent.AddCommand(commands...)
 }
 
+// guesses are what people try who know other tools. The nearest spelling would mislead them.
+var guesses = map[string]string{
+	"serac version": "serac --version",
+	"serac serve":   "serac up", "serac start": "serac up", "serac console": "serac up",
+	"serac list": "serac tables", "serac ls": "serac tables",
+	"serac compact": "serac run --only compact", "serac optimize": "serac run --only compact",
+	"serac expire": "serac run --only expire", "serac vacuum": "serac run --only expire,orphans",
+	"serac approve": "serac runs approve", "serac cancel": "serac runs cancel",
+}
+
 // group returns a command that only holds others.
 func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{
@@ -107,6 +117,9 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return cmd.Help()
+			}
+			if meant := guesses[cmd.CommandPath()+" "+args[0]]; meant != "" {
+				return fault.New(fault.Usage, "unknown command %q", args[0]).WithRemedy("Did you mean %s?", meant)
 			}
 			var names []string
 			for _, command := range cmd.Commands() {

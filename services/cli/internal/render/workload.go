@@ -11,6 +11,8 @@ func (s Style) Workload(workload *seracv1.Workload) string {
 	p := s.page()
 	p.line(bold.text(workload.GetTable()), plain.textf("  %s", Count(workload.GetScans(), "scan")))
 	if workload.GetScans() == 0 {
+		p.line()
+		p.line(plain.text("Next: "), bold.text("serac telemetry import FILE"))
 		return p.String()
 	}
 	engines := grid{indent: 2, align: "lrr"}
