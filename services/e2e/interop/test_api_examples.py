@@ -18,7 +18,7 @@ from interop.harness.serac import HANG_SECONDS, Serac
 
 ROOT = Path(__file__).parents[3]
 PROGRAMS = {"sh": ["bash", "-euo", "pipefail"], "python": [sys.executable], "go": ["go", "run"]}
-FILES = {"clicks": 10, "pages": 1}
+FILES = {"readings": 10, "sites": 1}
 
 
 def example(client):
@@ -29,9 +29,9 @@ def example(client):
 @pytest.fixture
 def catalog(tmp_path):
     catalog = SqlCatalog("demo", uri=f"sqlite:///{tmp_path}/catalog.db", warehouse=tmp_path.as_uri())
-    catalog.create_namespace("web")
+    catalog.create_namespace("sensors")
     for name, files in FILES.items():
-        table = catalog.create_table(("web", name), pa.schema({"id": pa.int64()}))
+        table = catalog.create_table(("sensors", name), pa.schema({"id": pa.int64()}))
         for number in range(files):
             table.append(pa.table({"id": [number]}))
     return catalog
@@ -66,8 +66,8 @@ def try_out(catalog, tmp_path):
 def test_an_example_finds_the_unhealthy_table_and_sees_its_run_to_the_end(client, catalog, try_out):
     printed = try_out(*example(client)).split()
 
-    assert [word for word in printed if not word.startswith("RUN_STATE_")] == ["demo.web.clicks"]
+    assert [word for word in printed if not word.startswith("RUN_STATE_")] == ["demo.sensors.readings"]
     assert printed[-1] == "RUN_STATE_SUCCEEDED"
-    scan = catalog.load_table("web.clicks").scan()
+    scan = catalog.load_table("sensors.readings").scan()
     assert len(list(scan.plan_files())) == 1
-    assert sorted(scan.to_arrow()["id"].to_pylist()) == list(range(FILES["clicks"]))
+    assert sorted(scan.to_arrow()["id"].to_pylist()) == list(range(FILES["readings"]))
