@@ -6,6 +6,7 @@ PYTHON        ?= python3
 
 INTEROP := services/e2e/interop
 VENV    := $(CACHE)/venv
+AIRFLOW := $(CACHE)/airflow
 JARS    := $(CACHE)/jars
 FLINK   := $(CACHE)/flink
 SERVERS := $(CACHE)/servers
@@ -34,10 +35,11 @@ DEPLOY_CRDS     := github.com/kedacore/keda/v2@v2.17.2:config/crd/bases/keda.sh_
 PROMETHEUS      ?= $(CACHE)/prometheus/usr/bin
 DEPLOY_TOOLS    := $(DEPLOY)/.done $(PROMETHEUS)/promtool $(CACHE)/bin/nats-server
 
-HARNESS := PATH="$(SERVERS)/bin:$$PATH" PYTHONPATH="$(CURDIR)/services/e2e" ICEBERG_JARS="$(JARS)" FLINK_JARS="$(FLINK)" \
+HARNESS_ENV := PATH="$(SERVERS)/bin:$$PATH" PYTHONPATH="$(CURDIR)/services/e2e" ICEBERG_JARS="$(JARS)" FLINK_JARS="$(FLINK)" \
 	TRINO_PREFIX="$(TRINO)" MYSQL_PREFIX="$(MYSQL)" SERAC_SHIFTED="$(SHIFTED)" \
 	DEPLOY_PREFIX="$(DEPLOY)" PROMETHEUS_BIN="$(PROMETHEUS)" NATS_SERVER="$(CACHE)/bin/nats-server" \
-	CLIENTS_PREFIX="$(CLIENTS)" AZURITE_PREFIX="$(AZURITE)" FAKE_GCS_SERVER="$(GCS)" $(VENV)/bin/python
+	CLIENTS_PREFIX="$(CLIENTS)" AZURITE_PREFIX="$(AZURITE)" FAKE_GCS_SERVER="$(GCS)"
+HARNESS := $(HARNESS_ENV) $(VENV)/bin/python
 
 export CGO_ENABLED := 0
 # Debug information is a quarter of the time that the dependencies take to compile. Stack traces do not need it.
@@ -46,7 +48,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
 export RAPID_SEED ?= 1
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist demo test generate lint lint-go lint-proto lint-python interop interop-go interop-engines engines interop-deploy soak bench $(SHIFTED)
+.PHONY: help build dist demo test generate lint lint-go lint-proto lint-python interop interop-go interop-airflow interop-engines engines interop-deploy soak bench $(SHIFTED)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -94,12 +96,13 @@ lint-proto: $(BUF) ## Run buf lint, and check that gen/ is current
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(BUF) generate --output "$$fresh" && \
 		{ diff -r -q -x openapi.go gen "$$fresh/gen" || { echo "gen/ is out of date: run make generate" >&2; exit 1; }; }
 
-lint-python: $(VENV)/.done ## Run ruff and mypy
+lint-python: $(VENV)/.done $(AIRFLOW)/.done ## Run ruff and mypy
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+	cd deploy/airflow && $(abspath $(VENV))/bin/mypy --python-executable $(abspath $(AIRFLOW))/bin/python
 
-interop: interop-go interop-engines ## Test against PostgreSQL, Spark, Trino, Flink, PyIceberg, S3 and a REST catalog
+interop: interop-go interop-airflow interop-engines ## Test against PostgreSQL, Airflow, Spark, Trino, Flink, PyIceberg, S3 and a REST catalog
 
 # Only the packages that have such a test are linked.
 SERVED      := Postgres|Fleet|AtLength
@@ -107,6 +110,11 @@ HAVE_SERVED  = $(filter-out $(LONG),$(sort $(shell grep -rlE '^func Test[[:alnum
 interop-go: $(VENV)/.done $(SERVERS)/.done ## Run the Go tests of each step and command, of a fleet and of PostgreSQL, and property tests at length
 	@$(HARNESS) -m interop.harness.postgres go test -count=1 -timeout 30m -tags interop -run '$(SERVED)' $(HAVE_SERVED)
 	$(HARNESS) -m interop.harness.postgres go test -count=1 -timeout 30m -tags interop $(LONG)
+
+# The provider is installed as a user would, so that Airflow finds it by its entry point.
+interop-airflow: build $(AIRFLOW)/.done ## Run the provider and its example DAGs under Airflow; ARGS goes to pytest
+	$(AIRFLOW)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation ./deploy/airflow
+	$(HARNESS_ENV) $(AIRFLOW)/bin/python -m pytest deploy/airflow $(ARGS)
 
 interop-engines: build $(SHIFTED) engines ## Run the engine tests; ARGS goes to pytest
 	$(HARNESS) -m pytest $(INTEROP) $(ARGS)
@@ -155,6 +163,11 @@ $(AZURITE)/.done: $(call pin,azurite,echo $(AZURITE_PACKAGE))
 $(VENV)/.done: $(call pin,venv,cat $(INTEROP)/requirements.txt)
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $(INTEROP)/requirements.txt
+	@touch $@
+
+$(AIRFLOW)/.done: $(call pin,airflow,cat deploy/airflow/tests/requirements.txt)
+	$(PYTHON) -m venv $(AIRFLOW)
+	$(AIRFLOW)/bin/pip install --quiet --disable-pip-version-check --requirement deploy/airflow/tests/requirements.txt
 	@touch $@
 
 $(JARS)/.done: $(call pin,jars,cat $(INTEROP)/java/pom.xml)

@@ -1,0 +1,119 @@
+"""From an Airflow connection to the settings of an HTTP client."""
+
+import ipaddress
+import json
+import re
+import ssl
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+
+from serac_airflow.exceptions import SeracError
+
+DEFAULT_PORT = 8470
+TLS_OPTIONS = ("tls_ca", "tls_cert", "tls_key")
+OPTIONS = (*TLS_OPTIONS, "allow_plaintext", "outage_timeout")
+# A call that scans a table answers only when the scan is done.
+TIMEOUT = httpx.Timeout(120, connect=10)
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: httpx.URL
+    outage_timeout: float
+    client_options: dict[str, Any] = field(repr=False)
+    """For httpx's clients. They hold the token."""
+
+
+def endpoint_of(connection: Any) -> Endpoint:
+    try:
+        options = _options(connection.extra)
+        url = _url(connection.host or "", connection.port, wants_tls=any(name in options for name in TLS_OPTIONS))
+        client_options = {
+            "base_url": url,
+            "headers": _authorization(connection.password or "", url, options),
+            "verify": _tls(url, options),
+            "timeout": TIMEOUT,
+            # A proxy from the environment would see a token that is meant to stay on this machine.
+            "trust_env": not _is_loopback(url),
+        }
+        return Endpoint(url, _seconds(options.get("outage_timeout", 600)), client_options)
+    except (ValueError, httpx.InvalidURL) as error:
+        raise SeracError(f"The connection {connection.conn_id} cannot be used: {error}") from None
+
+
+def _options(extra: str | None) -> dict[str, Any]:
+    try:
+        options = {name: value for name, value in json.loads(extra or "{}").items() if value not in (None, "")}
+    except (ValueError, AttributeError):
+        raise ValueError("its extra is not a JSON object.") from None
+    if unknown := sorted(set(options) - set(OPTIONS)):
+        raise ValueError(f"its extra has {', '.join(unknown)}. The options are {', '.join(OPTIONS)}.")
+    return options
+
+
+def _url(host: str, port: int | None, wants_tls: bool) -> httpx.URL:
+    if "@" in host:
+        raise ValueError("its host holds a user or a password. Give the token as the connection's password.")
+    host = host.strip()
+    bare = "://" not in host
+    url = httpx.URL(f"https://{host}" if bare else host)
+    if url.scheme not in ("http", "https") or not url.host:
+        raise ValueError(f"its host is {host!r}. Give that of Serac's JSON API, as in https://serac.example.com:8470.")
+    if url.scheme == "http" and wants_tls:
+        raise ValueError("it has TLS options, and its host starts with http://. Write https://.")
+    return url.copy_with(
+        scheme="http" if bare and _is_loopback(url) and not wants_tls else url.scheme,
+        port=url.port or port or (DEFAULT_PORT if bare and not host.endswith(":443") else None),
+        path=url.path.rstrip("/").removesuffix("/v1") + "/v1/",
+    )
+
+
+def _authorization(password: str, url: httpx.URL, options: dict[str, Any]) -> dict[str, str]:
+    token = password.strip().removeprefix("Bearer ")
+    if not token:
+        return {}
+    # The HTTP library would quote a bad header in its error.
+    if not re.fullmatch(r"[ -~]+", token):
+        raise ValueError("its token holds a line break, or a character that is not ASCII. Enter it again.")
+    if url.scheme == "http" and not _is_loopback(url) and str(options.get("allow_plaintext")).lower() != "true":
+        raise ValueError(
+            f"it would send its token to {url.host} in plain text. "
+            "Use https://, or set allow_plaintext to true if something else encrypts the network."
+        )
+    return {"Authorization": f"Bearer {token}"}
+
+
+def _tls(url: httpx.URL, options: dict[str, Any]) -> ssl.SSLContext:
+    if url.scheme == "http":
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Spares loading the system's authorities.
+    authority = options.get("tls_ca")
+    try:
+        if authority and "-----BEGIN" in authority:
+            context = ssl.create_default_context(cadata=authority)
+        else:
+            context = ssl.create_default_context(cafile=authority)
+    except OSError as error:
+        raise ValueError(f"tls_ca is neither a PEM certificate nor a readable file of one: {error}") from None
+    try:
+        if "tls_cert" in options or "tls_key" in options:
+            context.load_cert_chain(options.get("tls_cert", ""), options.get("tls_key"))
+    except OSError as error:
+        raise ValueError(
+            f"tls_cert and tls_key must name the PEM files of a certificate and its key: {error}"
+        ) from None
+    return context
+
+
+def _seconds(value: object) -> float:
+    if not re.fullmatch(r"\d+(\.\d+)?", str(value)):
+        raise ValueError(f"outage_timeout is {value!r}, and must be a number of seconds.")
+    return float(str(value))
+
+
+def _is_loopback(url: httpx.URL) -> bool:
+    try:
+        return ipaddress.ip_address(url.host).is_loopback
+    except ValueError:
+        return url.host == "localhost"
