@@ -51,10 +51,7 @@ func (r *rewriter) sort(ctx context.Context, job page.Job, sources []source) (pa
 		return page.Result{}, err
 	}
 	for i, source := range sources {
-		taken, live := sorted.Taken[i], page.Taken{}
-		for position := range roaring64.Values(source.kept()) {
-			live.Add(position)
-		}
+		taken, live := sorted.Taken[i], sumOf(source.kept())
 		if share == nil && taken != live {
 			return page.Result{}, fault.New(fault.Unsafe, "verification failed: the sort did not take each live row of %s once", source.Location)
 		}
@@ -66,6 +63,16 @@ func (r *rewriter) sort(ctx context.Context, job page.Job, sources []source) (pa
 		}
 	}
 	return sorted.Result, nil
+}
+
+func sumOf(rows *roaring64.Bitmap) (sum page.Taken) {
+	positions, iterator := make([]uint64, 512), rows.ManyIterator()
+	for count := iterator.NextMany(positions); count > 0; count = iterator.NextMany(positions) {
+		for _, position := range positions[:count] {
+			sum.Add(position)
+		}
+	}
+	return sum
 }
 
 func rowSet(taken page.Taken) *workerv1.RowSet {

@@ -2,38 +2,34 @@ package sorter
 
 import (
 	"encoding/binary"
-	"errors"
-	"hash/crc32"
 	"math/bits"
 
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/internal/page/rle"
 )
 
-// A block is one column of a frame: a checksum, four counts, the levels, and the codes or values.
-const (
-	checksumSize = 4
-	countsSize   = 16
-)
+// A block is one column of a frame: four counts, the levels, and the codes or values.
+const countsSize = 16
 
-var errDamaged = errors.New("a spilled block is not as it was written")
-
-// seedOf makes a block fail its checksum anywhere but in its own place.
-func seedOf(frame int64, leaf int) uint32 { return uint32(frame)*0x9e3779b1 + uint32(leaf) }
-
-func (t *table) makeBlock(block []byte, batch *column.Batch, frame int64, leaf int) []byte {
-	block = append(block[:0], make([]byte, checksumSize)...)
-	for _, count := range [...]int{batch.Entries, len(batch.Def), len(batch.Codes), batch.Values.Len()} {
+func (t *table) appendBlock(block []byte, w *worker, batch *column.Batch, leaf int) []byte {
+	shape, values := t.shapes[leaf], &batch.Values
+	for _, count := range [...]int{batch.Entries, len(batch.Def), len(batch.Codes), values.Len()} {
 		block = binary.LittleEndian.AppendUint32(block, uint32(count))
 	}
-	block = appendRuns(block, batch.Def, int(t.shapes[leaf].MaxDef))
-	block = appendRuns(block, batch.Rep, int(t.shapes[leaf].MaxRep))
-	block = appendRuns(block, batch.Codes, t.lexicons[leaf].Values.Len()-1)
-	if batch.Values.Len() > 0 {
-		block = t.packingOf(leaf).pack(block, &batch.Values)
+	block = appendRuns(block, batch.Def, int(shape.MaxDef))
+	block = appendRuns(block, batch.Rep, int(shape.MaxRep))
+	switch {
+	case values.Len() == 0:
+		return appendRuns(block, batch.Codes, t.lexicons[leaf].Values.Len()-1)
+	case leaf == t.tagColumn():
+		return packTags(block, values, &w.tagParts)
+	case shape.Width == 4:
+		return packNumbers(block, numbersIn[int32](values.Data))
+	case shape.Width == 8:
+		return packNumbers(block, numbersIn[int64](values.Data))
+	default:
+		return append(block, values.Plain()...)
 	}
-	binary.LittleEndian.PutUint32(block, crc32.Update(seedOf(frame, leaf), crc32.IEEETable, block[checksumSize:]))
-	return block
 }
 
 func appendRuns[T rle.Value](block []byte, values []T, highest int) []byte {
@@ -46,35 +42,77 @@ func appendRuns[T rle.Value](block []byte, values []T, highest int) []byte {
 	return block
 }
 
-// readRuns fills values, and moves on in the block.
-func readRuns[T rle.Value](block *[]byte, values []T, highest int) bool {
-	if len(values) == 0 {
-		return true
-	}
-	size := binary.LittleEndian.Uint32(*block)
-	decoder := rle.NewDecoder[T]((*block)[5:size], int((*block)[4]))
-	*block = (*block)[size:]
-	return decoder.Read(values, highest+1)
+// openRuns moves on in the block.
+func openRuns[T rle.Value](block *[]byte) rle.Decoder[T] {
+	runs := *block
+	*block = runs[binary.LittleEndian.Uint32(runs):]
+	return rle.NewDecoder[T](runs[5:], int(runs[4]))
 }
 
-// readBlock fills an empty store. Past the checksum, the block is taken to be as makeBlock left it.
-func (t *table) readBlock(into *store, w *worker, block []byte, frame int64, leaf int) error {
-	if len(block) < checksumSize+countsSize ||
-		binary.LittleEndian.Uint32(block) != crc32.Update(seedOf(frame, leaf), crc32.IEEETable, block[checksumSize:]) {
-		return errDamaged
+func readLevels(block *[]byte, levels []uint8, highest uint8) bool {
+	if len(levels) == 0 {
+		return true
 	}
-	count := func(i int) int { return int(binary.LittleEndian.Uint32(block[checksumSize+4*i:])) }
-	batch, shape, lexicon, rest := &w.taken, t.shapes[leaf], &t.lexicons[leaf].Dictionary, block[checksumSize+countsSize:]
-	batch.Reset(shape)
-	if batch.Entries = count(0); count(2) > 0 {
-		batch.Dictionary = lexicon
+	decoder := openRuns[uint8](block)
+	return decoder.Read(levels, int(highest)+1)
+}
+
+func countOf(block []byte, i int) int { return int(binary.LittleEndian.Uint32(block[4*i:])) }
+
+// openBlock gives a block's rows a few at a time. Its values stay packed until then, so that many fit in the cache.
+// The block has passed its checksum, and is taken to be as appendBlock left it.
+type openBlock struct {
+	// levels has no values. The rows that are left start at entry.
+	levels      column.Batch
+	entry, rows int
+
+	isCoded bool
+	codes   rle.Decoder[uint32]
+	numbers packedNumbers
+	plain   []byte
+}
+
+func (b *openBlock) open(block []byte, shape column.Leaf) bool {
+	levels, rest := &b.levels, block[countsSize:]
+	levels.Entries, levels.MaxDef = countOf(block, 0), shape.MaxDef
+	ok := readLevels(&rest, refit(&levels.Def, countOf(block, 1)), shape.MaxDef) &&
+		readLevels(&rest, refit(&levels.Rep, levels.Entries*int(min(shape.MaxRep, 1))), shape.MaxRep)
+	*b = openBlock{levels: *levels, rows: levels.Rows(), isCoded: countOf(block, 2) > 0, plain: rest}
+	if b.isCoded {
+		b.codes = openRuns[uint32](&rest)
+	} else if isNumber(shape.Width) && countOf(block, 3) > 0 {
+		b.numbers = openNumbers(rest)
 	}
-	ok := readRuns(&rest, column.Resize(&batch.Def, count(1)), int(shape.MaxDef)) &&
-		readRuns(&rest, column.Resize(&batch.Rep, count(0)*int(min(shape.MaxRep, 1))), int(shape.MaxRep)) &&
-		readRuns(&rest, column.Resize(&batch.Codes, count(2)), lexicon.Values.Len()-1) &&
-		(count(3) == 0 || t.packingOf(leaf).unpack(&batch.Values, rest, count(3)))
+	return ok
+}
+
+// read adds some of the rows that are left to a store.
+func (b *openBlock) read(w *worker, rows int, into *store, lexicon *column.Dictionary) error {
+	from, to, width, ok := b.entry, b.levels.AfterRows(b.entry, rows), into.leaf.Width, true
+	b.entry, b.rows = to, b.rows-rows
+	batch := column.Batch{Entries: to - from, MaxDef: b.levels.MaxDef, Values: column.Values{Width: width}}
+	if len(b.levels.Def) > 0 {
+		batch.Def = b.levels.Def[from:to]
+	}
+	if len(b.levels.Rep) > 0 {
+		batch.Rep = b.levels.Rep[from:to]
+	}
+	switch count, values := valuesIn(&b.levels, from, to), &batch.Values; {
+	case b.isCoded:
+		batch.Codes, batch.Dictionary = column.Resize(&w.indexes, count), lexicon
+		ok = b.codes.Read(batch.Codes, lexicon.Values.Len())
+	case width == 4:
+		values.Data = column.Resize(&w.bytes, 4*count)
+		unpackNumbers(numbersIn[int32](values.Data), &b.numbers)
+	case width == 8:
+		values.Data = column.Resize(&w.bytes, 8*count)
+		unpackNumbers(numbersIn[int64](values.Data), &b.numbers)
+	default:
+		values.Offsets = column.Resize(&w.indexes, count+1)
+		b.plain, ok = values.Split(b.plain, width, count)
+	}
 	if !ok {
 		return errDamaged
 	}
-	return into.add(batch, lexicon)
+	return into.add(&batch, lexicon)
 }

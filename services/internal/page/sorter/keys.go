@@ -22,18 +22,24 @@ func originAt(input int, position int64) uint64 {
 	return uint64(input)<<positionBits | uint64(position)
 }
 
+func inputOf(origin uint64) int { return int(origin >> positionBits) }
+
+func positionOf(origin uint64) int64 { return int64(origin & (1<<positionBits - 1)) }
+
+func putSuffix(suffix []byte, origin uint64, weight uint32) {
+	binary.LittleEndian.PutUint32(suffix[originSize:], weight)
+	binary.BigEndian.PutUint64(suffix, origin)
+}
+
 func appendSuffix(key []byte, origin uint64, weight int) []byte {
 	return binary.LittleEndian.AppendUint32(binary.BigEndian.AppendUint64(key, origin), uint32(weight))
 }
 
 func keyOf(tag []byte) []byte { return tag[:len(tag)-suffixSize] }
 
-func originOf(tag []byte) (input int, position int64) {
-	origin := binary.BigEndian.Uint64(tag[len(tag)-suffixSize:])
-	return int(origin >> positionBits), int64(origin & (1<<positionBits - 1))
-}
+func originOf(tag []byte) uint64 { return binary.BigEndian.Uint64(tag[len(tag)-suffixSize:]) }
 
-func weightOf(tag []byte) int64 { return int64(binary.LittleEndian.Uint32(tag[len(tag)-weightSize:])) }
+func weightOf(tag []byte) uint32 { return binary.LittleEndian.Uint32(tag[len(tag)-weightSize:]) }
 
 // keys makes the tags of rows from their key columns.
 type keys struct {

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/serac-lakehouse/serac/services/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/internal/page/input"
 )
 
@@ -49,21 +50,39 @@ func (s *Sorter) sourceOf(l *lane) source {
 	if s.loaded > 0 {
 		memory /= 2
 	}
-	loader := s.newLoader(s.allLeaves(), memory, 0)
-	return func(ctx context.Context) (buffer, error) {
-		loader.empty()
-		for {
-			if err := l.advance(ctx, loader); err != nil || len(l.queue) == 0 {
-				return loader.buffer, err
-			}
-			loaded, rest, err := loader.step(ctx, l.queue)
-			if err != nil || len(loaded) == 0 {
-				return loader.buffer, err
-			}
-			l.queue = rest
-			s.count(loader, loaded)
+	return &laneReader{lane: l, sorter: s, loader: s.newLoader(s.allLeaves(), memory, 0), given: make([]int, len(s.shapes))}
+}
+
+// laneReader is the source of a lane. It has given so many of its buffer's rows of each leaf.
+type laneReader struct {
+	*lane
+	sorter *Sorter
+	loader *loader
+	given  []int
+}
+
+func (l *laneReader) forgets() bool { return true }
+
+func (l *laneReader) nextTags(ctx context.Context, _ *worker) (*column.Values, error) {
+	l.loader.empty()
+	clear(l.given)
+	for {
+		if err := l.advance(ctx, l.loader); err != nil || len(l.queue) == 0 {
+			return l.loader.buffer.tags(), err
 		}
+		loaded, rest, err := l.loader.step(ctx, l.queue)
+		if err != nil || len(loaded) == 0 {
+			return l.loader.buffer.tags(), err
+		}
+		l.queue = rest
+		l.sorter.count(l.loader, loaded)
 	}
+}
+
+func (l *laneReader) read(_ *worker, leaf, rows int, into *store) error {
+	batch := l.loader.buffer[leaf].view(l.given[leaf], l.given[leaf]+rows)
+	l.given[leaf] += rows
+	return into.add(&batch, &l.loader.lexicons[leaf].Dictionary)
 }
 
 // advance finds more pieces if there are none in the queue and the lane has any.

@@ -30,30 +30,34 @@ type loader struct {
 	// lopsided says that the buffer's memory is not divided as the rows need it.
 	lopsided bool
 
-	// marks say how far each leaf is in the group that was read last.
-	marked       *input.Group
-	marks, moved []input.Bookmark
-	// added is the last step's entries of each leaf, and weight that of all rows in the buffer.
-	added  []int64
-	weight int64
+	// bookmarks say how far each leaf is in the group that was read last.
+	lastGroup        *input.Group
+	bookmarks, moved []input.Bookmark
+	// added and digests are of each leaf in the last step, and weight is that of all rows in the buffer.
+	added   []int64
+	digests []uint64
+	weight  int64
 
 	extents []extent
 	origins []uint64
+	marks   []mark
 	weights []int64
 	chunks  []tagChunk
+	space   sortSpace
 }
 
 func (t *table) newLoader(leaves []int, limit, overhead int64) *loader {
 	l := &loader{table: t, leaves: leaves, limit: limit, overhead: overhead, stride: firstStride, rowSize: 1}
-	l.marks, l.moved = make([]input.Bookmark, len(t.shapes)), make([]input.Bookmark, len(t.shapes))
+	l.bookmarks, l.moved = make([]input.Bookmark, len(t.shapes)), make([]input.Bookmark, len(t.shapes))
 	l.added, l.extents, l.chunks = make([]int64, len(t.shapes)), make([]extent, len(t.shapes)), make([]tagChunk, 2*cap(t.workers))
+	l.digests = make([]uint64, len(t.shapes))
 	l.free()
 	return l
 }
 
 // free empties the buffer and lets go of its memory.
 func (l *loader) free() {
-	l.room = &room{}
+	l.room, l.space = &room{}, sortSpace{}
 	l.buffer, l.lopsided, l.weight = l.newBuffer(l.room), false, 0
 }
 
@@ -77,7 +81,7 @@ func (l *loader) step(ctx context.Context, queue []piece) (loaded, rest []piece,
 		loaded, rest = cut(queue, max(min(l.stride, capacity-held), 1))
 		count := rowsIn(loaded)
 		l.room.rows = int(1.05 * float64(min(capacity, held+max(l.expected, count), 6*(held+count))))
-		if l.room.limit = l.limit - (held+count)*l.overhead; held+count == 1 {
+		if l.room.limit = l.limit - max(held+count, int64(cap(l.space.words)))*l.overhead; held+count == 1 {
 			l.room.rows, l.room.limit = 1, max(l.limit, 4*l.largestRow())
 		}
 		hasAllRoom := l.room.held.Load() == 0
@@ -110,24 +114,25 @@ func (l *loader) load(ctx context.Context, pieces []piece) error {
 		l.extents[i] = l.buffer[i].extent()
 	}
 	from := l.buffer.rows()
+	l.trace(pieces)
 	err := l.each(ctx, len(l.leaves), func(w *worker, i int) error { return l.loadLeaf(ctx, w, l.leaves[i], pieces) })
 	if err == nil {
-		err = l.addTags(ctx, from, pieces)
+		err = l.addTags(ctx, from)
 	}
 	if err != nil {
 		for i := range l.buffer {
 			l.buffer[i].truncate(l.extents[i])
-			l.marks[i].Rewind()
+			l.bookmarks[i].Rewind()
 		}
 		return err
 	}
-	l.marked, l.marks, l.moved = pieces[len(pieces)-1].Group, l.moved, l.marks
+	l.lastGroup, l.bookmarks, l.moved = pieces[len(pieces)-1].Group, l.moved, l.bookmarks
 	clear(l.moved)
 	return nil
 }
 
 func (l *loader) loadLeaf(ctx context.Context, w *worker, leaf int, pieces []piece) error {
-	store, lexicon, group, mark := &l.buffer[leaf], &l.lexicons[leaf], l.marked, l.marks[leaf]
+	store, lexicon, group, mark := &l.buffer[leaf], &l.lexicons[leaf], l.lastGroup, l.bookmarks[leaf]
 	w.walker.ReaderMemory = int(l.limit/8) / len(l.leaves)
 	add := func(batch *column.Batch) error { return store.add(lexicon.code(w, batch), &lexicon.Dictionary) }
 	for i := range pieces {
@@ -145,5 +150,7 @@ func (l *loader) loadLeaf(ctx context.Context, w *worker, leaf int, pieces []pie
 		}
 	}
 	l.moved[leaf], l.added[leaf] = mark, int64(store.Entries-l.extents[leaf].entries)
+	rows := store.view(l.extents[leaf].rows, store.rows)
+	l.digests[leaf] = digest(&rows, l.marks)
 	return nil
 }

@@ -3,137 +3,171 @@ package sorter
 import (
 	"bytes"
 	"context"
-	"slices"
-	"sort"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
-// source gives rows in order, a buffer at a time. Each is valid until the next, and the last has no rows.
-type source func(ctx context.Context) (buffer, error)
-
-// part is some consecutive rows of a buffer.
-type part struct {
-	buffer   buffer
-	from, to int
+// source gives rows in order. Its tags and each of its leaves are read apart, the tags ahead of the others.
+type source interface {
+	// nextTags returns those of some more rows, or none at the end. They are valid until the next call.
+	nextTags(ctx context.Context, w *worker) (*column.Values, error)
+	// read adds a leaf of the next rows to a store.
+	read(w *worker, leaf, rows int, into *store) error
+	// forgets reports whether nextTags lets go of the rows that came before.
+	forgets() bool
 }
 
-// cursor is at the next row of a source.
+// cursor is a place in the tags of a source.
 type cursor struct {
-	part
-	source source
-	tags   *column.Values
-	head   []byte
-	// index is where the step has the cursor's next row.
-	index uint32
+	source
+	tags        *column.Values
+	next, count int
 }
 
-// merger interleaves sources. A step ends where a source's buffer does, since the next one overwrites it.
+// lineup is the order of some rows, as their tags have it.
+type lineup struct {
+	sources []uint8
+	weights []uint32
+	marks   []mark
+}
+
+// merger interleaves sources. It lines up the next rows by their tags while the columns of the last are written.
 type merger struct {
-	table *table
-	// cursors are those with rows left, in the order of their heads.
-	cursors []*cursor
-	// picks has the cursor of each of the step's rows, parts the rows of each cursor, and order their indexes in those.
-	picks []*cursor
-	parts []part
-	order []uint32
-	// visit sees each row's tag, in order.
-	visit func(tag []byte)
+	table      *table
+	cursors    []cursor
+	tournament *tournament
+	worker     worker
+	// audit is nil unless the rows go to the outputs.
+	audit *audit
+	// waits says that the winner's tag is lined up, and is the last before its source forgets.
+	waits bool
+
+	// counts has the rows that each source gives to a step, and order their indexes once they lie end to end.
+	counts []int
+	order  []uint32
 }
 
-// merge passes all rows of the sources to write, in steps of about the weight that is asked for each time.
-func (t *table) merge(ctx context.Context, sources []source, weight func() int64, visit func([]byte), write func(*Step) error) error {
-	m := merger{table: t, visit: visit}
-	for _, source := range sources {
-		m.cursors = slices.Insert(m.cursors, 0, &cursor{source: source})
-		if err := m.refill(ctx); err != nil {
+// merge passes all rows of the sources to write, in steps of at most about the weight that is asked for each time.
+func (t *table) merge(ctx context.Context, sources []source, weight func() int64, audit *audit, write func(*Step) error) (err error) {
+	m := &merger{table: t, audit: audit, cursors: make([]cursor, len(sources)), counts: make([]int, len(sources))}
+	heads := make([][]byte, len(sources))
+	for i, source := range sources {
+		m.cursors[i].source = source
+		if heads[i], err = m.refill(ctx, &m.cursors[i]); err != nil {
 			return err
 		}
 	}
-	for len(m.cursors) > 0 {
-		exhausted := m.pick(max(weight(), 1))
-		err := write(m.step())
-		if err == nil && exhausted {
-			err = m.refill(ctx)
+	m.tournament = newTournament(heads)
+	for current, next := new(lineup), new(lineup); ; current, next = next, current {
+		var ahead errgroup.Group
+		waits := m.waits
+		if !waits {
+			ahead.Go(func() error { return fault.Guard(func() error { return m.lineUp(ctx, next) }) })
+		}
+		err := fault.Guard(func() error { return m.give(current, weight, write) })
+		if aheadErr := ahead.Wait(); err == nil {
+			err = aheadErr
+		}
+		if err == nil && waits {
+			err = m.lineUp(ctx, next)
 		}
 		if err != nil {
 			return err
 		}
+		if len(next.sources) == 0 {
+			return ctx.Err()
+		}
 	}
-	return ctx.Err()
 }
 
-// refill gives the first cursor its next buffer, or drops it.
-func (m *merger) refill(ctx context.Context) error {
-	c := m.cursors[0]
-	buffer, err := c.source(ctx)
-	if err != nil {
-		return err
+// refill returns the first of a source's next tags, or nil.
+func (m *merger) refill(ctx context.Context, c *cursor) (_ []byte, err error) {
+	if c.tags, err = c.nextTags(ctx, &m.worker); err != nil || c.tags.Len() == 0 {
+		return nil, err
 	}
-	if buffer.rows() == 0 {
-		m.cursors = slices.Delete(m.cursors, 0, 1)
-		return nil
+	c.next, c.count = 1, c.tags.Len()
+	return c.tags.At(0), nil
+}
+
+func (m *merger) lineUp(ctx context.Context, l *lineup) error {
+	l.sources, l.weights, l.marks = l.sources[:0], l.weights[:0], l.marks[:0]
+	for left := m.table.stepWeight(); left > 0; {
+		source, ok := m.tournament.winner()
+		if !ok {
+			break
+		}
+		c, tag := &m.cursors[source], m.tournament.heads[source]
+		if !m.waits {
+			if m.audit != nil {
+				m.audit.see(tag)
+				l.marks = m.table.mark(l.marks, len(l.sources), originOf(tag))
+			}
+			l.sources, l.weights, left = append(l.sources, uint8(source)), append(l.weights, weightOf(tag)), left-int64(weightOf(tag))
+		}
+		if c.next < c.count {
+			m.tournament.replace(c.tags.At(c.next))
+			c.next++
+			continue
+		}
+		if m.waits = !m.waits && c.forgets(); m.waits {
+			break
+		}
+		m.tournament.heads[source] = bytes.Clone(tag)
+		head, err := m.refill(ctx, c)
+		if err != nil {
+			return err
+		}
+		m.tournament.replace(head)
 	}
-	c.part, c.tags, c.head = part{buffer: buffer}, buffer.tags(), buffer.tags().At(0)
-	m.sink()
 	return nil
 }
 
-// sink moves the first cursor to its place.
-func (m *merger) sink() {
-	c, others := m.cursors[0], m.cursors[1:]
-	if len(others) == 0 || bytes.Compare(c.head, others[0].head) < 0 {
-		return
-	}
-	place := 1 + sort.Search(len(others)-1, func(i int) bool { return bytes.Compare(c.head, others[i+1].head) < 0 })
-	for i := range place {
-		m.cursors[i] = others[i]
-	}
-	m.cursors[place] = c
-}
-
-// pick chooses the rows of a step, and reports whether they exhaust the first cursor's buffer.
-func (m *merger) pick(weight int64) (exhausted bool) {
-	for m.picks = m.picks[:0]; weight > 0; m.sink() {
-		c := m.cursors[0]
-		m.visit(c.head)
-		m.picks, weight = append(m.picks, c), weight-weightOf(c.head)
-		if c.to++; c.to == c.buffer.rows() {
-			return true
+func (m *merger) give(l *lineup, weight func() int64, write func(*Step) error) error {
+	for from, marks := 0, l.marks; from < len(l.sources); {
+		to := from + rowsWithin(l.weights[from:], weight())
+		step := &Step{table: m.table, weights: l.weights[from:to], join: m.join, audit: m.audit}
+		step.order, step.isInOrder = m.arrange(l.sources[from:to])
+		for ; len(marks) > 0 && marks[0].row < to; marks = marks[1:] {
+			step.marks = append(step.marks, mark{row: marks[0].row - from, origin: marks[0].origin})
 		}
-		c.head = c.tags.At(c.to)
-	}
-	return false
-}
-
-func (m *merger) step() *Step {
-	m.parts = m.parts[:0]
-	rows := 0
-	for _, c := range m.cursors {
-		if c.to > c.from {
-			m.parts, c.index = append(m.parts, c.part), uint32(rows)
-			rows, c.from = rows+c.to-c.from, c.to
+		if err := write(step); err != nil {
+			return err
 		}
+		from = to
 	}
-	order := column.Resize(&m.order, rows)
-	for i, c := range m.picks {
-		order[i] = c.index
-		c.index++
-	}
-	return &Step{table: m.table, rows: rows, column: m.column}
+	return nil
 }
 
-// column lays the step's parts end to end, and takes its rows from them.
-func (m *merger) column(w *worker, leaf int) (column.Batch, error) {
+func (m *merger) arrange(sources []uint8) (order []uint32, isInOrder bool) {
+	var next [1 << sourceBits]uint32
+	for _, source := range sources {
+		next[source]++
+	}
+	var before uint32
+	for source := range m.counts {
+		m.counts[source], next[source], before = int(next[source]), before, before+next[source]
+	}
+	order = column.Resize(&m.order, len(sources))
+	for i, source := range sources {
+		order[i] = next[source]
+		next[source]++
+	}
+	return order, m.counts[sources[0]] == len(sources)
+}
+
+// join lays the sources' rows of the step end to end.
+func (m *merger) join(w *worker, leaf int) (*store, error) {
 	w.joined.reset(m.table.shapes[leaf])
-	for _, part := range m.parts {
-		rows := part.buffer[leaf].view(part.from, part.to)
-		if len(m.parts) == 1 {
-			return rows, nil
+	for source, rows := range m.counts {
+		if rows == 0 {
+			continue
 		}
-		if err := w.joined.add(&rows, &m.table.lexicons[leaf].Dictionary); err != nil {
-			return column.Batch{}, err
+		if err := m.cursors[source].read(w, leaf, rows, &w.joined); err != nil {
+			return nil, err
 		}
 	}
-	return *w.joined.take(w, m.order), nil
+	return &w.joined, nil
 }

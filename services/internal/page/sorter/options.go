@@ -56,8 +56,11 @@ func (o *Options) InRange(key []byte) bool {
 	return bytes.Compare(key, o.From) >= 0 && (o.To == nil || bytes.Compare(key, o.To) < 0)
 }
 
-// maxFanIn is the most runs that are merged at once.
-const maxFanIn = 16
+// maxFanIn is the most runs that are merged at once. With the lanes, their numbers must fit in sourceBits.
+func (o *Options) maxFanIn() int { return int(min(max(o.Memory/(512<<10), 2), 128)) }
+
+// writeSize is about how much of a column goes to scratch at once.
+func (o *Options) writeSize() int64 { return min(o.stepWeight()/4, 256<<10) }
 
 // While rows are loaded nothing is written, so the buffer has the memory of the row group. Its offsets have 32 bits.
 func (o *Options) bufferMemory() int64 { return min(o.Memory/2, 2<<30) }
@@ -76,9 +79,10 @@ func (o *Options) laneMemory() int64 { return min(o.Memory/8, 256<<20) }
 // stepWeight is the most rows that a worker holds a column of, twice over while it merges.
 func (o *Options) stepWeight() int64 { return min(o.Memory/16/int64(max(o.Workers, 2)), 16<<20) }
 
-// frameWeight lets one merge take so many runs, unless that leaves the blocks of a wide table too small to compress.
+// frameWeight lets one merge take so many runs, as long as a block is worth a system call and stays in the cache.
 func (o *Options) frameWeight(runs int64) int64 {
-	return min(max(o.frames()/4*3/min(runs, maxFanIn), int64(len(o.Layout.Leaves))<<10), o.stepWeight())
+	leaves := int64(len(o.Layout.Leaves))
+	return min(max(o.frames()/4*3/min(runs, int64(o.maxFanIn())), leaves<<11), leaves<<15, o.stepWeight())
 }
 
 // A lane with a small buffer would decode each page many times, and one for a small file would mostly wait for storage.

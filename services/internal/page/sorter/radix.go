@@ -2,8 +2,6 @@ package sorter
 
 import (
 	"bytes"
-	"cmp"
-	"context"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -18,8 +16,6 @@ const (
 	fewRows   = 48
 	maxRounds = 8
 	digitBits = 11
-	// sortBytes is the memory that sorting takes for each row.
-	sortBytes = 8 + 8 + 4
 )
 
 // radix sorts words that have a row's index in their low bits, and above it as many as fit of the bits in which the
@@ -29,34 +25,23 @@ type radix struct {
 	rowBits int
 }
 
-// sortRows returns the rows in the order of their tags. They must be in the order of their origins.
-func (t *table) sortRows(ctx context.Context, tags *column.Values) (order []uint32, err error) {
-	count := tags.Len()
-	r := radix{tags: tags, rowBits: bits.Len(uint(count))}
-	words := make([]uint64, count)
-	for row := range words {
-		words[row] = uint64(row)
-	}
+// sortRows fills order with the rows in the order of their tags. They must be in the order of their origins.
+// Only the first round is shared out.
+func sortRows(order []uint32, tags *column.Values, words, spare []uint64, fork fork) {
+	r := radix{tags: tags, rowBits: bits.Len(uint(len(order)))}
+	fork.each(len(words), func(_, from, to int) {
+		for row := from; row < to; row++ {
+			words[row] = uint64(row)
+		}
+	})
 	if !slices.IsSortedFunc(words, r.compare) {
-		r.sort(words, make([]uint64, count), 0, 0, fork{parts: 4 * cap(t.workers), each: func(parts int, task func(int)) {
-			err = cmp.Or(err, t.each(ctx, parts, func(_ *worker, part int) error { task(part); return nil }))
-		}})
+		r.sort(words, spare, 0, 0, fork)
 	}
-	order = make([]uint32, count)
-	for i, word := range words {
-		order[i] = uint32(r.row(word))
-	}
-	return order, err
-}
-
-// fork is how a round's passes over the keys are shared out. Only the first round's run in parallel.
-type fork struct {
-	parts int
-	each  func(parts int, task func(part int))
-}
-
-func (f fork) part(words []uint64, part int) []uint64 {
-	return words[part*len(words)/f.parts : (part+1)*len(words)/f.parts]
+	fork.each(len(words), func(_, from, to int) {
+		for i, word := range words[from:to] {
+			order[from+i] = uint32(r.row(word))
+		}
+	})
 }
 
 func (r *radix) row(word uint64) int { return int(word & (1<<(r.rowBits&63) - 1)) }
@@ -78,15 +63,15 @@ func (r *radix) sort(words, spare []uint64, depth, round int, fork fork) {
 		}
 	}
 	spans, width, next := pickBits(found.differing, depth, 64-r.rowBits)
-	fork.each(fork.parts, func(part int) { r.pack(fork.part(words, part), spans) })
-	if sortDigits(words, spare, r.rowBits, width); next >= found.longest {
+	fork.each(len(words), func(_, from, to int) { r.pack(words[from:to], spans) })
+	if sortDigits(words, spare, r.rowBits, width, fork); next >= found.longest {
 		return
 	}
 	ends := make([]int, fork.parts+1)
 	for part := range fork.parts {
 		ends[part+1] = r.endOfTie(words, max((part+1)*len(words)/fork.parts, ends[part], 1)-1)
 	}
-	fork.each(fork.parts, func(part int) {
+	fork.run(func(part int) {
 		from, to := ends[part], ends[part+1]
 		r.breakTies(words[from:to], spare[from:to], next, round+1)
 	})
@@ -112,7 +97,6 @@ func (r *radix) endOfTie(words []uint64, start int) int {
 }
 
 func (r *radix) breakTies(words, spare []uint64, depth, round int) {
-	serial := fork{parts: 1, each: func(_ int, task func(int)) { task(0) }}
 	for start, end := 0, 0; start < len(words); start = end {
 		if end = r.endOfTie(words, start); end-start > 1 {
 			r.sort(words[start:end], spare[start:end], depth, round, serial)
@@ -137,7 +121,7 @@ type variety struct {
 
 func (r *radix) survey(words []uint64, depth int, fork fork) (all variety) {
 	model, parts := r.tags.At(r.row(words[0])), make([]variety, fork.parts)
-	fork.each(fork.parts, func(part int) { parts[part] = r.contrast(fork.part(words, part), depth, model) })
+	fork.each(len(words), func(part, from, to int) { parts[part] = r.contrast(words[from:to], depth, model) })
 	for _, part := range parts {
 		for i, differing := range part.differing {
 			all.differing[i] |= differing
@@ -185,30 +169,42 @@ func pickBits(differing [windowWords]uint64, depth, most int) (spans []bitSpan, 
 }
 
 // sortDigits sorts by width bits above the lowest shift, least significant digit first.
-func sortDigits(words, spare []uint64, shift, width int) {
+func sortDigits(words, spare []uint64, shift, width int, fork fork) {
 	if len(words) < 1<<(digitBits-2) {
 		slices.Sort(words)
 		return
 	}
-	const mask = 1<<digitBits - 1
-	from, to := words, spare
+	in, out, places := words, spare, make([]digitPlaces, fork.parts)
 	for end := shift + width; shift < end; shift += digitBits {
-		var starts [1 << digitBits]uint32
-		for _, word := range from {
-			starts[word>>(shift&63)&mask]++
-		}
+		fork.each(len(in), func(part, from, to int) { places[part].count(in[from:to], shift) })
 		var before uint32
-		for digit, count := range &starts {
-			starts[digit], before = before, before+count
+		for digit := range 1 << digitBits {
+			for part := range places {
+				places[part][digit], before = before, before+places[part][digit]
+			}
 		}
-		for _, word := range from {
-			digit := word >> (shift & 63) & mask
-			to[starts[digit]] = word
-			starts[digit]++
-		}
-		from, to = to, from
+		fork.each(len(in), func(part, from, to int) { places[part].scatter(out, in[from:to], shift) })
+		in, out = out, in
 	}
-	if &from[0] != &words[0] {
-		copy(words, from)
+	if &in[0] != &words[0] {
+		fork.each(len(in), func(_, from, to int) { copy(words[from:to], in[from:to]) })
+	}
+}
+
+// digitPlaces has the number of words with each digit, and then where the next of them goes.
+type digitPlaces [1 << digitBits]uint32
+
+func (p *digitPlaces) count(words []uint64, shift int) {
+	clear(p[:])
+	for _, word := range words {
+		p[word>>(shift&63)%(1<<digitBits)]++
+	}
+}
+
+func (p *digitPlaces) scatter(out, words []uint64, shift int) {
+	for _, word := range words {
+		place := &p[word>>(shift&63)%(1<<digitBits)]
+		out[*place] = word
+		*place++
 	}
 }

@@ -3,95 +3,118 @@ package sorter
 import (
 	"context"
 	"encoding/binary"
+	"errors"
+	"hash/crc32"
 	"os"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/klauspost/compress/s2"
 
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 )
 
-// run is rows in order, in a scratch file. It is a series of frames, each the sizes of its blocks and then the blocks.
+// run is rows in order, in a scratch file. They are cut into frames, and each column is a chain of its blocks, so that
+// it is written and read without waiting for the others.
 type run struct {
-	file *os.File
-	size int64
+	file   *os.File
+	size   atomic.Int64
+	chains []chain
 	// level is the number of merges that the rows have been through.
 	level int
-	// largest is the size in memory of the largest frame.
-	largest int64
+	// isCompressed says that the blocks of byte arrays are, and unpacked is what the size would be otherwise.
+	isCompressed bool
+	unpacked     atomic.Int64
+	// largest is the most memory that a frame takes as it is read, and largestTags the most that its tags do.
+	largest, largestTags int64
+}
+
+// chain is where a column's blocks are. Each follows a header: the distance to the next, the size of that, and its own checksum.
+type chain struct {
+	first  extentOnDisk
+	last   int64
+	blocks int
+}
+
+type extentOnDisk struct{ offset, size int64 }
+
+const (
+	linkSize   = 8 + 4
+	headerSize = linkSize + 4
+)
+
+var errDamaged = errors.New("a spilled block is not as it was written")
+
+func putLink(header []byte, distance int64, size int) {
+	binary.LittleEndian.PutUint64(header, uint64(distance))
+	binary.LittleEndian.PutUint32(header[8:], uint32(size))
+}
+
+// checksum makes a block fail anywhere but in its own place, and so covers the link to it too.
+func checksum(block []byte, leaf, number int) uint32 {
+	return crc32.Update(uint32(number)*0x9e3779b1+uint32(leaf), crc32.IEEETable, block)
 }
 
 func (r *run) close() { _ = r.file.Close() } // That removes it, and nobody wants its content any more.
 
-// runWriter turns each step into a frame.
-type runWriter struct {
-	*run
-	table  *table
-	blocks [][]byte
-	sizes  []int
-	// frame is the last one made, which is stored while the next is.
-	frame []byte
+func (t *table) compresses(r *run, leaf int) bool {
+	return r.isCompressed && leaf != t.tagColumn() && !isNumber(t.shapes[leaf].Width)
 }
 
-func (t *table) newRunWriter(r *run) *runWriter {
-	return &runWriter{run: r, table: t, blocks: make([][]byte, len(t.shapes)), sizes: make([]int, len(t.shapes))}
-}
-
-func (r *runWriter) write(ctx context.Context, step *Step) error {
-	err := r.table.each(ctx, len(r.blocks)+1, func(w *worker, leaf int) error {
-		if leaf == len(r.blocks) {
-			return r.flush()
+// extend adds a step's rows to a run, in frames of about a weight.
+func (t *table) extend(ctx context.Context, r *run, step *Step, weight int64) error {
+	var frames [][]uint32
+	for from := 0; from < len(step.order); from += len(frames[len(frames)-1]) {
+		frames = append(frames, step.order[from:from+rowsWithin(step.weights[from:], weight)])
+	}
+	memory := make([]atomic.Int64, len(frames))
+	err := t.each(ctx, len(t.shapes), func(w *worker, leaf int) error {
+		rows, err := step.join(w, leaf)
+		for done := 0; done < len(frames) && err == nil; {
+			var count int
+			count, err = t.writeBlocks(w, r, leaf, rows, frames[done:], memory[done:])
+			done += count
 		}
-		batch, err := step.column(w, leaf)
-		r.blocks[leaf], r.sizes[leaf] = r.table.makeBlock(r.blocks[leaf], &batch, r.size, leaf), sizeInStore(&batch, step.rows)
 		return err
 	})
-	if err != nil {
-		return err
+	for i := range memory {
+		r.largest = max(r.largest, memory[i].Load())
 	}
-	var size int64
-	for leaf, block := range r.blocks {
-		r.frame, size = binary.LittleEndian.AppendUint32(r.frame, uint32(len(block))), size+int64(r.sizes[leaf])
-	}
-	for leaf, block := range r.blocks {
-		if r.frame = append(r.frame, block...); cap(block) > 4*len(block) {
-			r.blocks[leaf] = nil // Or every column might come to hold as much as its largest row.
-		}
-	}
-	r.size, r.largest = r.size+int64(len(r.frame)), max(r.largest, size)
-	r.table.Tidy()
-	return nil
+	t.Tidy()
+	return err
 }
 
-func (r *runWriter) flush() error {
-	_, err := r.file.Write(r.frame)
-	r.frame = r.frame[:0]
-	return r.table.scratchError(err)
-}
-
-// read makes a source of a run.
-func (t *table) read(run *run) source {
-	frame, header, offset := t.newBuffer(nil), make([]byte, 4*len(t.shapes)), int64(0)
-	starts := make([]int64, len(t.shapes)+1)
-	return func(ctx context.Context) (buffer, error) {
-		if frame.recycle(run.largest); offset == run.size {
-			return frame, nil
+// writeBlocks stores a column of the first few frames at once, and returns their number.
+func (t *table) writeBlocks(w *worker, r *run, leaf int, rows *store, frames [][]uint32, memory []atomic.Int64) (count int, err error) {
+	chain, out := &r.chains[leaf], w.bytes[:0]
+	var firstSize, last int
+	for ; count < len(frames) && int64(len(out)) < t.writeSize(); count++ {
+		batch, at := rows.take(w, frames[count]), len(out)
+		out = t.appendBlock(append(out, make([]byte, headerSize)...), w, batch, leaf)
+		held := len(out) - at + len(batch.Def) + len(batch.Rep)
+		if r.unpacked.Add(int64(len(out) - at)); leaf == t.tagColumn() {
+			held = max(held, batch.Footprint())
+			r.largestTags = max(r.largestTags, int64(held))
+		} else if block := out[at+headerSize:]; t.compresses(r, leaf) {
+			// The batch is in the block by now, so its memory is free.
+			out = append(out[:at+headerSize], s2.Encode(column.Resize(&batch.Values.Data, s2.MaxEncodedLen(len(block))), block)...)
 		}
-		if _, err := run.file.ReadAt(header, offset); err != nil {
-			return nil, t.scratchError(err)
+		memory[count].Add(int64(held + held/8 + int(unsafe.Sizeof(chainReader{}))))
+		binary.LittleEndian.PutUint32(out[at+linkSize:], checksum(out[at+headerSize:], leaf, chain.blocks+count))
+		if at == 0 {
+			firstSize = len(out)
+		} else {
+			putLink(out[last:], int64(at-last), len(out)-at)
 		}
-		starts[0] = offset + int64(len(header))
-		for leaf := range frame {
-			starts[leaf+1] = starts[leaf] + int64(binary.LittleEndian.Uint32(header[4*leaf:]))
-		}
-		start := offset
-		if offset = starts[len(frame)]; offset > min(run.size, start+2*run.largest) {
-			return nil, t.scratchError(errDamaged)
-		}
-		return frame, t.each(ctx, len(frame), func(w *worker, leaf int) error {
-			block := column.Resize(&w.bytes, int(starts[leaf+1]-starts[leaf]))
-			_, err := run.file.ReadAt(block, starts[leaf])
-			if err == nil {
-				err = t.readBlock(&frame[leaf], w, block, start, leaf)
-			}
-			return t.scratchError(err)
-		})
+		last = at
 	}
+	offset := r.size.Add(int64(len(out))) - int64(len(out))
+	if _, err = r.file.WriteAt(out, offset); chain.blocks == 0 {
+		chain.first = extentOnDisk{offset, int64(firstSize)}
+	} else if err == nil {
+		putLink(out, offset-chain.last, firstSize)
+		_, err = r.file.WriteAt(out[:linkSize], chain.last)
+	}
+	chain.last, chain.blocks, w.bytes = offset+int64(last), chain.blocks+count, out
+	return count, t.scratchError(err)
 }

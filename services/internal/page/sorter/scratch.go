@@ -18,6 +18,10 @@ const (
 
 func (t *table) directory() string { return cmp.Or(t.Scratch, os.TempDir()) }
 
+func (s *Sorter) scratchNeed() float64 {
+	return SpillGrowth*s.unsortedBytes + spilledTag*float64(s.unsortedRows)
+}
+
 // checkScratch refuses a job before it has written anything, so that it does not fill the disk for others.
 func (s *Sorter) checkScratch(ctx context.Context) error {
 	if err := os.MkdirAll(s.directory(), 0o700); err != nil {
@@ -30,7 +34,7 @@ func (s *Sorter) checkScratch(ctx context.Context) error {
 	if s.ScratchSize > 0 {
 		free = min(free, uint64(s.ScratchSize))
 	}
-	need := SpillGrowth*s.unsortedBytes + spilledTag*float64(s.unsortedRows)
+	need := s.scratchNeed()
 	if need > float64(free) && s.hasRange() {
 		share, err := s.Share(ctx)
 		if need *= share; err != nil {

@@ -6,77 +6,68 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 )
 
-// sorted is a buffer and the order of its rows.
-type sorted struct {
+// sortBytes is the memory that sorting takes for each row.
+const sortBytes = 8 + 8 + 4 + 4
+
+// sortSpace is that memory, which one buffer leaves to the next.
+type sortSpace struct {
+	words, spare   []uint64
+	order, weights []uint32
+}
+
+// sort returns all of the buffer's rows as one step.
+func (l *loader) sort(ctx context.Context) (*Step, error) {
+	b, rows, space := l.buffer, l.buffer.rows(), &l.space
+	if rows > cap(space.words) {
+		most := rows + rows/32
+		*space = sortSpace{make([]uint64, most), make([]uint64, most), make([]uint32, most), make([]uint32, most)}
+	}
+	step := &Step{table: l.table, order: space.order[:rows], weights: space.weights[:rows]}
+	step.join = func(_ *worker, leaf int) (*store, error) { return &b[leaf], nil }
+	var err error
+	fork, tags, weights := l.fork(ctx, &err), b.tags(), space.spare[:rows]
+	sortRows(step.order, tags, space.words[:rows], space.spare[:rows], fork)
+	fork.each(rows, func(_, from, to int) { // Tags are too large to be read out of order for this.
+		for row := from; row < to; row++ {
+			weights[row] = uint64(weightOf(tags.At(row)))
+		}
+	})
+	fork.each(rows, func(_, from, to int) {
+		for i, row := range step.order[from:to] {
+			step.weights[from+i] = uint32(weights[row])
+		}
+	})
+	return step, err
+}
+
+// unspilled is the source of sorted rows that stay in their buffer.
+type unspilled struct {
 	table   *table
 	buffer  buffer
 	order   []uint32
 	weights []uint32
-	// arranged says which columns have been put in that order.
-	arranged []bool
-	given    int
+	// tagged is the rows whose tags have been given, and given those of each column.
+	tagged int
+	given  []int
+	tags   column.Values
 }
 
-// sort arranges each column that is small enough to be copied whole. It then stays in the cache while its rows are
-// taken, which it does not if all columns are taken a frame at a time.
-func (t *table) sort(ctx context.Context, b buffer) (*sorted, error) {
-	s := &sorted{table: t, buffer: b, arranged: make([]bool, len(b))}
-	var err error
-	if s.order, err = t.sortRows(ctx, b.tags()); err != nil {
-		return nil, err
-	}
-	s.weights = make([]uint32, len(s.order))
-	err = t.each(ctx, len(b), func(w *worker, leaf int) error {
-		store := &b[leaf]
-		if leaf == t.tagColumn() {
-			for row := range s.weights {
-				s.weights[row] = uint32(weightOf(store.Values.At(row)))
-			}
-		}
-		if s.arranged[leaf] = int64(store.size()) <= t.stepWeight(); !s.arranged[leaf] {
-			return nil
-		}
-		taken := store.take(w, s.order)
-		store.reset(store.leaf)
-		return store.add(taken, &t.lexicons[leaf].Dictionary)
-	})
-	return s, err
+func (l *loader) keep(sorted *Step) source {
+	return &unspilled{table: l.table, buffer: l.buffer, order: sorted.order, weights: sorted.weights, given: make([]int, len(l.buffer))}
 }
 
-// step returns rows of about the given weight, or nil if there are no more.
-func (s *sorted) step(weight int64) *Step {
-	from := s.given
-	for ; s.given < len(s.order) && weight > 0; s.given++ {
-		weight -= int64(s.weights[s.order[s.given]])
-	}
-	if s.given == from {
-		return nil
-	}
-	to := s.given
-	return &Step{table: s.table, rows: to - from, column: func(w *worker, leaf int) (column.Batch, error) {
-		if s.arranged[leaf] {
-			return s.buffer[leaf].view(from, to), nil
-		}
-		return *s.buffer[leaf].take(w, s.order[from:to]), nil
-	}}
+func (u *unspilled) forgets() bool { return false }
+
+func (u *unspilled) nextTags(context.Context, *worker) (*column.Values, error) {
+	from := u.tagged
+	u.tagged += rowsWithin(u.weights[from:], u.table.frameWeight(1))
+	u.tags.Reset(0)
+	gather(&u.tags, u.buffer.tags(), u.order[from:u.tagged])
+	return &u.tags, nil
 }
 
-// source is for rows that need not be spilled.
-func (s *sorted) source() source {
-	t := s.table
-	frame := t.newBuffer(nil)
-	return func(ctx context.Context) (buffer, error) {
-		frame.recycle(t.stepWeight())
-		step := s.step(t.stepWeight())
-		if step == nil {
-			return frame, nil
-		}
-		return frame, t.each(ctx, len(frame), func(w *worker, leaf int) error {
-			batch, err := step.column(w, leaf)
-			if err != nil {
-				return err
-			}
-			return frame[leaf].add(&batch, &t.lexicons[leaf].Dictionary)
-		})
-	}
+func (u *unspilled) read(w *worker, leaf, rows int, into *store) error {
+	from := u.given[leaf]
+	u.given[leaf] += rows
+	return into.add(u.buffer[leaf].take(w, u.order[from:from+rows]), &u.table.lexicons[leaf].Dictionary)
 }

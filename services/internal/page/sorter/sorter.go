@@ -26,7 +26,11 @@ type Sorter struct {
 	runs  []*run
 	// frame is the weight of the runs' frames.
 	frame int64
-	lanes []*lane
+	// fitsUncompressed says that the last run would have kept to its share of scratch without the cost of compressing.
+	fitsUncompressed bool
+	// digests has that of each leaf's marked rows, as they were loaded.
+	digests []uint64
+	lanes   []*lane
 	// unsortedRows and unsortedBytes are of the kept rows that Add will be given. It has seen some, and loaded some of those.
 	unsortedRows, seen, loaded int64
 	unsortedBytes              float64
@@ -39,6 +43,7 @@ func New(options *Options) (*Sorter, error) {
 		return nil, err
 	}
 	s := &Sorter{Taken: make([]Taken, len(options.Inputs)), Entries: make([]int64, len(options.Layout.Leaves)), keyLeaves: keyLeaves}
+	s.digests = make([]uint64, len(s.Entries))
 	s.table = newTable(options, keyLeaves, options.Workers, options.lexiconMemory())
 	s.loader = s.newLoader(s.allLeaves(), s.bufferMemory(), sortBytes)
 	s.probe = s.newLoader(distinct(keyLeaves), s.probeMemory(), 0)
@@ -139,6 +144,7 @@ func (s *Sorter) load(ctx context.Context, queue []piece, outOf int64) error {
 func (s *Sorter) count(l *loader, pieces []piece) {
 	for leaf := range s.Entries {
 		s.Entries[leaf] += l.added[leaf]
+		s.digests[leaf] += l.digests[leaf]
 	}
 	for _, p := range pieces {
 		taken := s.Taken[p.input]
@@ -161,29 +167,28 @@ func (s *Sorter) Drain(ctx context.Context, size func() int64, write func(*Step)
 	for _, lane := range s.lanes {
 		sources = append(sources, s.sourceOf(lane))
 	}
-	audit := audit{given: make([]Taken, len(s.Inputs))}
-	weight := func() int64 { return min(size(), s.stepWeight()) }
-	if err := s.merge(ctx, sources, weight, audit.see, write); err != nil {
+	audit := &audit{given: make([]Taken, len(s.Inputs)), digests: make([]uint64, len(s.digests))}
+	if err := s.merge(ctx, sources, size, audit, write); err != nil {
 		return err
 	}
-	return audit.check(s.Inputs, s.Taken)
+	return audit.check(s.Options, s.Taken, s.digests)
 }
 
 // finishLoading keeps the last rows in memory if there is room for them beside the output.
 func (s *Sorter) finishLoading(ctx context.Context) (sources []source, err error) {
 	l := s.loader
-	held, output := l.room.held.Load()+int64(l.buffer.rows())*8, min(l.weight, s.Output)
+	held, output := l.room.held.Load()+int64(max(l.buffer.rows(), cap(l.space.order)))*8, min(l.weight, s.Output)
 	if len(s.lanes) > 0 {
 		output = s.Output
 	}
 	switch {
 	case l.buffer.rows() == 0:
 	case len(s.runs) == 0 && held+output <= s.Output+s.frames():
-		rows, err := s.sort(ctx, l.buffer)
+		rows, err := l.sort(ctx)
 		if err != nil {
 			return nil, err
 		}
-		sources = append(sources, rows.source())
+		sources = append(sources, l.keep(rows))
 	default:
 		err = s.spill(ctx)
 	}

@@ -21,7 +21,7 @@ import (
 func newSorter(t *testing.T) *Sorter {
 	layout, err := project.NewLayout(iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "n", Type: iceberg.Int64Type{}, Required: true}))
 	require.NoError(t, err)
-	s, err := New(&Options{Layout: layout, Memory: 4 << 20, Workers: 2, Scratch: t.TempDir(), Tidy: func() {}})
+	s, err := New(&Options{Layout: layout, Inputs: make([]Input, 1), Memory: 4 << 20, Workers: 2, Scratch: t.TempDir(), Tidy: func() {}})
 	require.NoError(t, err)
 	t.Cleanup(s.Close)
 	return s
@@ -53,7 +53,9 @@ func TestRadixSortAgreesWithComparison(t *testing.T) {
 				want[row] = uint32(row)
 			}
 			slices.SortStableFunc(want, func(a, b uint32) int { return bytes.Compare(keyOf(tags.At(int(a))), keyOf(tags.At(int(b)))) })
-			got, err := s.sortRows(context.Background(), &tags)
+			var err error
+			got := make([]uint32, count)
+			sortRows(got, &tags, make([]uint64, count), make([]uint64, count), s.fork(context.Background(), &err))
 			require.NoError(t, err)
 			require.True(t, slices.Equal(want, got), "%d keys: %s", count, name)
 		}
@@ -70,7 +72,7 @@ func TestTheAuditFindsRowsLostRepeatedOrOutOfOrder(t *testing.T) {
 		for _, tag := range tags {
 			audit.see(tag)
 		}
-		return audit.check(make([]Input, 1), []Taken{taken})
+		return audit.check(&Options{Inputs: make([]Input, 1)}, []Taken{taken}, nil)
 	}
 	a, b, c := tagOf("a", 2), tagOf("b", 0), tagOf("b", 1)
 	require.NoError(t, check(a, b, c))
@@ -79,40 +81,156 @@ func TestTheAuditFindsRowsLostRepeatedOrOutOfOrder(t *testing.T) {
 	}
 }
 
-func spillOneRow(t *testing.T, s *Sorter) {
+// loadRows does by hand what a loader would. Each row's value is its position, and so is its key.
+func loadRows(t *testing.T, s *Sorter, positions ...int) {
 	s.loader.room.limit = s.bufferMemory()
-	for i, value := range [][]byte{[]byte("12345678"), tagOf("key", 0)} {
-		batch := column.Batch{Entries: 1}
-		batch.Values.Reset(s.shapes[i].Width)
-		batch.Values.Append(value)
-		require.NoError(t, s.loader.buffer[i].add(&batch, nil))
+	for _, position := range positions {
+		word := binary.BigEndian.AppendUint64(nil, uint64(position))
+		for leaf, value := range [][]byte{word, tagOf(string(word), position)} {
+			batch := column.Batch{Entries: 1}
+			batch.Values.Reset(s.shapes[leaf].Width)
+			batch.Values.Append(value)
+			require.NoError(t, s.loader.buffer[leaf].add(&batch, nil))
+			if leaf == 0 {
+				s.digests[leaf] += digest(&batch, s.mark(nil, 0, originAt(0, int64(position))))
+			}
+		}
+		s.Taken[0].Add(uint64(position))
 	}
+}
+
+func spillRows(t *testing.T, s *Sorter, positions ...int) {
+	loadRows(t, s, positions...)
 	require.NoError(t, s.spill(context.Background()))
+}
+
+func drain(s *Sorter) (values []int, err error) {
+	err = s.Drain(context.Background(), s.stepWeight, func(step *Step) error {
+		return step.Column(0, func(batch *column.Batch) error {
+			for i := range batch.Present() {
+				values = append(values, int(binary.BigEndian.Uint64(batch.Value(i))))
+			}
+			return nil
+		})
+	})
+	return values, err
+}
+
+func TestTheAuditFindsAColumnThatMovedAgainstTheOthers(t *testing.T) {
+	positions := rand.New(rand.NewPCG(1, 1)).Perm(5000)
+	for name, test := range map[string]struct{ jobRows, moved int }{
+		"two values of a small job": {len(positions), 2},
+		"a stretch of a large one":  {1 << 30, 2000},
+	} {
+		for _, isHarmed := range []bool{false, true} {
+			s := newSorter(t)
+			s.markLimit = markLimit([]Input{{Kept: int64(test.jobRows)}})
+			if loadRows(t, s, positions...); isHarmed {
+				slices.Reverse(numbersIn[int64](s.loader.buffer[0].Values.Data)[:test.moved])
+			}
+			if values, err := drain(s); isHarmed {
+				require.ErrorIs(t, err, ErrMismatch, name)
+				require.ErrorContains(t, err, "did not stay with their rows")
+			} else {
+				require.NoError(t, err)
+				require.Equal(t, slices.Sorted(slices.Values(positions)), values)
+			}
+		}
+	}
+}
+
+func TestADigestSeesWhereListsEndAndNullsLie(t *testing.T) {
+	seen := map[uint64]bool{}
+	for _, levels := range [][2][]uint8{{{2, 2, 1}, {0, 1, 0}}, {{2, 2, 0}, {0, 1, 0}}, {{2, 2, 1}, {0, 0, 1}}, {{2, 1, 2}, {0, 0, 1}}, {{1, 2, 2}, {0, 0, 1}}} {
+		batch := column.Batch{Entries: 3, MaxDef: 2, Def: levels[0], Rep: levels[1], Values: column.Values{Width: 1, Data: []byte{7, 8}}}
+		seen[digest(&batch, []mark{{0, 10}, {1, 11}})] = true
+	}
+	require.Len(t, seen, 5)
+}
+
+func TestATournamentAgreesWithComparison(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, count := range []int{0, 1, 2, 3, 7, 137} {
+		for _, prefix := range []int{0, 5, wordSize*mostWords - 9, 2000} {
+			var want, got [][]byte
+			runs, heads := make([][][]byte, count), make([][]byte, count)
+			for i := range runs {
+				for range random.IntN(30) {
+					key := strings.Repeat("p", prefix) + strings.Repeat("\xff", random.IntN(20)) + "\x00" + string(rune(random.IntN(3)))
+					want = append(want, tagOf(key, len(want)*7919%10007))
+					runs[i] = append(runs[i], want[len(want)-1])
+				}
+				slices.SortFunc(runs[i], bytes.Compare)
+				runs[i] = append(runs[i], nil)
+				heads[i] = runs[i][0]
+			}
+			tournament := newTournament(heads)
+			for source, ok := tournament.winner(); ok; source, ok = tournament.winner() {
+				got, runs[source] = append(got, runs[source][0]), runs[source][1:]
+				tournament.replace(runs[source][0])
+			}
+			slices.SortFunc(want, bytes.Compare)
+			require.True(t, slices.EqualFunc(want, got, bytes.Equal), "%d runs with a prefix of %d", count, prefix)
+		}
+	}
+}
+
+func TestGatherAndPackedTagsKeepArraysOfEveryLength(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for longest := range shortArray + stride {
+		var tags, want, got, unpacked column.Values
+		for _, values := range []*column.Values{&tags, &want, &got} {
+			values.Reset(0)
+		}
+		indexes := make([]uint32, 300)
+		for i := range indexes {
+			key := strings.Repeat("k", random.IntN(longest+1)) + strings.Repeat(string(rune(i%100)), longest)
+			tags.Append(appendSuffix([]byte(key[:random.IntN(longest+1)]), random.Uint64(), int(random.Int32())))
+			indexes[i] = random.Uint32N(uint32(len(indexes)))
+		}
+		want.Gather(&tags, indexes)
+		gather(&got, &tags, indexes)
+		require.Equal(t, want, got)
+		unpackTags(&unpacked, packTags(nil, &got, &tagParts{}), len(indexes), &tagParts{})
+		require.Equal(t, want, unpacked)
+	}
 }
 
 func TestRunsHaveNoNameAndEveryDamagedByteIsFound(t *testing.T) {
 	s := newSorter(t)
-	spillOneRow(t, s)
+	spillRows(t, s, 0, 2)
+	spillRows(t, s, 1)
+	// This run has several blocks of each column, some of them written together.
+	run, err := s.addRun(1)
+	require.NoError(t, err)
+	require.NoError(t, s.merge(context.Background(), s.sourcesOf(s.runs[:2]), func() int64 { return 200 }, nil, func(step *Step) error {
+		return s.extend(context.Background(), run, step, 1)
+	}))
+	s.runs[0].close()
+	s.runs[1].close()
+	s.runs = s.runs[2:]
 	names, err := os.ReadDir(s.Scratch)
 	require.NoError(t, err)
 	require.Empty(t, names)
 
 	flip := func(offset int64) {
 		stored := make([]byte, 1)
-		_, err := s.runs[0].file.ReadAt(stored, offset)
+		_, err := run.file.ReadAt(stored, offset)
 		require.NoError(t, err)
-		_, err = s.runs[0].file.WriteAt([]byte{stored[0] ^ 1}, offset)
+		_, err = run.file.WriteAt([]byte{stored[0] ^ 1}, offset)
 		require.NoError(t, err)
 	}
-	for offset := range s.runs[0].size {
+	for offset := range run.size.Load() {
 		flip(offset)
-		_, err := s.sourcesOf(s.runs)[0](context.Background())
+		s.loader = s.newLoader(nil, 0, 0)
+		_, err := drain(s)
 		require.ErrorIs(t, err, errDamaged, "offset %d", offset)
 		flip(offset)
 	}
-	frame, err := s.sourcesOf(s.runs)[0](context.Background())
+	s.loader = s.newLoader(nil, 0, 0)
+	values, err := drain(s)
 	require.NoError(t, err)
-	require.Equal(t, "12345678", string(frame[0].Value(0)))
+	require.Equal(t, []int{0, 1, 2}, values)
 }
 
 func TestAJobTooLargeForTheDiskIsRefusedUnlessItsRangeIsSmall(t *testing.T) {
@@ -123,7 +241,7 @@ func TestAJobTooLargeForTheDiskIsRefusedUnlessItsRangeIsSmall(t *testing.T) {
 	require.Equal(t, scratchRemedy, fault.RemedyOf(err))
 
 	s.From, s.Share = []byte{1}, func(context.Context) (float64, error) { return 1e-15, nil }
-	spillOneRow(t, s)
+	spillRows(t, s, 0)
 }
 
 func TestAQuotaCountsLikeAFullDisk(t *testing.T) {
@@ -142,12 +260,12 @@ func TestRowsThatCompressToNothingStillNeedScratchSpace(t *testing.T) {
 
 func TestAWriteThatTheDiskRefusesHasARemedy(t *testing.T) {
 	s := newSorter(t)
-	spillOneRow(t, s)
-	err := s.addRun(1, func(out *runWriter) error {
-		out.close()
-		return s.merge(context.Background(), s.sourcesOf(s.runs[:1]), s.stepWeight, func([]byte) {}, func(step *Step) error {
-			return out.write(context.Background(), step)
-		})
+	spillRows(t, s, 0)
+	full, err := s.addRun(1)
+	require.NoError(t, err)
+	full.close()
+	err = s.merge(context.Background(), s.sourcesOf(s.runs[:1]), s.stepWeight, nil, func(step *Step) error {
+		return s.extend(context.Background(), full, step, s.frame)
 	})
 	require.ErrorContains(t, err, "spill sorted rows to "+s.Scratch)
 	require.Equal(t, scratchRemedy, fault.RemedyOf(err))

@@ -14,44 +14,38 @@ func (s *Sorter) spill(ctx context.Context) error {
 		}
 		s.frame = s.frameWeight(2 + s.loader.expected/int64(s.loader.buffer.rows()))
 	}
-	rows, err := s.sort(ctx, s.loader.buffer)
+	step, err := s.loader.sort(ctx)
 	if err != nil {
 		return err
 	}
-	err = s.addRun(0, func(out *runWriter) (err error) {
-		for step := rows.step(s.frame); step != nil && err == nil; step = rows.step(s.frame) {
-			err = out.write(ctx, step)
-		}
-		return err
-	})
+	added, err := s.addRun(0)
+	if err == nil {
+		err = s.extend(ctx, added, step, s.frame)
+		s.Spilled += added.size.Load()
+		s.fitsUncompressed = float64(added.unpacked.Load())/float64(step.Rows()) <= s.scratchNeed()/float64(s.unsortedRows)
+	}
 	s.loader.empty()
 	return err
 }
 
-func (s *Sorter) addRun(level int, write func(*runWriter) error) error {
+func (s *Sorter) addRun(level int) (*run, error) {
 	file, err := s.createScratch()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	added := &run{file: file, level: level}
-	s.runs = append(s.runs, added)
-	out := s.newRunWriter(added)
-	if err = write(out); err == nil {
-		err = out.flush()
-	}
-	s.Spilled += added.size
-	return err
+	s.runs = append(s.runs, &run{file: file, level: level, chains: make([]chain, len(s.shapes)), isCompressed: !s.fitsUncompressed})
+	return s.runs[len(s.runs)-1], nil
 }
 
 // cascade keeps the number of open files to the logarithm of the input's size.
 func (s *Sorter) cascade(ctx context.Context) error {
 	for level := 0; ; level++ {
 		peers := slices.DeleteFunc(slices.Clone(s.runs), func(r *run) bool { return r.level != level })
-		if len(peers) < 2*maxFanIn {
+		if len(peers) < 2*s.maxFanIn() {
 			return nil
 		}
 		s.loader.free()
-		if err := s.mergeRuns(ctx, peers[:s.fanIn(peers)]); err != nil {
+		if err := s.mergeRuns(ctx, peers[:s.fanIn(peers, true)]); err != nil {
 			return err
 		}
 	}
@@ -60,22 +54,25 @@ func (s *Sorter) cascade(ctx context.Context) error {
 // reduce merges the smallest runs until one merge can take all.
 func (s *Sorter) reduce(ctx context.Context) error {
 	for {
-		slices.SortStableFunc(s.runs, func(a, b *run) int { return cmp.Compare(a.size, b.size) })
-		count := s.fanIn(s.runs)
-		if count == len(s.runs) {
+		slices.SortStableFunc(s.runs, func(a, b *run) int { return cmp.Compare(a.size.Load(), b.size.Load()) })
+		last := s.fanIn(s.runs, false)
+		if last == len(s.runs) {
 			return nil
 		}
-		if err := s.mergeRuns(ctx, slices.Clone(s.runs[:min(count, len(s.runs)-count+1)])); err != nil {
+		if err := s.mergeRuns(ctx, slices.Clone(s.runs[:min(s.fanIn(s.runs, true), len(s.runs)-last+1)])); err != nil {
 			return err
 		}
 	}
 }
 
-// fanIn returns how many of the first runs can be merged at once.
-func (s *Sorter) fanIn(runs []*run) int {
+// fanIn returns how many of the first runs can be merged at once. Into another run, that takes their tags twice.
+func (s *Sorter) fanIn(runs []*run, intoRun bool) int {
 	var size int64
 	for count, run := range runs {
-		if size += run.largest; count == maxFanIn || count >= 2 && size > s.frames() {
+		if intoRun {
+			size += run.largestTags
+		}
+		if size += run.largest; count == s.maxFanIn() || count >= 2 && size > s.frames() {
 			return count
 		}
 	}
@@ -83,9 +80,12 @@ func (s *Sorter) fanIn(runs []*run) int {
 }
 
 func (s *Sorter) mergeRuns(ctx context.Context, runs []*run) error {
-	err := s.addRun(runs[0].level+1, func(out *runWriter) error {
-		return s.merge(ctx, s.sourcesOf(runs), func() int64 { return s.frame }, func([]byte) {}, func(step *Step) error { return out.write(ctx, step) })
-	})
+	added, err := s.addRun(runs[0].level + 1)
+	if err != nil {
+		return err
+	}
+	err = s.merge(ctx, s.sourcesOf(runs), s.stepWeight, nil, func(step *Step) error { return s.extend(ctx, added, step, s.frame) })
+	s.Spilled += added.size.Load()
 	for _, merged := range runs {
 		merged.close()
 	}

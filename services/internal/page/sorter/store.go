@@ -1,8 +1,6 @@
 package sorter
 
 import (
-	"unsafe"
-
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/internal/page/rle"
 )
@@ -24,12 +22,6 @@ func (s *store) reset(leaf column.Leaf) {
 }
 
 func (s *store) size() int { return s.Footprint() + 4*(len(s.firstValue)+len(s.firstEntry)) }
-
-// sizeInStore returns about what a store takes that holds only a batch of so many rows.
-func sizeInStore(batch *column.Batch, rows int) int {
-	size := batch.Footprint() + 4*(min(len(batch.Def), rows)+min(len(batch.Rep), rows))
-	return size + size/8 + int(unsafe.Sizeof(store{}))
-}
 
 // valueAt returns the number of values before a row, and entryAt that of entries.
 func (s *store) valueAt(row int) int {
@@ -133,16 +125,20 @@ func (s *store) addLevels(batch *column.Batch, value, rows int) bool {
 	if copy(def, batch.Def) == 0 {
 		rle.Fill(def, s.MaxDef)
 	}
+	if len(batch.Rep) == 0 {
+		firsts, highest := column.Extend(&s.firstValue, len(def)), s.MaxDef
+		for i, level := range def {
+			firsts[i] = uint32(value)
+			value += isValue(level, highest)
+		}
+		return true
+	}
 	s.Rep = append(s.Rep, batch.Rep...)
 	for i, level := range def {
-		if len(batch.Rep) == 0 {
-			s.firstValue = append(s.firstValue, uint32(value))
-		} else if batch.Rep[i] == 0 {
+		if batch.Rep[i] == 0 {
 			s.firstValue, s.firstEntry = append(s.firstValue, uint32(value)), append(s.firstEntry, uint32(s.Entries+i))
 		}
-		if level == s.MaxDef {
-			value++
-		}
+		value += isValue(level, s.MaxDef)
 	}
 	return true
 }

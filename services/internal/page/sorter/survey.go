@@ -115,7 +115,7 @@ func rowSizeOf(group Group) (size int64) {
 }
 
 func (s *stretch) add(tag []byte) {
-	_, position := originOf(tag)
+	position := positionOf(originOf(tag))
 	if s.rows == 0 {
 		s.first, s.positions.Start = bytes.Clone(tag), position
 	}

@@ -1,6 +1,7 @@
 package sorter
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 
@@ -15,10 +16,11 @@ import (
 type table struct {
 	*Options
 	// shapes has the layout's leaves, and then the tags, which move as one more column.
-	shapes   []column.Leaf
-	lexicons []lexicon
-	keys     *keys
-	workers  chan *worker
+	shapes    []column.Leaf
+	lexicons  []lexicon
+	keys      *keys
+	workers   chan *worker
+	markLimit uint64
 }
 
 // worker is the working memory of one goroutine.
@@ -27,14 +29,13 @@ type worker struct {
 	coded, taken column.Batch
 	indexes      []uint32
 	// joined is one column of the rows that a step merges.
-	joined store
-	bytes  []byte
-	// touched keeps the compiler from dropping reads that only warm the cache.
-	touched byte
+	joined   store
+	bytes    []byte
+	tagParts tagParts
 }
 
 func newTable(options *Options, keyLeaves []int, workers int, lexicons int64) *table {
-	t := &table{Options: options, workers: make(chan *worker, workers)}
+	t := &table{Options: options, workers: make(chan *worker, workers), markLimit: markLimit(options.Inputs)}
 	for _, leaf := range options.Layout.Leaves {
 		t.shapes = append(t.shapes, leaf.Leaf)
 		t.lexicons = append(t.lexicons, newLexicon(leaf.Leaf, int(lexicons)/len(options.Layout.Leaves)))
@@ -92,6 +93,27 @@ func (t *table) each(ctx context.Context, count int, task func(w *worker, i int)
 	return ctx.Err()
 }
 
+// fork shares out passes over rows.
+type fork struct {
+	parts int
+	run   func(task func(part int))
+}
+
+var serial = fork{parts: 1, run: func(task func(int)) { task(0) }}
+
+// fork notes the first error.
+func (t *table) fork(ctx context.Context, err *error) fork {
+	parts := 2 * cap(t.workers)
+	return fork{parts: parts, run: func(task func(int)) {
+		*err = cmp.Or(*err, t.each(ctx, parts, func(_ *worker, part int) error { task(part); return nil }))
+	}}
+}
+
+// each gives every part an equal share of so many rows.
+func (f fork) each(rows int, task func(part, from, to int)) {
+	f.run(func(part int) { task(part, part*rows/f.parts, (part+1)*rows/f.parts) })
+}
+
 // buffer holds rows, a store for each of a table's shapes.
 type buffer []store
 
@@ -119,18 +141,4 @@ func (b buffer) size() (size int64) {
 		size += int64(b[i].size())
 	}
 	return size
-}
-
-// recycle empties a buffer that has no room to limit it, and keeps its memory only if that is near the usual size.
-// Otherwise every column might come to hold as much as it ever did.
-func (b buffer) recycle(usual int64) {
-	var held int64
-	for i := range b {
-		s := &b[i]
-		held += int64(cap(s.Def) + cap(s.Rep) + cap(s.Values.Data) + 4*(cap(s.Codes)+cap(s.Values.Offsets)))
-	}
-	for i := 0; held > usual+usual/4 && i < len(b); i++ {
-		b[i] = store{leaf: b[i].leaf}
-	}
-	b.reset()
 }

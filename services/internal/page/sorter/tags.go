@@ -12,9 +12,9 @@ type tagChunk struct {
 	tags     column.Batch
 }
 
-// addTags tags the buffer's rows from the given one on, which are those of the pieces.
-func (l *loader) addTags(ctx context.Context, from int, pieces []piece) error {
-	weight, err := l.describe(from, pieces)
+// addTags tags the buffer's rows from the given one on.
+func (l *loader) addTags(ctx context.Context, from int) error {
+	weight, err := l.weigh(from)
 	if err == nil {
 		err = l.keys.learn(l.lexicons)
 	}
@@ -36,16 +36,21 @@ func (l *loader) addTags(ctx context.Context, from int, pieces []piece) error {
 	return err
 }
 
-// describe finds the origin and the weight of each new row, and returns their total weight.
-func (l *loader) describe(from int, pieces []piece) (total int64, err error) {
-	l.origins = l.origins[:0]
+// trace finds the origin of each of the pieces' rows, and marks some.
+func (l *loader) trace(pieces []piece) {
+	origins, marks := l.origins[:0], l.marks[:0]
 	for _, p := range pieces {
 		for _, span := range p.Keep {
-			for row := span.Start; row < span.End; row++ {
-				l.origins = append(l.origins, originAt(p.input, p.Group.FirstRow+row))
+			for origin, end := originAt(p.input, p.Group.FirstRow+span.Start), originAt(p.input, p.Group.FirstRow+span.End); origin < end; origin++ {
+				origins, marks = append(origins, origin), l.mark(marks, len(origins), origin)
 			}
 		}
 	}
+	l.origins, l.marks = origins, marks
+}
+
+// weigh finds the weight of each new row, and returns their total.
+func (l *loader) weigh(from int) (total int64, err error) {
 	clear(column.Resize(&l.weights, len(l.origins)))
 	var common int64
 	for _, leaf := range l.leaves {
@@ -53,7 +58,7 @@ func (l *loader) describe(from int, pieces []piece) (total int64, err error) {
 	}
 	for i := range l.weights {
 		if l.weights[i] += common; l.weights[i] > l.largestRow() {
-			return 0, l.rowTooLarge(int(l.origins[i] >> positionBits))
+			return 0, l.rowTooLarge(inputOf(l.origins[i]))
 		}
 		total += l.weights[i]
 	}

@@ -1,8 +1,6 @@
 package sorter
 
 import (
-	"slices"
-
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 )
 
@@ -35,7 +33,7 @@ func (s *store) take(w *worker, rows []uint32) *column.Batch {
 		values = s.takeOptional(out, rows, column.Resize(&w.indexes, len(rows)))
 	}
 	if out.Dictionary = s.Dictionary; s.Dictionary == nil {
-		w.gather(&out.Values, &s.Values, values)
+		gather(&out.Values, &s.Values, values)
 		return out
 	}
 	codes, from := column.Resize(&out.Codes, len(values)), s.Codes
@@ -45,35 +43,22 @@ func (s *store) take(w *worker, rows []uint32) *column.Batch {
 	return out
 }
 
-// gather touches some byte arrays before it copies any, so that the CPU waits for their cache misses at once.
-func (w *worker) gather(out, from *column.Values, indexes []uint32) {
-	if from.Width > 0 {
-		out.Gather(from, indexes)
-		return
-	}
-	for some := range slices.Chunk(indexes, 256) {
-		touched, data, offsets := w.touched, from.Data, from.Offsets
-		for _, index := range some {
-			touched += data[offsets[index]] + data[offsets[index+1]-1]
-		}
-		w.touched = touched
-		out.Gather(from, some)
-	}
-}
-
 // takeOptional and takeRepeated take the rows' levels, and return the indexes of their values.
 func (s *store) takeOptional(out *column.Batch, rows, values []uint32) []uint32 {
 	def, count := column.Resize(&out.Def, len(rows)), 0
+	levels, firsts, highest := s.Def, s.firstValue, s.MaxDef
 	for i, row := range rows {
-		def[i], values[i] = s.Def[row], s.firstValue[row]
+		def[i], values[i] = levels[row], firsts[row]
 	}
 	for i, level := range def {
-		if values[count] = values[i]; level == s.MaxDef {
-			count++
-		}
+		values[count] = values[i]
+		count += isValue(level, highest)
 	}
 	return values[:count]
 }
+
+// isValue returns 1 or 0, with no branch to mispredict.
+func isValue(level, highest uint8) int { return int((uint(level^highest) - 1) >> 8 & 1) }
 
 func (s *store) takeRepeated(out *column.Batch, rows, values []uint32) []uint32 {
 	for _, row := range rows {

@@ -17,13 +17,14 @@ type Taken struct {
 
 // Add counts the row at a position of its file.
 func (t *Taken) Add(position uint64) {
-	mixed := (position + 1) * 0x9e3779b97f4a7c15
+	mixed := (position + 1) * golden
 	t.Rows, t.Checksum = t.Rows+1, t.Checksum+(mixed^mixed>>29)
 }
 
 // audit follows the rows that come out, by the tags that went with them all the way.
 type audit struct {
 	given     []Taken
+	digests   []uint64
 	previous  []byte
 	unordered int64
 }
@@ -34,17 +35,22 @@ func (a *audit) see(tag []byte) {
 		a.unordered++
 	}
 	a.previous = append(a.previous[:0], tag...)
-	input, position := originOf(tag)
-	a.given[input].Add(uint64(position))
+	origin := originOf(tag)
+	a.given[inputOf(origin)].Add(uint64(positionOf(origin)))
 }
 
-func (a *audit) check(inputs []Input, taken []Taken) error {
+func (a *audit) check(options *Options, taken []Taken, digests []uint64) error {
 	if a.unordered > 0 {
 		return fmt.Errorf("%w: %d rows are out of order", ErrMismatch, a.unordered)
 	}
 	for i := range taken {
 		if a.given[i] != taken[i] {
-			return fmt.Errorf("%w: the %d rows written of %s are not the %d that were read", ErrMismatch, a.given[i].Rows, inputs[i].Location, taken[i].Rows)
+			return fmt.Errorf("%w: the %d rows written of %s are not the %d that were read", ErrMismatch, a.given[i].Rows, options.Inputs[i].Location, taken[i].Rows)
+		}
+	}
+	for leaf := range digests {
+		if a.digests[leaf] != digests[leaf] {
+			return fmt.Errorf("%w: the values of %q did not stay with their rows", ErrMismatch, options.Layout.Leaves[leaf].Path)
 		}
 	}
 	return nil
