@@ -208,6 +208,8 @@ func (w *world) TestTheAuditTrailIsExportedWholeAndIncrementally() {
 	w.Empty(export("root", &seracv1.ListAuditRequest{AfterId: last}))
 	w.Equal(own, export("root", &seracv1.ListAuditRequest{StartTime: later, Actor: "token:ann"}))
 	w.Len(export("root", &seracv1.ListAuditRequest{EndTime: later}), 4)
+	w.Equal([]string{"lake.hr ok", "lake.hr attempted", "lake ok", "lake attempted"},
+		export("root", &seracv1.ListAuditRequest{EndTime: later, NewestFirst: true, PageSize: 3}))
 	w.Empty(export("root", &seracv1.ListAuditRequest{Actor: "token:root"}))
 	w.Equal(append([]string{"lake attempted", "lake ok"}, own...), export("root", &seracv1.ListAuditRequest{Match: "lake.db"}))
 	w.Equal(own, export("keeper", &seracv1.ListAuditRequest{}))

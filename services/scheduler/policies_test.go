@@ -199,3 +199,22 @@ func (w *world) TestPoliciesKeepAnApprovalThatATablesPropertyWouldLift() {
 		return nil
 	}))
 }
+
+func (w *world) TestADryRunOfPoliciesSaysWhichValuesWouldChange() {
+	client := w.startForPolicies(asOneShot)
+	client.apply(policyFor(events, "owner", "web", "mode", "approve"))
+	preview := func(given *seracv1.Policy) (lines []string) {
+		response, err := client.ApplyPolicies(w.ctx(), &seracv1.ApplyPoliciesRequest{Policies: []*seracv1.Policy{given}, DryRun: true})
+		w.Require().NoError(err)
+		w.Len(response.Changes, int(response.ChangedTables))
+		for _, change := range response.Changes {
+			if change.Table == events {
+				lines = append(lines, fmt.Sprint(change.Before, change.After))
+			}
+		}
+		return lines
+	}
+	w.Empty(preview(policyFor("lake", "owner", "platform")), "the table's own policy outranks it")
+	w.Equal([]string{"map[] map[run.timeout:1h]"}, preview(policyFor("lake", "owner", "platform", "run.timeout", "1h")))
+	w.Equal([]string{"map[mode:approve owner:web] map[owner:shop]"}, preview(policyFor(events, "owner", "shop")))
+}

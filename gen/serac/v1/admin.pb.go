@@ -490,8 +490,10 @@ type ListAuditRequest struct {
 	PageSize  int32  `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken string `protobuf:"bytes,6,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only what came after this entry. An export that passes the last id of the one before misses nothing.
-	AfterId       string `protobuf:"bytes,7,opt,name=after_id,json=afterId,proto3" json:"after_id,omitempty"`
-	RunId         string `protobuf:"bytes,8,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	AfterId string `protobuf:"bytes,7,opt,name=after_id,json=afterId,proto3" json:"after_id,omitempty"`
+	RunId   string `protobuf:"bytes,8,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// Lists backwards from the end. It does not go with after_id.
+	NewestFirst   bool `protobuf:"varint,9,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -580,6 +582,13 @@ func (x *ListAuditRequest) GetRunId() string {
 		return x.RunId
 	}
 	return ""
+}
+
+func (x *ListAuditRequest) GetNewestFirst() bool {
+	if x != nil {
+		return x.NewestFirst
+	}
+	return false
 }
 
 type ListAuditResponse struct {
@@ -1404,7 +1413,7 @@ const file_serac_v1_admin_proto_rawDesc = "" +
 	"\asubject\x18\x05 \x01(\tR\asubject\x12\x15\n" +
 	"\x06run_id\x18\x06 \x01(\tR\x05runId\x12\x16\n" +
 	"\x06detail\x18\a \x01(\tR\x06detail\x12\x18\n" +
-	"\aoutcome\x18\b \x01(\tR\aoutcome\"\x9e\x02\n" +
+	"\aoutcome\x18\b \x01(\tR\aoutcome\"\xc1\x02\n" +
 	"\x10ListAuditRequest\x12\x14\n" +
 	"\x05match\x18\x01 \x01(\tR\x05match\x12\x14\n" +
 	"\x05actor\x18\x02 \x01(\tR\x05actor\x129\n" +
@@ -1415,7 +1424,8 @@ const file_serac_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x06 \x01(\tR\tpageToken\x12\x19\n" +
 	"\bafter_id\x18\a \x01(\tR\aafterId\x12\x15\n" +
-	"\x06run_id\x18\b \x01(\tR\x05runId\"k\n" +
+	"\x06run_id\x18\b \x01(\tR\x05runId\x12!\n" +
+	"\fnewest_first\x18\t \x01(\bR\vnewestFirst\"k\n" +
 	"\x11ListAuditResponse\x12.\n" +
 	"\aentries\x18\x01 \x03(\v2\x14.serac.v1.AuditEntryR\aentries\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"'\n" +

@@ -356,8 +356,11 @@ func (x *ApplyPoliciesRequest) GetDryRun() bool {
 }
 
 type ApplyPoliciesResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Policies      []*Policy              `protobuf:"bytes,1,rep,name=policies,proto3" json:"policies,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Policies []*Policy              `protobuf:"bytes,1,rep,name=policies,proto3" json:"policies,omitempty"`
+	// Of a dry run: the first 100 tables whose values would change, and how many there are.
+	Changes       []*PolicyChange `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	ChangedTables int32           `protobuf:"varint,3,opt,name=changed_tables,json=changedTables,proto3" json:"changed_tables,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -399,6 +402,81 @@ func (x *ApplyPoliciesResponse) GetPolicies() []*Policy {
 	return nil
 }
 
+func (x *ApplyPoliciesResponse) GetChanges() []*PolicyChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *ApplyPoliciesResponse) GetChangedTables() int32 {
+	if x != nil {
+		return x.ChangedTables
+	}
+	return 0
+}
+
+type PolicyChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Table string                 `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	// The keys that differ, once every source is merged. One that is absent is at its default.
+	Before        map[string]string `protobuf:"bytes,2,rep,name=before,proto3" json:"before,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	After         map[string]string `protobuf:"bytes,3,rep,name=after,proto3" json:"after,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PolicyChange) Reset() {
+	*x = PolicyChange{}
+	mi := &file_serac_v1_policies_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PolicyChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PolicyChange) ProtoMessage() {}
+
+func (x *PolicyChange) ProtoReflect() protoreflect.Message {
+	mi := &file_serac_v1_policies_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PolicyChange.ProtoReflect.Descriptor instead.
+func (*PolicyChange) Descriptor() ([]byte, []int) {
+	return file_serac_v1_policies_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *PolicyChange) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *PolicyChange) GetBefore() map[string]string {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+func (x *PolicyChange) GetAfter() map[string]string {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
 type DeletePolicyRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Match         string                 `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
@@ -408,7 +486,7 @@ type DeletePolicyRequest struct {
 
 func (x *DeletePolicyRequest) Reset() {
 	*x = DeletePolicyRequest{}
-	mi := &file_serac_v1_policies_proto_msgTypes[5]
+	mi := &file_serac_v1_policies_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -420,7 +498,7 @@ func (x *DeletePolicyRequest) String() string {
 func (*DeletePolicyRequest) ProtoMessage() {}
 
 func (x *DeletePolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_policies_proto_msgTypes[5]
+	mi := &file_serac_v1_policies_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -433,7 +511,7 @@ func (x *DeletePolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePolicyRequest.ProtoReflect.Descriptor instead.
 func (*DeletePolicyRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_policies_proto_rawDescGZIP(), []int{5}
+	return file_serac_v1_policies_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DeletePolicyRequest) GetMatch() string {
@@ -451,7 +529,7 @@ type DeletePolicyResponse struct {
 
 func (x *DeletePolicyResponse) Reset() {
 	*x = DeletePolicyResponse{}
-	mi := &file_serac_v1_policies_proto_msgTypes[6]
+	mi := &file_serac_v1_policies_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -463,7 +541,7 @@ func (x *DeletePolicyResponse) String() string {
 func (*DeletePolicyResponse) ProtoMessage() {}
 
 func (x *DeletePolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_policies_proto_msgTypes[6]
+	mi := &file_serac_v1_policies_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -476,7 +554,7 @@ func (x *DeletePolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePolicyResponse.ProtoReflect.Descriptor instead.
 func (*DeletePolicyResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_policies_proto_rawDescGZIP(), []int{6}
+	return file_serac_v1_policies_proto_rawDescGZIP(), []int{7}
 }
 
 type ExplainPolicyRequest struct {
@@ -489,7 +567,7 @@ type ExplainPolicyRequest struct {
 
 func (x *ExplainPolicyRequest) Reset() {
 	*x = ExplainPolicyRequest{}
-	mi := &file_serac_v1_policies_proto_msgTypes[7]
+	mi := &file_serac_v1_policies_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -501,7 +579,7 @@ func (x *ExplainPolicyRequest) String() string {
 func (*ExplainPolicyRequest) ProtoMessage() {}
 
 func (x *ExplainPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_policies_proto_msgTypes[7]
+	mi := &file_serac_v1_policies_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -514,7 +592,7 @@ func (x *ExplainPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainPolicyRequest.ProtoReflect.Descriptor instead.
 func (*ExplainPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_serac_v1_policies_proto_rawDescGZIP(), []int{7}
+	return file_serac_v1_policies_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ExplainPolicyRequest) GetTable() string {
@@ -536,7 +614,7 @@ type ExplainPolicyResponse struct {
 
 func (x *ExplainPolicyResponse) Reset() {
 	*x = ExplainPolicyResponse{}
-	mi := &file_serac_v1_policies_proto_msgTypes[8]
+	mi := &file_serac_v1_policies_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -548,7 +626,7 @@ func (x *ExplainPolicyResponse) String() string {
 func (*ExplainPolicyResponse) ProtoMessage() {}
 
 func (x *ExplainPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_policies_proto_msgTypes[8]
+	mi := &file_serac_v1_policies_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -561,7 +639,7 @@ func (x *ExplainPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainPolicyResponse.ProtoReflect.Descriptor instead.
 func (*ExplainPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_serac_v1_policies_proto_rawDescGZIP(), []int{8}
+	return file_serac_v1_policies_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ExplainPolicyResponse) GetTable() string {
@@ -596,7 +674,7 @@ type PolicyValue struct {
 
 func (x *PolicyValue) Reset() {
 	*x = PolicyValue{}
-	mi := &file_serac_v1_policies_proto_msgTypes[9]
+	mi := &file_serac_v1_policies_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -608,7 +686,7 @@ func (x *PolicyValue) String() string {
 func (*PolicyValue) ProtoMessage() {}
 
 func (x *PolicyValue) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_policies_proto_msgTypes[9]
+	mi := &file_serac_v1_policies_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -621,7 +699,7 @@ func (x *PolicyValue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyValue.ProtoReflect.Descriptor instead.
 func (*PolicyValue) Descriptor() ([]byte, []int) {
-	return file_serac_v1_policies_proto_rawDescGZIP(), []int{9}
+	return file_serac_v1_policies_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PolicyValue) GetKey() string {
@@ -652,7 +730,7 @@ type PolicyOrigin struct {
 
 func (x *PolicyOrigin) Reset() {
 	*x = PolicyOrigin{}
-	mi := &file_serac_v1_policies_proto_msgTypes[10]
+	mi := &file_serac_v1_policies_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -664,7 +742,7 @@ func (x *PolicyOrigin) String() string {
 func (*PolicyOrigin) ProtoMessage() {}
 
 func (x *PolicyOrigin) ProtoReflect() protoreflect.Message {
-	mi := &file_serac_v1_policies_proto_msgTypes[10]
+	mi := &file_serac_v1_policies_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -677,7 +755,7 @@ func (x *PolicyOrigin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyOrigin.ProtoReflect.Descriptor instead.
 func (*PolicyOrigin) Descriptor() ([]byte, []int) {
-	return file_serac_v1_policies_proto_rawDescGZIP(), []int{10}
+	return file_serac_v1_policies_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PolicyOrigin) GetValue() string {
@@ -743,9 +821,22 @@ const file_serac_v1_policies_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"]\n" +
 	"\x14ApplyPoliciesRequest\x12,\n" +
 	"\bpolicies\x18\x01 \x03(\v2\x10.serac.v1.PolicyR\bpolicies\x12\x17\n" +
-	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"E\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"\x9e\x01\n" +
 	"\x15ApplyPoliciesResponse\x12,\n" +
-	"\bpolicies\x18\x01 \x03(\v2\x10.serac.v1.PolicyR\bpolicies\"+\n" +
+	"\bpolicies\x18\x01 \x03(\v2\x10.serac.v1.PolicyR\bpolicies\x120\n" +
+	"\achanges\x18\x02 \x03(\v2\x16.serac.v1.PolicyChangeR\achanges\x12%\n" +
+	"\x0echanged_tables\x18\x03 \x01(\x05R\rchangedTables\"\x8e\x02\n" +
+	"\fPolicyChange\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12:\n" +
+	"\x06before\x18\x02 \x03(\v2\".serac.v1.PolicyChange.BeforeEntryR\x06before\x127\n" +
+	"\x05after\x18\x03 \x03(\v2!.serac.v1.PolicyChange.AfterEntryR\x05after\x1a9\n" +
+	"\vBeforeEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"AfterEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"+\n" +
 	"\x13DeletePolicyRequest\x12\x14\n" +
 	"\x05match\x18\x01 \x01(\tR\x05match\"\x16\n" +
 	"\x14DeletePolicyResponse\",\n" +
@@ -790,7 +881,7 @@ func file_serac_v1_policies_proto_rawDescGZIP() []byte {
 }
 
 var file_serac_v1_policies_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_serac_v1_policies_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_serac_v1_policies_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_serac_v1_policies_proto_goTypes = []any{
 	(PolicySource)(0),             // 0: serac.v1.PolicySource
 	(*Policy)(nil),                // 1: serac.v1.Policy
@@ -798,41 +889,47 @@ var file_serac_v1_policies_proto_goTypes = []any{
 	(*ListPoliciesResponse)(nil),  // 3: serac.v1.ListPoliciesResponse
 	(*ApplyPoliciesRequest)(nil),  // 4: serac.v1.ApplyPoliciesRequest
 	(*ApplyPoliciesResponse)(nil), // 5: serac.v1.ApplyPoliciesResponse
-	(*DeletePolicyRequest)(nil),   // 6: serac.v1.DeletePolicyRequest
-	(*DeletePolicyResponse)(nil),  // 7: serac.v1.DeletePolicyResponse
-	(*ExplainPolicyRequest)(nil),  // 8: serac.v1.ExplainPolicyRequest
-	(*ExplainPolicyResponse)(nil), // 9: serac.v1.ExplainPolicyResponse
-	(*PolicyValue)(nil),           // 10: serac.v1.PolicyValue
-	(*PolicyOrigin)(nil),          // 11: serac.v1.PolicyOrigin
-	nil,                           // 12: serac.v1.Policy.SettingsEntry
-	(*Problem)(nil),               // 13: serac.v1.Problem
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*PolicyChange)(nil),          // 6: serac.v1.PolicyChange
+	(*DeletePolicyRequest)(nil),   // 7: serac.v1.DeletePolicyRequest
+	(*DeletePolicyResponse)(nil),  // 8: serac.v1.DeletePolicyResponse
+	(*ExplainPolicyRequest)(nil),  // 9: serac.v1.ExplainPolicyRequest
+	(*ExplainPolicyResponse)(nil), // 10: serac.v1.ExplainPolicyResponse
+	(*PolicyValue)(nil),           // 11: serac.v1.PolicyValue
+	(*PolicyOrigin)(nil),          // 12: serac.v1.PolicyOrigin
+	nil,                           // 13: serac.v1.Policy.SettingsEntry
+	nil,                           // 14: serac.v1.PolicyChange.BeforeEntry
+	nil,                           // 15: serac.v1.PolicyChange.AfterEntry
+	(*Problem)(nil),               // 16: serac.v1.Problem
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 }
 var file_serac_v1_policies_proto_depIdxs = []int32{
-	12, // 0: serac.v1.Policy.settings:type_name -> serac.v1.Policy.SettingsEntry
+	13, // 0: serac.v1.Policy.settings:type_name -> serac.v1.Policy.SettingsEntry
 	0,  // 1: serac.v1.Policy.source:type_name -> serac.v1.PolicySource
-	13, // 2: serac.v1.Policy.warnings:type_name -> serac.v1.Problem
-	14, // 3: serac.v1.Policy.update_time:type_name -> google.protobuf.Timestamp
+	16, // 2: serac.v1.Policy.warnings:type_name -> serac.v1.Problem
+	17, // 3: serac.v1.Policy.update_time:type_name -> google.protobuf.Timestamp
 	1,  // 4: serac.v1.ListPoliciesResponse.policies:type_name -> serac.v1.Policy
 	1,  // 5: serac.v1.ApplyPoliciesRequest.policies:type_name -> serac.v1.Policy
 	1,  // 6: serac.v1.ApplyPoliciesResponse.policies:type_name -> serac.v1.Policy
-	10, // 7: serac.v1.ExplainPolicyResponse.values:type_name -> serac.v1.PolicyValue
-	13, // 8: serac.v1.ExplainPolicyResponse.warnings:type_name -> serac.v1.Problem
-	11, // 9: serac.v1.PolicyValue.origins:type_name -> serac.v1.PolicyOrigin
-	0,  // 10: serac.v1.PolicyOrigin.source:type_name -> serac.v1.PolicySource
-	2,  // 11: serac.v1.PolicyService.ListPolicies:input_type -> serac.v1.ListPoliciesRequest
-	4,  // 12: serac.v1.PolicyService.ApplyPolicies:input_type -> serac.v1.ApplyPoliciesRequest
-	6,  // 13: serac.v1.PolicyService.DeletePolicy:input_type -> serac.v1.DeletePolicyRequest
-	8,  // 14: serac.v1.PolicyService.ExplainPolicy:input_type -> serac.v1.ExplainPolicyRequest
-	3,  // 15: serac.v1.PolicyService.ListPolicies:output_type -> serac.v1.ListPoliciesResponse
-	5,  // 16: serac.v1.PolicyService.ApplyPolicies:output_type -> serac.v1.ApplyPoliciesResponse
-	7,  // 17: serac.v1.PolicyService.DeletePolicy:output_type -> serac.v1.DeletePolicyResponse
-	9,  // 18: serac.v1.PolicyService.ExplainPolicy:output_type -> serac.v1.ExplainPolicyResponse
-	15, // [15:19] is the sub-list for method output_type
-	11, // [11:15] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	6,  // 7: serac.v1.ApplyPoliciesResponse.changes:type_name -> serac.v1.PolicyChange
+	14, // 8: serac.v1.PolicyChange.before:type_name -> serac.v1.PolicyChange.BeforeEntry
+	15, // 9: serac.v1.PolicyChange.after:type_name -> serac.v1.PolicyChange.AfterEntry
+	11, // 10: serac.v1.ExplainPolicyResponse.values:type_name -> serac.v1.PolicyValue
+	16, // 11: serac.v1.ExplainPolicyResponse.warnings:type_name -> serac.v1.Problem
+	12, // 12: serac.v1.PolicyValue.origins:type_name -> serac.v1.PolicyOrigin
+	0,  // 13: serac.v1.PolicyOrigin.source:type_name -> serac.v1.PolicySource
+	2,  // 14: serac.v1.PolicyService.ListPolicies:input_type -> serac.v1.ListPoliciesRequest
+	4,  // 15: serac.v1.PolicyService.ApplyPolicies:input_type -> serac.v1.ApplyPoliciesRequest
+	7,  // 16: serac.v1.PolicyService.DeletePolicy:input_type -> serac.v1.DeletePolicyRequest
+	9,  // 17: serac.v1.PolicyService.ExplainPolicy:input_type -> serac.v1.ExplainPolicyRequest
+	3,  // 18: serac.v1.PolicyService.ListPolicies:output_type -> serac.v1.ListPoliciesResponse
+	5,  // 19: serac.v1.PolicyService.ApplyPolicies:output_type -> serac.v1.ApplyPoliciesResponse
+	8,  // 20: serac.v1.PolicyService.DeletePolicy:output_type -> serac.v1.DeletePolicyResponse
+	10, // 21: serac.v1.PolicyService.ExplainPolicy:output_type -> serac.v1.ExplainPolicyResponse
+	18, // [18:22] is the sub-list for method output_type
+	14, // [14:18] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_serac_v1_policies_proto_init() }
@@ -847,7 +944,7 @@ func file_serac_v1_policies_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_serac_v1_policies_proto_rawDesc), len(file_serac_v1_policies_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

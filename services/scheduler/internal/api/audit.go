@@ -31,7 +31,7 @@ func (s adminService) ListAudit(ctx context.Context, request *seracv1.ListAuditR
 		return nil, err
 	}
 	concerns := concerning(request.Match)
-	filter := store.AuditFilter{Actor: request.Actor, RunID: request.RunId, Start: request.StartTime, End: request.EndTime}
+	filter := store.AuditFilter{Actor: request.Actor, RunID: request.RunId, Start: request.StartTime, End: request.EndTime, NewestFirst: request.NewestFirst}
 	response := &seracv1.ListAuditResponse{}
 	for entry, err := range s.tables.Store.Read(ctx).Audit(filter, after) {
 		if err != nil {
@@ -51,6 +51,9 @@ func (s adminService) ListAudit(ctx context.Context, request *seracv1.ListAuditR
 
 // auditPlace brings the trail's order up to date, and returns where a page begins.
 func (s adminService) auditPlace(ctx context.Context, request *seracv1.ListAuditRequest) (int64, error) {
+	if request.NewestFirst && request.AfterId != "" {
+		return 0, fault.New(fault.Usage, "after_id is for a listing that has the oldest first").WithRemedy("Leave newest_first out.")
+	}
 	id := cmp.Or(request.PageToken, request.AfterId)
 	if err := s.tables.Store.Order(ctx, store.AuditJournal); err != nil || id == "" {
 		return 0, err

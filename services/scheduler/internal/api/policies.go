@@ -82,8 +82,7 @@ func policiesAfter(ofAPI []*seracv1.Policy, after string) (int, error) {
 }
 
 func (s policyService) ApplyPolicies(ctx context.Context, request *seracv1.ApplyPoliciesRequest) (*seracv1.ApplyPoliciesResponse, error) {
-	applied, err := s.desk.Apply(ctx, request.Policies, request.DryRun)
-	return &seracv1.ApplyPoliciesResponse{Policies: applied}, err
+	return s.desk.Apply(ctx, request.Policies, request.DryRun)
 }
 
 func (s policyService) DeletePolicy(ctx context.Context, request *seracv1.DeletePolicyRequest) (*seracv1.DeletePolicyResponse, error) {

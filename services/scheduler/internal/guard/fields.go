@@ -61,6 +61,7 @@ var contents = map[protoreflect.Name]fields{
 	"Pin":                       {"reason": prose},
 	"Plan":                      {"summary": prose, "refs": plain},
 	"Policy":                    {"match": pattern, "settings": setting, "place": plain, "author": plain},
+	"PolicyChange":              {"table": plain, "before": setting, "after": setting},
 	"PolicyOrigin":              {"value": setting, "match": pattern, "place": plain, "note": prose},
 	"PolicyValue":               {"key": plain},
 	"Pool":                      {"name": plain},

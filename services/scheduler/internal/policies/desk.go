@@ -42,7 +42,7 @@ type Desk struct {
 }
 
 // Apply stores all of the policies, or none. It returns them with their tables and warnings.
-func (d *Desk) Apply(ctx context.Context, given []*seracv1.Policy, dryRun bool) ([]*seracv1.Policy, error) {
+func (d *Desk) Apply(ctx context.Context, given []*seracv1.Policy, dryRun bool) (*seracv1.ApplyPoliciesResponse, error) {
 	applied, err := d.admit(ctx, given)
 	if err != nil {
 		return nil, err
@@ -76,12 +76,15 @@ func (d *Desk) Apply(ctx context.Context, given []*seracv1.Policy, dryRun bool) 
 	if err != nil {
 		return nil, err
 	}
-	var views []*seracv1.Policy
+	response := &seracv1.ApplyPoliciesResponse{}
 	for _, fit := range fits[len(rules.stored)-len(applied) : len(rules.stored)] {
 		fit.view.Warnings = append(fit.view.Warnings, warnings[fit.view.Match]...)
-		views = append(views, fit.view)
+		response.Policies = append(response.Policies, fit.view)
 	}
-	return views, nil
+	if dryRun {
+		err = d.preview(d.Store.Read(ctx), rules, applied, response)
+	}
+	return response, err
 }
 
 // admit checks each policy by itself, and returns them as they are to be stored.

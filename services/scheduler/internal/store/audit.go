@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"iter"
 	"math"
@@ -23,9 +24,10 @@ func (tx Tx) AddAudit(entry *seracv1.AuditEntry) error {
 type AuditFilter struct {
 	Actor, RunID string
 	Start, End   *timestamppb.Timestamp
+	NewestFirst  bool
 }
 
-// Audit yields the entries after a place, in order.
+// Audit yields the entries that follow a place in the filter's order. Place 0 is before the first in either.
 func (r Reader) Audit(filter AuditFilter, after int64) iter.Seq2[*seracv1.AuditEntry, error] {
 	const pageSize = 512
 	start, end := int64(math.MinInt64), int64(math.MaxInt64)
@@ -34,6 +36,10 @@ func (r Reader) Audit(filter AuditFilter, after int64) iter.Seq2[*seracv1.AuditE
 	}
 	if filter.End != nil {
 		end = filter.End.AsTime().UnixMicro()
+	}
+	onward := `place > $1 ORDER BY place`
+	if filter.NewestFirst {
+		onward, after = `place < $1 ORDER BY place DESC`, cmp.Or(after, math.MaxInt64)
 	}
 	scan := func(rows *sql.Rows) (*seracv1.AuditEntry, error) {
 		entry := &seracv1.AuditEntry{}
@@ -45,7 +51,7 @@ func (r Reader) Audit(filter AuditFilter, after int64) iter.Seq2[*seracv1.AuditE
 	return func(yield func(*seracv1.AuditEntry, error) bool) {
 		for {
 			page, err := all(r, scan, `SELECT place, id, action_time, actor, action, subject, run_id, detail, outcome FROM audit
-				WHERE place > $1 AND action_time >= $2 AND action_time < $3 AND $4 IN ('', actor) AND $5 IN ('', run_id) ORDER BY place LIMIT $6`,
+				WHERE action_time >= $2 AND action_time < $3 AND $4 IN ('', actor) AND $5 IN ('', run_id) AND `+onward+` LIMIT $6`,
 				after, start, end, storable(filter.Actor, maxNameBytes), storable(filter.RunID, maxNameBytes), pageSize)
 			if err != nil {
 				yield(nil, err)
