@@ -5,6 +5,7 @@ GOLANGCI_LINT ?= $(CACHE)/golangci-lint/bin/golangci-lint
 PYTHON        ?= python3
 
 INTEROP := services/e2e/interop
+CONSOLE := services/scheduler/internal/console
 VENV    := $(CACHE)/venv
 AIRFLOW := $(CACHE)/airflow
 JARS    := $(CACHE)/jars
@@ -13,6 +14,7 @@ SERVERS := $(CACHE)/servers
 TRINO   := $(CACHE)/trino
 MYSQL   := $(CACHE)/mysql
 AZURITE := $(CACHE)/azurite
+WEB     := $(CACHE)/web
 GCS     := $(CACHE)/bin/fake-gcs-server
 DEPLOY  := $(CACHE)/deploy
 CLIENTS := $(CACHE)/clients
@@ -24,6 +26,7 @@ SERVER_PACKAGES := seaweedfs=4.18 postgresql=18
 TRINO_PACKAGE   := trino-server=434
 AZURITE_PACKAGE := azurite@3.37.0
 CLIENT_PACKAGES := grpcurl=1.9.3 jq=1.8 curl=8
+WEB_PACKAGES    := typescript@7.1.2 eslint@10.17.0 @eslint/js@10.0.1 globals@17.15.1 prettier@3.10.3
 MYSQL_PACKAGE   := mysql-server=9.6.0
 DEPLOY_PACKAGES := kubernetes-helm=4.2.0 kubernetes-server=1.34.3 etcd=3.4.16 docker-compose=5.5.1
 # The definitions of the custom resources that the chart makes, as files of Go modules.
@@ -48,7 +51,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
 export RAPID_SEED ?= 1
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist demo test generate lint lint-go lint-proto lint-python interop interop-go interop-airflow interop-engines engines interop-deploy soak bench $(SHIFTED)
+.PHONY: help build dist demo test generate lint lint-go lint-proto lint-python lint-console interop interop-console screenshots interop-go interop-airflow interop-engines engines interop-deploy soak bench $(SHIFTED)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -85,7 +88,7 @@ generate: $(BUF) ## Regenerate gen/ from proto/
 	find gen -type f ! -path gen/openapi/openapi.go -delete
 	$(BUF) generate
 
-lint: lint-go lint-proto lint-python ## Run every linter
+lint: lint-go lint-proto lint-python lint-console ## Run every linter
 
 # Cached findings carry their checkout's paths, which no exclusion matches in another.
 lint-go: $(GOLANGCI_LINT) ## Run golangci-lint, which includes go vet
@@ -102,7 +105,13 @@ lint-python: $(VENV)/.done $(AIRFLOW)/.done ## Run ruff and mypy
 	$(VENV)/bin/mypy
 	cd deploy/airflow && $(abspath $(VENV))/bin/mypy --python-executable $(abspath $(AIRFLOW))/bin/python
 
-interop: interop-go interop-airflow interop-engines ## Test against PostgreSQL, Airflow, Spark, Trino, Flink, PyIceberg, S3 and a REST catalog
+lint-console: $(WEB)/.done ## Run tsc, against the API's own types, eslint and prettier on the console
+	node $(CONSOLE)/lint/api-types.mjs gen/openapi/serac.swagger.json > $(CONSOLE)/lint/api.d.ts
+	$(WEB)/node_modules/.bin/tsc --project $(CONSOLE)
+	cd $(CONSOLE) && NODE_PATH="$(WEB)/node_modules" $(WEB)/node_modules/.bin/eslint --config lint/eslint.config.cjs assets lint
+	$(WEB)/node_modules/.bin/prettier --log-level warn --check $(CONSOLE)
+
+interop: interop-console interop-go interop-airflow interop-engines ## Test against PostgreSQL, Airflow, Spark, Trino, Flink, PyIceberg, S3 and a REST catalog
 
 # Only the packages that have such a test are linked.
 SERVED      := Postgres|Fleet|AtLength
@@ -115,6 +124,13 @@ interop-go: $(VENV)/.done $(SERVERS)/.done ## Run the Go tests of each step and 
 interop-airflow: build $(AIRFLOW)/.done ## Run the provider and its example DAGs under Airflow; ARGS goes to pytest
 	$(AIRFLOW)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation ./deploy/airflow
 	$(HARNESS_ENV) $(AIRFLOW)/bin/python -m pytest deploy/airflow $(ARGS)
+
+interop-console: build $(VENV)/.done ## Test the console in headless Chromium; ARGS goes to pytest
+	$(HARNESS) -m pytest services/e2e/console $(ARGS)
+
+screenshots: ## Take every page of the console into CACHE/screenshots, and the Lake into docs/images
+	$(MAKE) interop-console ARGS='-k test_every_page --screenshots=$(CACHE)/screenshots'
+	mkdir -p docs/images && cp $(CACHE)/screenshots/lake-light.png docs/images/console.png
 
 interop-engines: build $(SHIFTED) engines ## Run the engine tests; ARGS goes to pytest
 	$(HARNESS) -m pytest $(INTEROP) $(ARGS)
@@ -158,6 +174,11 @@ $(GCS): $(call pin,fake-gcs-server,cat deploy/tools/fake-gcs-server/go.mod)
 $(AZURITE)/.done: $(call pin,azurite,echo $(AZURITE_PACKAGE))
 	rm -rf $(AZURITE)
 	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(AZURITE) $(AZURITE_PACKAGE)
+	@touch $@
+
+$(WEB)/.done: $(call pin,web,echo $(WEB_PACKAGES))
+	rm -rf $(WEB)
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(WEB) $(WEB_PACKAGES)
 	@touch $@
 
 $(VENV)/.done: $(call pin,venv,cat $(INTEROP)/requirements.txt)

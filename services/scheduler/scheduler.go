@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"path/filepath"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/shell"
 	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/api"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/console"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/dispatch"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
@@ -62,6 +64,7 @@ func newWithClock(ctx context.Context, env shell.Env, now func() time.Time, traf
 	}
 	// Calls in flight outlast the loop, so the database must too.
 	env.AtExit(func() { _ = db.Close() })
+	env.Pages(func(api http.Handler) http.Handler { return console.New(api, env.Config.Access, env.Log) })
 	return service.loop, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"path/filepath"
@@ -31,7 +32,7 @@ type Options struct {
 	CatalogURI string
 	// GRPCAddress is where to serve the API. Empty means the configuration's scheduler.address.
 	GRPCAddress string
-	// HTTPAddress is where to serve the JSON API, /healthz and /metrics. Empty means nowhere.
+	// HTTPAddress is where to serve the console, the JSON API, /healthz and /metrics. Empty means nowhere.
 	HTTPAddress string
 	// OneShot opens no socket and does only what is asked through Conn. Close ends its unfinished runs.
 	OneShot bool
@@ -43,6 +44,8 @@ type Options struct {
 type Host struct {
 	conn       *grpc.ClientConn
 	grpc, http net.Listener
+	// secure says that the listeners speak TLS.
+	secure bool
 	// localDoor is nil if the API asks nothing of its callers.
 	localDoor *shell.LocalDoor
 	// releases undo the start, the last first.
@@ -117,6 +120,7 @@ func (h *Host) start(ctx context.Context, env shell.Env, options Options) error 
 }
 
 func (h *Host) listen(settings config.Config, options Options) (err error) {
+	h.secure = settings.Access.TLS.Cert != ""
 	open := func(address string) (net.Listener, error) {
 		listener, err := shell.Listen(address, settings.Access.Protected())
 		if err == nil {
@@ -151,6 +155,21 @@ func (h *Host) GRPCAddress() string { return addressOf(h.grpc) }
 
 // HTTPAddress is where the JSON API, /healthz and /metrics are served, or empty.
 func (h *Host) HTTPAddress() string { return addressOf(h.http) }
+
+// ConsoleURL is where a browser finds the console, or empty.
+func (h *Host) ConsoleURL() string {
+	if h.http == nil {
+		return ""
+	}
+	scheme, host := "http", h.HTTPAddress()
+	if h.secure {
+		scheme = "https"
+	}
+	if address := h.http.Addr().(*net.TCPAddr); address.IP.IsUnspecified() {
+		host = fmt.Sprintf("localhost:%d", address.Port)
+	}
+	return scheme + "://" + host + "/"
+}
 
 func addressOf(listener net.Listener) string {
 	if listener == nil {

@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	var serve bool
+	var serve, roles bool
 	var listen addresses
 	cmd := &cobra.Command{
 		Use:   "demo",
@@ -25,14 +25,18 @@ func (a *app) demoCommand() *cobra.Command {
 The lake is a new temporary directory, or one under --state-dir. Your own configuration and catalogs are not used.`,
 		Args: asUsed,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if roles && !serve {
+				return fault.New(fault.Usage, "--roles is for a demo that is served").WithRemedy("Add --serve.")
+			}
 			lake, err := a.demo(cmd.Context())
 			if err != nil || !serve {
 				return err
 			}
-			return a.serveDemo(cmd.Context(), lake, listen)
+			return a.serveDemo(cmd.Context(), lake, listen, roles)
 		},
 	}
-	cmd.Flags().BoolVar(&serve, "serve", false, "then serve the lake in auto mode, beside a job that keeps writing to it")
+	cmd.Flags().BoolVar(&serve, "serve", false, "then serve the lake and its console, beside a job that keeps writing to it")
+	cmd.Flags().BoolVar(&roles, "roles", false, "with --serve, have callers sign in, and print a token for each role")
 	listen.addTo(cmd)
 	return cmd
 }
@@ -85,15 +89,33 @@ func (a *app) showDemo(ctx context.Context, lake *demo.Lake, before []demo.Conte
 }
 
 // serveDemo lets the lake look after itself, while a stream keeps degrading one table.
-func (a *app) serveDemo(ctx context.Context, lake *demo.Lake, listen addresses) error {
-	if err := lake.Automate(); err != nil {
+func (a *app) serveDemo(ctx context.Context, lake *demo.Lake, listen addresses, roles bool) error {
+	if err := a.spin("Writing some more tables", func() error { return lake.Extend(ctx) }); err != nil {
+		return err
+	}
+	err := a.withSession(ctx, func(s *session) error {
+		_, err := s.importLog(ctx, "", lake.ShipmentLog())
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var passes []demo.Pass
+	if roles {
+		passes = demo.NewPasses()
+	}
+	if err := lake.Automate(passes); err != nil {
 		return err
 	}
 	story, serac := a.story(), "serac --config "+render.Argument(lake.ConfigFile)
 	story.write(story.Heading("Now the lake looks after itself"))
-	story.note("It is in auto mode, and every %s a stream litters %s again. Watch from another terminal:", demo.BurstInterval, demo.StreamingTable)
+	story.note("Most of it is in auto mode, and every %s a stream litters %s again. Watch from another terminal:", demo.BurstInterval, demo.StreamingTable)
 	story.note("  %s status", serac)
 	story.note("  %s health %s --history", serac, demo.StreamingTable)
+	story.note("In the console, %s awaits your approval, and %s a layout.", demo.GuardedTable, demo.UnsortedTable)
+	for _, pass := range passes {
+		story.note("  %-10s%s", pass.Role, pass.Token)
+	}
 	both, ctx := errgroup.WithContext(ctx)
 	both.Go(func() error { return lake.Stream(ctx) })
 	both.Go(func() error { return a.serve(ctx, listen) })

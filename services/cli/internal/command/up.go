@@ -18,14 +18,14 @@ type addresses struct {
 
 func (l *addresses) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&l.grpc, "grpc", "", "serve the API on `ADDR` (default scheduler.address, 127.0.0.1:8471)")
-	cmd.Flags().StringVar(&l.http, "http", "127.0.0.1:8470", "serve the JSON API, /healthz and /metrics on `ADDR`")
+	cmd.Flags().StringVar(&l.http, "http", "127.0.0.1:8470", "serve the console, the JSON API, /healthz and /metrics on `ADDR`")
 }
 
 func (a *app) upCommand() *cobra.Command {
 	var listen addresses
 	cmd := &cobra.Command{
 		Use:   "up",
-		Short: "Serve the API and keep watch on every table",
+		Short: "Serve the API and the console, and keep watch on every table",
 		Args:  asUsed,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), listen) },
 	}
@@ -50,6 +50,9 @@ func (a *app) serve(ctx context.Context, listen addresses) error {
 	}
 	defer forget()
 	a.stderr.note("Serac is up: gRPC on %s, HTTP on %s. Ctrl-C stops it.", host.GRPCAddress(), host.HTTPAddress())
+	if url := host.ConsoleURL(); url != "" {
+		a.stderr.note("The console is at %s", url)
+	}
 	defer context.AfterFunc(ctx, func() { _ = host.Close() })() // Wait reports how the services ended.
 	return host.Wait()
 }

@@ -41,7 +41,7 @@ func Build(ctx context.Context, parent string) (*Lake, error) {
 		return nil, fmt.Errorf("make the demo's directory: %w", err)
 	}
 	lake := &Lake{Dir: dir, ConfigFile: filepath.Join(dir, "serac.yaml")}
-	if err := errors.Join(os.WriteFile(lake.ConfigFile, []byte(lake.config()), 0o600), lake.writeQueryLog(), lake.writeTables(ctx)); err != nil {
+	if err := errors.Join(os.WriteFile(lake.ConfigFile, []byte(lake.config()), 0o600), lake.writeQueryLog(), lake.writeTables(ctx, recipes())); err != nil {
 		return nil, errors.Join(fmt.Errorf("write the demo's lake: %w", err), os.RemoveAll(dir))
 	}
 	return lake, nil
@@ -74,17 +74,17 @@ func (l *Lake) config() string {
 		filepath.Join(l.Dir, "state"), Catalog, "sqlite:///"+l.database(), l.warehouse())
 }
 
-func (l *Lake) writeTables(ctx context.Context) error {
-	return l.eachTable(ctx, func(ctx context.Context, tables catalog.Catalog, _ int, recipe recipe) error {
+func (l *Lake) writeTables(ctx context.Context, recipes []recipe) error {
+	return l.eachTable(ctx, recipes, func(ctx context.Context, tables catalog.Catalog, _ int, recipe recipe) error {
 		return recipe.write(ctx, tables)
 	})
 }
 
 // eachTable works on all the tables at once.
-func (l *Lake) eachTable(ctx context.Context, work func(context.Context, catalog.Catalog, int, recipe) error) error {
+func (l *Lake) eachTable(ctx context.Context, recipes []recipe, work func(context.Context, catalog.Catalog, int, recipe) error) error {
 	return l.withCatalog(func(tables catalog.Catalog) error {
 		workers, ctx := errgroup.WithContext(ctx)
-		for index, recipe := range recipes() {
+		for index, recipe := range recipes {
 			workers.Go(func() error { return work(ctx, tables, index, recipe) })
 		}
 		return workers.Wait()

@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"time"
@@ -16,6 +17,7 @@ const BurstInterval = 30 * time.Second
 // unattended is in seconds and minutes what a real lake has in hours and days, so that there is something to watch.
 const unattended = `scan: {interval: 2s}
 switches: {delete: true}
+prices: {cpu-hour: 0.05, storage-tib-month: 23}
 policies:
   - match: demo
     mode: auto
@@ -23,11 +25,43 @@ policies:
     run: {commits-per-hour: 600}
     expire: {older-than: 2m, keep-readers: 0s}
     delete: {delay: 1m}
+    owner: data-platform
+  - match: demo.finance
+    mode: approve
+    owner: finance-data
+    expire: {older-than: 7d}
+  - match: demo.finance.refunds
+    expire: {older-than: 1s, retain-last: 3}
+  - match: demo.logistics
+    mode: recommend
+  - match: demo.sensors
+    mode: recommend
+  - match: demo.web.sessions
+    delete: {delay: 0s}
 `
 
+// Pass is a token that has one role over the whole lake.
+type Pass struct{ Role, Token string }
+
+// NewPasses makes a token for each role that a person may have.
+func NewPasses() (passes []Pass) {
+	for _, role := range []string{"viewer", "operator", "admin"} {
+		passes = append(passes, Pass{Role: role, Token: rand.Text() + rand.Text()[:6]})
+	}
+	return passes
+}
+
 // Automate puts the lake in auto mode, from the next time that its configuration is read.
-func (l *Lake) Automate() error {
-	return os.WriteFile(l.ConfigFile, []byte(l.config()+unattended), 0o600)
+// With passes, every caller must show one.
+func (l *Lake) Automate(passes []Pass) error {
+	config := l.config() + unattended
+	if len(passes) > 0 {
+		config += "auth:\n  tokens:\n"
+	}
+	for _, pass := range passes {
+		config += fmt.Sprintf("    - {name: %s, token: %q, roles: %[1]s}\n", pass.Role, pass.Token)
+	}
+	return os.WriteFile(l.ConfigFile, []byte(config), 0o600)
 }
 
 // Stream plays a job that makes a burst of tiny commits to the streaming table now and then, until ctx ends.

@@ -24,7 +24,7 @@ type Content struct {
 // Read reads every row of every table.
 func (l *Lake) Read(ctx context.Context) ([]Content, error) {
 	contents := make([]Content, len(recipes()))
-	err := l.eachTable(ctx, func(ctx context.Context, tables catalog.Catalog, index int, recipe recipe) (err error) {
+	err := l.eachTable(ctx, recipes(), func(ctx context.Context, tables catalog.Catalog, index int, recipe recipe) (err error) {
 		contents[index], err = recipe.read(ctx, tables)
 		return err
 	})

@@ -19,6 +19,8 @@ import (
 type Access struct {
 	auth.Callers
 	TLS certs.Files
+	// Client is how the console signs people in at the OIDC issuer, unless its ID is empty.
+	Client OIDCClient
 	// ServiceToken is what this service presents to the others, if it has no certificate for that.
 	ServiceToken string
 	// AllowPlaintextTokens says that something else, such as a mesh, encrypts the network.
@@ -32,6 +34,12 @@ type Access struct {
 	place string
 }
 
+// OIDCClient is the console as its issuer knows it.
+type OIDCClient struct {
+	ID, Secret string
+	Scopes     []string
+}
+
 func (a *Access) setters() map[string]setter {
 	return map[string]setter{
 		"auth.service-token":          a.setServiceToken,
@@ -41,6 +49,9 @@ func (a *Access) setters() map[string]setter {
 		"auth.oidc.audience":          into(&a.OIDC.Audience, parseText),
 		"auth.oidc.user-claim":        into(&a.OIDC.UserClaim, parseText),
 		"auth.oidc.groups-claim":      into(&a.OIDC.GroupsClaim, parseText),
+		"auth.oidc.client-id":         into(&a.Client.ID, parseText),
+		"auth.oidc.client-secret":     a.setClientSecret,
+		"auth.oidc.scopes":            into(&a.Client.Scopes, parseScopes),
 		"tls.cert":                    into(&a.TLS.Cert, parseText),
 		"tls.key":                     into(&a.TLS.Key, parseText),
 		"tls.ca":                      into(&a.TLS.CA, parseText),
@@ -63,7 +74,9 @@ func (a Access) Check() error {
 		lack = "tls.client-ca needs tls.cert, and auth.certificates to say who may do what"
 	case a.Knows(auth.CertificatePrefix) && a.TLS.ClientCA == "":
 		lack = place + "auth.certificates needs tls.client-ca, the authority that signs them"
-	case (a.OIDC != auth.OIDC{} || len(a.Groups) > 0 || a.Knows(auth.OIDCPrefix)) && (a.OIDC.Issuer == "" || a.OIDC.Audience == ""):
+	case a.Client.ID == "" && (a.Client.Secret != "" || a.Client.Scopes != nil):
+		lack = place + "auth.oidc.client-secret and auth.oidc.scopes need auth.oidc.client-id"
+	case (a.OIDC != auth.OIDC{} || a.Client.ID != "" || len(a.Groups) > 0 || a.Knows(auth.OIDCPrefix)) && (a.OIDC.Issuer == "" || a.OIDC.Audience == ""):
 		lack = place + "auth.oidc needs an issuer and an audience"
 	case len(a.AllowedHosts) > 0 && !a.Required():
 		lack = place + "auth.allowed-hosts needs tokens, certificates or OIDC, or whoever reaches the proxy could change your tables"
@@ -84,6 +97,12 @@ func (a *Access) setServiceToken(list string) error {
 	a.ServiceToken = splitList(list)[0]
 	put(&a.Grants, auth.ServiceName, []auth.Grant{{Role: auth.Service}})
 	return a.addTokens(auth.ServiceName, list)
+}
+
+func (a *Access) setClientSecret(value string) error {
+	err := into(&a.Client.Secret, parseText)(value)
+	a.secrets = append(a.secrets, a.Client.Secret)
+	return err
 }
 
 // bearerToken is the grammar of RFC 6750.
@@ -116,6 +135,11 @@ func parseIssuer(value string) (string, error) {
 		return "", errors.New("the value is not an https URL, such as https://login.example.com")
 	}
 	return value, nil
+}
+
+func parseScopes(list string) ([]string, error) {
+	list, err := parseText(list)
+	return strings.Fields(strings.ReplaceAll(list, ",", " ")), err
 }
 
 var hostName = regexp.MustCompile(`^[\w.-]+$`)

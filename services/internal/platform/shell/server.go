@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/http"
 	"slices"
 	"time"
 
@@ -32,6 +33,7 @@ type Server struct {
 	health   *health.Server
 	pipe     *bufconn.Listener
 	atExit   []func()
+	pages    func(api http.Handler) http.Handler
 	gate     *gate
 	redactor *redact.Redactor
 }
@@ -64,6 +66,7 @@ func (s *Server) Prepare(ctx context.Context, service Service, env Env) (func(co
 	}
 	s.redactor, env.Server = env.Redactor, s
 	env.AtExit = func(last func()) { s.atExit = append(s.atExit, last) }
+	env.Pages = func(pages func(http.Handler) http.Handler) { s.pages = pages }
 	return service(ctx, env)
 }
 

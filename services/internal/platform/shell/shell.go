@@ -5,6 +5,7 @@ package shell
 import (
 	"context"
 	"log/slog"
+	"net/http"
 
 	"google.golang.org/grpc"
 
@@ -24,6 +25,8 @@ type Env struct {
 	Server grpc.ServiceRegistrar
 	// AtExit registers a function for when the loop has returned and the last call has been answered.
 	AtExit func(func())
+	// Pages gives the public service the HTTP paths that its API leaves free. api authenticates and serves /v1/.
+	Pages func(pages func(api http.Handler) http.Handler)
 	// The peers connect on first use, and their calls fail with classed errors.
 	Scheduler, Scanner, Telemetry grpc.ClientConnInterface
 	// MemoryLimit is the container's, in bytes, or 0.

@@ -63,8 +63,12 @@ func (o *Observer) addAPI(routes *http.ServeMux, server *Server) error {
 	o.stops = append(o.stops, func(context.Context) error { return conn.Close() })
 	api, err := gateway.New(delegate{conn})
 	events := server.gate.admitHTTP(gateway.NewEvents(delegate{conn}))
-	routes.Handle("/v1/", eventsOr(events, server.gate.admitHTTP(api)))
-	routes.Handle("/", eventsOr(events, http.NotFoundHandler()))
+	api, pages := server.gate.admitHTTP(api), http.NotFoundHandler()
+	if server.pages != nil {
+		pages = server.pages(api)
+	}
+	routes.Handle("/v1/", eventsOr(events, api))
+	routes.Handle("/", eventsOr(events, pages))
 	routes.HandleFunc("GET /openapi.json", func(response http.ResponseWriter, _ *http.Request) {
 		response.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(response, openapi.Document)
