@@ -71,7 +71,7 @@ class SeracRunOperator(BaseOperator):
 
     def execute(self, context: Context) -> Json:
         trigger, outcome = self._attach(context)
-        if not outcome and self.deferrable:
+        if not outcome and self.deferrable and not self._killed:
             timeout = self.execution_timeout and self.execution_timeout + _TRIGGERER_GRACE
             self.defer(trigger=trigger, method_name="execute_complete", timeout=timeout)
         while not outcome:
@@ -138,7 +138,7 @@ class SeracRunOperator(BaseOperator):
             # A retry would overrule the person who stopped it.
             raise AirflowFailException(
                 f"{run} was {'rejected' if rejected else 'cancelled'}, so it is not retried. "
-                f"`serac audit` says by whom. Clear the task to start another."
+                "`serac audit` says by whom. Clear the task to start another."
             )
         ending = "failed" if state == "failed" else "was cancelled"
         raise SeracError(f"{run} {ending}: {problem or 'the task was stopped.'} See `serac runs show {run_id}`.")

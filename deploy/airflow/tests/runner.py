@@ -1,5 +1,6 @@
 """Runs DAGs, watches what they defer to, and acts on the lake while they wait."""
 
+import asyncio
 import runpy
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor, Future
@@ -17,6 +18,7 @@ from airflow.triggers.base import TriggerEvent
 from airflow.utils.session import create_session
 from sqlalchemy import select
 
+from interop.harness.serac import HANG_SECONDS
 from serac_airflow._triggers import Poll
 
 HERE = Path(__file__).parent
@@ -54,16 +56,15 @@ class Airflow:
         """Each trigger that Airflow rebuilt from its serialized form and ran."""
         self.errors: list[str] = []
         """What each try that failed raised."""
-        self._threads = threads
         self._actions: list[Callable[[Poll], object]] = []
         self._started: list[Future[object]] = []
         run_trigger, run_task = Poll.run, task_runner.run
 
-        def watch_trigger(trigger: Poll) -> AsyncIterator[TriggerEvent]:
+        async def watch_trigger(trigger: Poll) -> AsyncIterator[TriggerEvent]:
             self.deferrals.append(trigger.serialize())
             if self._actions:
                 self._started.append(threads.submit(self._actions.pop(0), trigger))
-            return run_trigger(trigger)
+            yield await asyncio.wait_for(anext(run_trigger(trigger)), HANG_SECONDS)
 
         def watch_task(*arguments: Any, **named: Any) -> Any:
             state, message, error = run_task(*arguments, **named)

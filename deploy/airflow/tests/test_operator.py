@@ -20,7 +20,6 @@ def table(namespace):
 @pytest.fixture
 def maintain(airflow, table):
     def run(**arguments):
-        # The timeout only keeps a broken test from hanging.
         usual = {"table": table.name, "poll_interval": 0.1, "execution_timeout": timedelta(minutes=5)}
         return airflow.task(SeracRunOperator, **usual | arguments)
 
