@@ -2,6 +2,7 @@ package encode
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/serac-lakehouse/serac/services/internal/page/codec"
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
@@ -105,17 +106,31 @@ func (s *Scratch) distinct(codes []uint32, dictionarySize int) []uint32 {
 	if len(s.seen) < dictionarySize {
 		s.seen = make([]uint8, 2*dictionarySize)
 	}
-	seen, distinct, count := s.seen, column.Resize(&s.codes, min(len(codes), dictionarySize)), 0
-	for _, code := range codes {
-		if count == len(distinct) {
+	seen, distinct, count := s.seen[:dictionarySize], column.Resize(&s.codes, min(len(codes), dictionarySize)+1), 0
+	if dictionarySize > len(codes)/2 {
+		for _, code := range codes {
+			distinct[count] = code
+			count += int(1 - seen[code])
+			seen[code] = 1
+		}
+		for _, code := range distinct[:count] {
+			seen[code] = 0
+		}
+		return distinct[:count]
+	}
+	// A small dictionary is quicker to go through afterwards, and often all of it is seen early.
+	for some := range slices.Chunk(codes, max(4*dictionarySize, 256)) {
+		for _, code := range some {
+			seen[code] = 1
+		}
+		if column.Count(seen, 0) == 0 {
 			break
 		}
-		distinct[count] = code
-		count += int(1 - seen[code])
-		seen[code] = 1
 	}
-	for _, code := range distinct[:count] {
-		seen[code] = 0
+	for code, isSeen := range seen {
+		distinct[count] = uint32(code)
+		count += int(isSeen)
 	}
+	clear(seen)
 	return distinct[:count]
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/internal/page/format"
+	"github.com/serac-lakehouse/serac/services/internal/page/rle"
 )
 
 // Lineage is what the rows of a row group inherit where their lineage columns are null. The zero value is nothing.
@@ -74,11 +75,9 @@ func (a *Adapter) reshape(batch *column.Batch) (_ *column.Batch, err error) {
 func (a *Adapter) mapLevels(view *column.Batch) error {
 	table, defs := a.binding.defs, column.Resize(&a.defs, view.Entries)
 	if len(view.Def) == 0 {
-		clear(defs)
-	} else {
-		copy(defs, view.Def)
+		rle.Fill(defs, table[0])
 	}
-	for i, level := range defs {
+	for i, level := range view.Def {
 		defs[i] = table[level]
 	}
 	if view.Def, view.MaxDef = defs, a.binding.Target.Def; view.MaxDef == 0 {

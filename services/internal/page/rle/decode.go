@@ -44,8 +44,7 @@ func (d *Decoder[T]) Read(dst []T, limit int) bool {
 		}
 		part := dst[:min(len(dst), d.left)]
 		if d.isPacked {
-			d.unpack(part)
-			if uint64(limit) < 1<<d.width && !allBelow(part, limit) {
+			if highest := d.unpack(part); uint64(highest) >= uint64(limit) && !allBelow(part, limit) {
 				return false
 			}
 		} else {
@@ -79,53 +78,34 @@ func (d *Decoder[T]) startRun() bool {
 		if size = (width + 7) / 8; size > len(d.data) {
 			return false
 		}
-		d.repeated, d.left = T(load(d.data[:size])), count
+		d.repeated, d.left = T(load(d.data)&(1<<(8*size)-1)), count
 	}
 	d.data = d.data[size:]
 	return true
 }
 
-func (d *Decoder[T]) unpack(dst []T) {
+// unpack returns the highest value or more.
+func (d *Decoder[T]) unpack(dst []T) (highest uint32) {
 	for len(dst) > 0 {
-		done := 0
+		done, high := 0, uint32(0)
 		if d.next%group == 0 {
-			done = unpackGroups(dst, d.packed[d.next/group*d.width:], d.width)
+			done, high = unpackGroups(dst, d.packed[d.next/group*d.width:], d.width)
 		}
 		if done == 0 {
 			bit := d.next * d.width
-			dst[0], done = T(load(d.packed[bit/8:])>>(bit%8)&(1<<d.width-1)), 1
+			high = uint32(load(d.packed[bit/8:]) >> (bit % 8) & (1<<d.width - 1))
+			dst[0], done = T(high), 1
 		}
 		d.next += uint(done)
-		dst = dst[done:]
+		dst, highest = dst[done:], max(highest, high)
 	}
-}
-
-// unpackGroups unpacks whole groups for as long as whole words can be loaded, and returns the number of values.
-func unpackGroups[T Value](dst []T, src []byte, width uint) (done int) {
-	width &= 63 // This spares each shift its range check.
-	mask := uint64(1)<<width - 1
-	for ; len(dst)-done >= group && len(src) >= int(width)+8; done, src = done+group, src[width:] {
-		out := (*[group]T)(dst[done:])
-		if width > 16 {
-			for i := range uint(group) {
-				out[i] = T(binary.LittleEndian.Uint64(src[i*width/8:]) >> (i * width % 8) & mask)
-			}
-			continue
-		}
-		low := binary.LittleEndian.Uint64(src)
-		high := binary.LittleEndian.Uint64(src[width/2:]) >> (width % 2 * 4)
-		out[0], out[4] = T(low&mask), T(high&mask)
-		low, high = low>>width, high>>width
-		out[1], out[5] = T(low&mask), T(high&mask)
-		low, high = low>>width, high>>width
-		out[2], out[6] = T(low&mask), T(high&mask)
-		low, high = low>>width, high>>width
-		out[3], out[7] = T(low&mask), T(high&mask)
-	}
-	return done
+	return highest
 }
 
 func load(data []byte) uint64 {
+	if len(data) >= 8 {
+		return binary.LittleEndian.Uint64(data)
+	}
 	var word [8]byte
 	copy(word[:], data)
 	return binary.LittleEndian.Uint64(word[:])
@@ -145,9 +125,12 @@ func allBelow[T Value](values []T, limit int) bool {
 
 // Fill sets every element of dst to the value.
 func Fill[T Value](dst []T, value T) {
-	filled := min(len(dst), 32)
-	for i := range dst[:filled] {
-		dst[i] = value
+	filled := 0
+	for ; filled < 64 && filled+group <= len(dst); filled += group {
+		*(*[group]T)(dst[filled:]) = [group]T{value, value, value, value, value, value, value, value}
+	}
+	for ; filled < min(len(dst), 64); filled++ {
+		dst[filled] = value
 	}
 	for filled < len(dst) {
 		filled += copy(dst[filled:], dst[:filled])

@@ -10,11 +10,13 @@ const maxGroups = 63
 
 // Append appends values of the given number of bits, which must be at least one.
 func Append[T Value](dst []byte, values []T, width int) []byte {
+	// A run also costs its header and that of the packed run after it, and is slower to read.
+	const bitsWorthARun = 32
 	start := 0
-	for next := 0; next+group <= len(values); {
+	for next := mixedGroups(values); next+group <= len(values); next += mixedGroups(values[next:]) {
 		end := runEnd(values, next)
-		if end-next < group {
-			next += group
+		if (end-next)*width < bitsWorthARun && end-next < len(values) {
+			next += (end - next) / group * group
 			continue
 		}
 		dst = appendPackedRuns(dst, values[start:next], width)
@@ -24,15 +26,13 @@ func Append[T Value](dst []byte, values []T, width int) []byte {
 	return appendPackedRuns(dst, values[start:], width)
 }
 
-// runEnd returns the end of the run of equal values at start, or start itself if the run is shorter than a group.
+// runEnd returns the end of a run of equal values that starts with a whole group.
 func runEnd[T Value](values []T, start int) int {
-	v := (*[group]T)(values[start:])
-	first := v[0]
-	if (v[1]^first)|(v[2]^first)|(v[3]^first)|(v[4]^first)|(v[5]^first)|(v[6]^first)|(v[7]^first) != 0 {
-		return start
+	first, end := [group]T(values[start:]), start+group
+	for end+group <= len(values) && [group]T(values[end:]) == first {
+		end += group
 	}
-	end := start + group
-	for end < len(values) && values[end] == first {
+	for end < len(values) && values[end] == first[0] {
 		end++
 	}
 	return end
@@ -56,7 +56,7 @@ func appendPackedRuns[T Value](dst []byte, values []T, width int) []byte {
 // AppendPacked appends values bit-packed with no run header, padded with zeros to a whole group.
 func AppendPacked[T Value](dst []byte, values []T, width int) []byte {
 	size := (len(values) + group - 1) / group * width
-	dst = slices.Grow(dst, size+16) // Whole words are stored, past the end too.
+	dst = slices.Grow(dst, size+packSlack)
 	out := dst[len(dst):cap(dst)]
 	whole := len(values) / group * group
 	packGroups(out, values[:whole], uint(width))
@@ -66,30 +66,4 @@ func AppendPacked[T Value](dst []byte, values []T, width int) []byte {
 		packGroups(out[whole/group*width:], last[:], uint(width))
 	}
 	return dst[:len(dst)+size]
-}
-
-func packGroups[T Value](out []byte, values []T, width uint) {
-	width &= 63 // This spares each shift its range check.
-	for ; len(values) >= group; values, out = values[group:], out[width:] {
-		v := (*[group]T)(values)
-		if width > 16 {
-			packWide(out, v, width)
-			continue
-		}
-		low := ((uint64(v[3])<<width|uint64(v[2]))<<width|uint64(v[1]))<<width | uint64(v[0])
-		high := ((uint64(v[7])<<width|uint64(v[6]))<<width|uint64(v[5]))<<width | uint64(v[4])
-		binary.LittleEndian.PutUint64(out, low|high<<(4*width))
-		binary.LittleEndian.PutUint64(out[8:], high>>(64-4*width))
-	}
-}
-
-func packWide[T Value](out []byte, values *[group]T, width uint) {
-	var word uint64
-	var held uint
-	for _, value := range values {
-		word |= uint64(value) << held
-		held += width
-		binary.LittleEndian.PutUint64(out, word)
-		out, word, held = out[held/8:], word>>(held&^7), held%8
-	}
 }

@@ -67,3 +67,35 @@ func BenchmarkRoundTrip(b *testing.B) {
 		decoder.Read(values, 1<<width)
 	}
 }
+
+func TestLevelsOfEveryWidthPackAsCodesDoAndComeBack(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for width := 1; width <= 8; width++ {
+		var levels []uint8
+		var codes []uint32
+		for len(levels) < 3000 {
+			value, repeats := random.Uint32()>>(32-width), 1+random.IntN(90)*random.IntN(10)/9*(random.IntN(10)/9)
+			levels, codes = append(levels, slices.Repeat([]uint8{uint8(value)}, repeats)...), append(codes, slices.Repeat([]uint32{value}, repeats)...)
+		}
+		stream := rle.Append(nil, levels, width)
+		require.Equal(t, rle.Append(nil, codes, width), stream, "width %d", width)
+		decoder, decoded := rle.NewDecoder[uint8](stream, width), make([]uint8, len(levels))
+		for piece := range slices.Chunk(decoded, 1+random.IntN(100)) {
+			require.True(t, decoder.Read(piece, 1<<width))
+		}
+		require.Equal(t, levels, decoded, "width %d", width)
+	}
+}
+
+func TestACodeOutOfRangeIsRefusedWhereverItIs(t *testing.T) {
+	for _, width := range []int{3, 17, 30} {
+		for at := range 200 {
+			codes := slices.Repeat([]uint32{0, 4}, 100)
+			codes[at] = 5
+			for limit, want := range map[int]bool{5: false, 6: true} {
+				decoder := rle.NewDecoder[uint32](rle.Append(nil, codes, width), width)
+				require.Equal(t, want, decoder.Read(make([]uint32, len(codes)), limit), "width %d at %d", width, at)
+			}
+		}
+	}
+}
