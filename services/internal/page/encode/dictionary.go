@@ -2,6 +2,7 @@ package encode
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"math/bits"
 
@@ -11,23 +12,24 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/page/rle"
 )
 
-// unmapped marks an input code that has no output code yet.
-const unmapped = math.MaxUint32
+const (
+	// unmapped marks an input code that has no output code yet.
+	unmapped = math.MaxUint32
+	// lookups is the number of slots that are loaded before any is looked at, so that their cache misses overlap.
+	lookups = 32
+)
 
 // dictionary gives each distinct value a code. Values are equal when their bytes are, so -0 and each NaN survive.
 type dictionary struct {
 	values column.Values
-	// slots is an open-addressing table, at most half full. Each holds a code plus one, or zero if it is empty.
-	// It holds no keys, so that the dictionaries of hundreds of columns fit in memory together.
+	// slots is an open-addressing table, at most half full. Each is zero if it is empty. Otherwise it holds a code plus
+	// one, below the bits of the value's hash that did not choose the slot. It holds no keys, so that the dictionaries
+	// of hundreds of columns fit in memory together.
 	slots []uint32
-	shift uint
-	// numeric says that each value is its own key.
-	numeric bool
 }
 
 func newDictionary(width int) *dictionary {
-	const initialBits = 6
-	d := &dictionary{slots: make([]uint32, 1<<initialBits), shift: 64 - initialBits, numeric: width == 4 || width == 8}
+	d := &dictionary{slots: make([]uint32, 64)}
 	d.values.Reset(width)
 	return d
 }
@@ -50,22 +52,54 @@ func (d *dictionary) codeAll(codes []uint32, batch *column.Batch) {
 
 // encode fills codes with the code of each value.
 func (d *dictionary) encode(codes []uint32, values *column.Values) {
-	if !d.numeric {
-		for i := range codes {
-			codes[i] = d.code(values.At(i))
-		}
-		return
-	}
-	// Most numbers are found at their first probe, which is worth having inline.
-	for i, width := 0, values.Width; i < len(codes); i++ {
-		value := values.Data[i*width : (i+1)*width]
-		key := column.Int(value)
-		if found := int(d.slots[d.spread(uint64(key))]); found != 0 && column.Int(d.values.Data[(found-1)*width:found*width]) == key {
-			codes[i] = uint32(found - 1)
-		} else {
-			codes[i] = d.code(value)
+	var hashes [lookups]uint32
+	for start := 0; start < len(codes); start += lookups {
+		codes, values := codes[start:min(start+lookups, len(codes))], values.Slice(start, min(start+lookups, len(codes)))
+		d.hashAll(hashes[:len(codes)], &values)
+		for missed := d.guess(codes, hashes[:len(codes)], &values); missed != 0; missed &= missed - 1 {
+			i := bits.TrailingZeros32(missed)
+			codes[i] = d.code(values.At(i), hashes[i])
 		}
 	}
+}
+
+// guess looks only at the first two slots of each value, where most are, and returns a bit for each that is not.
+// It does not branch on what it finds, which no CPU can predict.
+func (d *dictionary) guess(codes, hashes []uint32, values *column.Values) (missed uint32) {
+	if d.values.Len() == 0 {
+		return 1<<len(codes) - 1
+	}
+	slots, mask := d.slots, uint32(len(d.slots)-1)
+	for i, hash := range hashes {
+		slot, next := slots[hash&mask], slots[(hash+1)&mask]
+		if slot^hash > mask {
+			slot = next
+		}
+		codes[i] = max(slot&mask, 1) - 1
+	}
+	known, given := d.values.Data, values.Data
+	switch values.Width {
+	case 4:
+		for i, code := range codes {
+			missed |= bit([4]byte(known[4*int(code):]) != [4]byte(given[4*i:])) << (i & 31)
+		}
+	case 8:
+		for i, code := range codes {
+			missed |= bit([8]byte(known[8*int(code):]) != [8]byte(given[8*i:])) << (i & 31)
+		}
+	default:
+		for i, code := range codes {
+			missed |= bit(!bytes.Equal(d.values.At(int(code)), values.At(i))) << (i & 31)
+		}
+	}
+	return missed
+}
+
+func bit(isSet bool) uint32 {
+	if isSet {
+		return 1
+	}
+	return 0
 }
 
 // remap fills codes with this dictionary's code for each of another's. Only values in use are taken over.
@@ -75,7 +109,13 @@ func (d *dictionary) remap(codes, from []uint32, source *column.Dictionary) {
 		rle.Fill(column.Resize(&source.Remap, source.Values.Len()), unmapped)
 	}
 	for done := translate(codes, from, source.Remap); done < len(from); done += translate(codes[done:], from[done:], source.Remap) {
-		source.Remap[from[done]] = d.code(source.Values.At(int(from[done])))
+		// Writers number values as they first meet them, so the next ones in use are the next ones in the dictionary.
+		first, count := from[done], 0
+		for _, old := range from[done:min(done+4*lookups, len(from))] {
+			count += int(bit(old == first+uint32(count)))
+		}
+		values := source.Values.Slice(int(first), int(first)+count)
+		d.encode(source.Remap[first:][:count], &values)
 	}
 }
 
@@ -83,61 +123,74 @@ func (d *dictionary) remap(codes, from []uint32, source *column.Dictionary) {
 // to registers.
 //
 //go:noinline
-func translate(codes, from, known []uint32) int {
+func translate(codes, from, known []uint32) (done int) {
 	codes = codes[:len(from)]
-	for i, old := range from {
-		code := known[old]
-		if code == unmapped {
-			return i
+	for ; done+4 <= len(from); done += 4 {
+		old, out := (*[4]uint32)(from[done:done+4]), (*[4]uint32)(codes[done:done+4])
+		a, b, c, d := known[old[0]], known[old[1]], known[old[2]], known[old[3]]
+		if a|b|c|d == unmapped {
+			break
 		}
-		codes[i] = code
+		out[0], out[1], out[2], out[3] = a, b, c, d
 	}
-	return len(from)
+	for ; done < len(from) && known[from[done]] != unmapped; done++ {
+		codes[done] = known[from[done]]
+	}
+	return done
 }
 
-func (d *dictionary) code(value []byte) uint32 {
-	for index := d.home(value); ; index = d.after(index) {
-		found := d.slots[index]
-		if found == 0 {
-			return d.insert(index, value)
+func (d *dictionary) code(value []byte, hash uint32) uint32 {
+	mask := uint32(len(d.slots) - 1)
+	index := hash & mask
+	for ; d.slots[index] != 0; index = (index + 1) & mask {
+		if slot := d.slots[index]; slot^hash <= mask && bytes.Equal(d.values.At(int(slot&mask-1)), value) {
+			return slot&mask - 1
 		}
-		if known := d.values.At(int(found - 1)); d.numeric && column.Int(known) == column.Int(value) || !d.numeric && bytes.Equal(known, value) {
-			return found - 1
-		}
 	}
-}
-
-func (d *dictionary) home(value []byte) int {
-	if d.numeric {
-		return d.spread(uint64(column.Int(value)))
-	}
-	return d.spread(xxh3.Hash(value))
-}
-
-// spread is Fibonacci hashing, after folding in the high half, where floats differ.
-func (d *dictionary) spread(key uint64) int {
-	return int((key ^ key>>32) * 0x9E3779B97F4A7C15 >> (d.shift & 63))
-}
-
-func (d *dictionary) after(index int) int { return (index + 1) & (len(d.slots) - 1) }
-
-func (d *dictionary) insert(index int, value []byte) uint32 {
 	d.values.Append(value)
 	count := d.values.Len()
-	d.slots[index] = uint32(count)
-	if 2*count > len(d.slots) {
+	if d.slots[index] = hash&^mask | uint32(count); 2*count > len(d.slots) {
 		d.grow()
 	}
 	return uint32(count - 1)
 }
 
-func (d *dictionary) grow() {
-	d.slots, d.shift = make([]uint32, 2*len(d.slots)), d.shift-1
-	for code := range d.values.Len() {
-		index := d.home(d.values.At(code))
-		for d.slots[index] != 0 {
-			index = d.after(index)
+func (d *dictionary) hashAll(hashes []uint32, values *column.Values) {
+	// Two rounds of Fibonacci hashing, so that the low bits depend on all of a number's.
+	mix := func(key uint64) uint32 {
+		const golden = 0x9E3779B97F4A7C15
+		high, low := bits.Mul64(key, golden)
+		return uint32((high ^ low) * golden >> 32)
+	}
+	switch data := values.Data; values.Width {
+	case 4:
+		for i := range hashes {
+			hashes[i] = mix(uint64(binary.LittleEndian.Uint32(data[4*i:])))
 		}
-		d.slots[index] = uint32(code + 1)
+	case 8:
+		for i := range hashes {
+			hashes[i] = mix(binary.LittleEndian.Uint64(data[8*i:]))
+		}
+	default:
+		for i := range hashes {
+			hashes[i] = uint32(xxh3.Hash(values.At(i)))
+		}
+	}
+}
+
+func (d *dictionary) grow() {
+	d.slots = make([]uint32, 2*len(d.slots))
+	slots, mask := d.slots, uint32(len(d.slots)-1)
+	var hashes [lookups]uint32
+	for start, count := 0, d.values.Len(); start < count; start += lookups {
+		values := d.values.Slice(start, min(start+lookups, count))
+		d.hashAll(hashes[:values.Len()], &values)
+		for i, hash := range hashes[:values.Len()] {
+			index := hash & mask
+			for slots[index] != 0 {
+				index = (index + 1) & mask
+			}
+			slots[index] = hash&^mask | uint32(start+i+1)
+		}
 	}
 }

@@ -13,7 +13,8 @@ const (
 	// maxLoss is how much larger a column may be for being compressed more quickly.
 	maxLoss = 0.02
 	// maxDrift is how far from the last trial's a page's ratio may be before another is held.
-	maxDrift = 0.05
+	maxDrift    = 0.05
+	excerptSize = 32 << 10
 
 	// packed stands for the width of values that are bit-packed.
 	packed = -1
@@ -33,9 +34,11 @@ const (
 	standard
 	// trial finds the fastest that does about as well as standard.
 	trial
+	// excerpt holds a trial on the start of a page that is the only one of its kind, as a dictionary is.
+	excerpt
 )
 
-// efforts chooses the effort for one kind of a column's full pages.
+// efforts chooses the effort for one kind of a column's pages.
 type efforts struct {
 	sufficient effort
 	// ratio is the share of its size that the last trial's page compressed to.
@@ -43,15 +46,18 @@ type efforts struct {
 	untilTrial, pagesPerTrial int
 }
 
-func (e *efforts) next() effort {
+func (e *efforts) next(isFull bool) effort {
 	if e.pagesPerTrial == 0 {
 		e.sufficient, e.pagesPerTrial = standard, fewestPagesPerTrial
 	}
-	if e.untilTrial == 0 {
+	switch {
+	case !isFull:
+	case e.untilTrial == 0:
 		e.untilTrial = e.pagesPerTrial
 		return trial
+	default:
+		e.untilTrial--
 	}
-	e.untilTrial--
 	return e.sufficient
 }
 
@@ -95,18 +101,30 @@ func (w *Writer) learn(page *sealedPage) {
 
 func (s *Scratch) compressPage(page *sealedPage) {
 	var err error
-	page.stored, err = s.compressAs(page.effort, page, page.stored)
-	if page.standardSize = len(page.stored); err == nil && page.effort == trial {
-		err = s.tryFaster(page)
+	if page.effort == excerpt {
+		whole := page.body
+		page.body = whole[:excerptSize]
+		err = s.holdTrial(page)
+		page.body, page.effort = whole, page.sufficient
+	}
+	if page.effort == trial {
+		err = s.holdTrial(page)
+	} else if err == nil {
+		page.stored, err = s.compressAs(page.effort, page, page.stored)
+		page.standardSize = len(page.stored)
 	}
 	header := &page.header
 	header.Uncompressed, header.Compressed, header.CRC = len(page.body), len(page.stored), crc32.ChecksumIEEE(page.stored)
 	page.compressed <- err
 }
 
-// tryFaster starts from the standard result, and keeps the smaller of that and the sufficient one.
-func (s *Scratch) tryFaster(page *sealedPage) (err error) {
+// holdTrial keeps the smaller of the standard result and the sufficient one.
+func (s *Scratch) holdTrial(page *sealedPage) (err error) {
 	const frameOverhead = 32
+	if page.stored, err = s.compressAs(standard, page, page.stored); err != nil {
+		return err
+	}
+	page.standardSize = len(page.stored)
 	for page.sufficient = stored; page.sufficient < standard; page.sufficient++ {
 		if page.sufficient == narrow && page.width != 8 || page.sufficient == seams && page.width == packed {
 			continue

@@ -19,8 +19,8 @@ func (w *Writer) sealPage(scratch *Scratch) error {
 			w.dropDictionary()
 		}
 		page := w.encodePage(scratch)
-		if page.isSample = wasFull; wasFull && scratch.quick != nil {
-			page.effort = w.effortsFor(page).next()
+		if page.isSample = wasFull; scratch.quick != nil {
+			page.effort = w.effortsFor(page).next(wasFull)
 		}
 		scratch.submit(page)
 		w.clearPending()
@@ -129,7 +129,10 @@ func (w *Writer) sealDictionary(scratch *Scratch) {
 	if w.hasPages {
 		encoding, _ := w.dictionaryEncodings()
 		page := scratch.newPage(format.PageHeader{Type: format.DictionaryPage, Entries: values.Len(), Encoding: encoding})
-		page.body = append(page.body, values.Data...)
+		page.body, page.valuesAt, page.width = append(page.body, values.Data...), 0, values.Width
+		if scratch.quick != nil && len(page.body) > 2*excerptSize {
+			page.effort = excerpt
+		}
 		scratch.submit(page)
 	}
 }

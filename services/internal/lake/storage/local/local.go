@@ -135,10 +135,19 @@ func explain(err error) error {
 
 type writer struct {
 	file *os.File
+	// unsent is the number of bytes that the disk has not been asked to take yet.
+	unsent int
 }
+
+// writeBehind is how much of a file goes to the disk at a time while it is written, so that Close has little to wait for.
+const writeBehind = 8 << 20
 
 func (w *writer) Write(content []byte) (int, error) {
 	written, err := w.file.Write(content)
+	if w.unsent += written; w.unsent >= writeBehind {
+		startFlush(w.file)
+		w.unsent = 0
+	}
 	return written, explain(err)
 }
 
