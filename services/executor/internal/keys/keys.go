@@ -103,6 +103,26 @@ type column struct {
 	typ iceberg.Type
 	// chain is the structs around the values and then the values: a null in any of them is a null.
 	chain []arrow.Array
+	// plain has the values if they are all there, of one width, and equal only when their bytes are.
+	plain []byte
+	width int
+}
+
+func newColumn(typ iceberg.Type, chain []arrow.Array) column {
+	c, values := column{typ: typ, chain: chain}, chain[len(chain)-1]
+	switch values.(type) {
+	case *array.Int32, *array.Int64, *array.Date32, *array.Timestamp, *array.FixedSizeBinary:
+		if !slices.ContainsFunc(chain, func(link arrow.Array) bool { return link.NullN() > 0 }) {
+			c.plain, c.width = fixedValues(values)
+		}
+	}
+	return c
+}
+
+func fixedValues(values arrow.Array) (plain []byte, width int) {
+	data := values.Data()
+	width = data.DataType().(arrow.FixedWidthDataType).Bytes()
+	return data.Buffers()[1].Bytes()[data.Offset()*width:], width
 }
 
 // Read streams a file's columns.
@@ -120,7 +140,7 @@ func (r *Reader) Read(ctx context.Context, input page.Input) iter.Seq2[Batch, er
 				for _, index := range path[1:] {
 					chain = append(chain, chain[len(chain)-1].(*array.Struct).Field(index))
 				}
-				batch.columns = append(batch.columns, column{typ: r.types[i], chain: chain})
+				batch.columns = append(batch.columns, newColumn(r.types[i], chain))
 			}
 			if first += record.NumRows(); !yield(batch, nil) {
 				return
@@ -132,8 +152,8 @@ func (r *Reader) Read(ctx context.Context, input page.Input) iter.Seq2[Batch, er
 // AppendKey appends bytes that are equal for two rows exactly when all their columns are. Null equals null, and
 // NaN equals NaN, as in Java.
 func (b Batch) AppendKey(key []byte, row int) []byte {
-	for _, column := range b.columns {
-		if value, valid := column.bytes(row); valid {
+	for i := range b.columns {
+		if value, valid := b.columns[i].bytes(row); valid {
 			key = append(binary.AppendUvarint(key, uint64(len(value))+1), value...)
 		} else {
 			key = append(key, 0)
@@ -156,7 +176,10 @@ func (b Batch) Literal(index, row int) (iceberg.Literal, error) {
 }
 
 // bytes returns a value in Arrow's layout, which for all but decimals is also Iceberg's single-value form.
-func (c column) bytes(row int) (value []byte, valid bool) {
+func (c *column) bytes(row int) (value []byte, valid bool) {
+	if c.plain != nil {
+		return c.plain[row*c.width:][:c.width], true
+	}
 	for _, link := range c.chain {
 		if link.IsNull(row) {
 			return nil, false
@@ -184,8 +207,6 @@ func (c column) bytes(row int) (value []byte, valid bool) {
 	case *array.Null:
 		return nil, false
 	}
-	data := c.chain[len(c.chain)-1].Data()
-	width := data.DataType().(arrow.FixedWidthDataType).Bytes()
-	start := (data.Offset() + row) * width
-	return data.Buffers()[1].Bytes()[start : start+width], true
+	plain, width := fixedValues(c.chain[len(c.chain)-1])
+	return plain[row*width:][:width], true
 }

@@ -96,6 +96,10 @@ func (s Selection) Filter(batch *Batch, started int64, scratch *Batch) *Batch {
 	scratch.Reset(Leaf{Width: batch.Values.Width, MaxDef: batch.MaxDef})
 	scratch.Dictionary = batch.Dictionary
 	at := cursor{batch: batch, row: rows.Start, dense: batch.Present() == batch.Entries}
+	if at.dense && len(batch.Rep) == 0 {
+		s.filterValues(batch, rows, scratch)
+		return scratch
+	}
 	for _, span := range s.from(rows.Start) {
 		if span.Start >= rows.End {
 			break
@@ -106,6 +110,23 @@ func (s Selection) Filter(batch *Batch, started int64, scratch *Batch) *Batch {
 		scratch.appendRun(batch, entry, at.entry, value, at.value)
 	}
 	return scratch
+}
+
+// filterValues is Filter for a batch in which each row is a value.
+func (s Selection) filterValues(batch *Batch, rows Span, kept *Batch) {
+	for _, span := range s.from(rows.Start) {
+		if span.Start >= rows.End {
+			break
+		}
+		from, to := int(max(span.Start, rows.Start)-rows.Start), int(min(span.End, rows.End)-rows.Start)
+		if batch.Dictionary != nil {
+			kept.Codes = append(kept.Codes, batch.Codes[from:to]...)
+		} else {
+			kept.Values.AppendRange(&batch.Values, from, to)
+		}
+	}
+	kept.Entries = kept.Present()
+	kept.Def = append(kept.Def, batch.Def[:min(kept.Entries, len(batch.Def))]...)
 }
 
 // cursor is at the first of a row's entries in a batch.
