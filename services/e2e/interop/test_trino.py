@@ -1,8 +1,9 @@
 """Trino reads what Serac writes, and the queries that it pushes to a running Serac lead to a better layout."""
 
+import pyarrow.parquet as pq
 import pytest
 
-from interop.harness.checks import maintain
+from interop.harness.checks import maintain, same_in_pyiceberg, same_in_spark
 from interop.harness.layouts import CUSTOMERS, follow_advice, orders, queries
 from interop.harness.process import wait_until
 from interop.harness.trino import trino_server
@@ -24,6 +25,15 @@ COLUMNS = {
     "address struct<city: string, zip: int>": "if(id % 11 = 0, NULL, (concat('c', id % 7), int(id % 300)))",
     "tags array<string>": "if(id % 9 = 0, NULL, array_repeat(string(id), int(id % 4)))",
     "counts map<string, bigint>": "if(id % 8 = 0, map(), map('a', id, 'b', NULL))",
+}
+# Each of these is compressed in another way, and none of them by a zstd library.
+FRAMED = {
+    "id bigint": "id",
+    "amount bigint": "pmod(xxhash64(id, 1), 4000000)",
+    "level int": "int(log2(1 + pmod(xxhash64(id, 2), 200)))",
+    "instant timestamp": "if(id % 97 = 0, NULL, timestamp_millis(1767225600000 + id * 250 + hash(id) % 99))",
+    "balance decimal(38,2)": "CAST(pmod(xxhash64(id, 4), 100000000000) AS decimal(38,2))",
+    "page string": "concat('https://shop.example/items/', hex(hash(id, 5)), '?from=search')",
 }
 FILTERS = ["true", "price < -90", "name = '東京5'", "score IS NULL AND day < DATE '1970-01-01'", "address.zip = 7"]
 
@@ -86,3 +96,29 @@ def test_trino_reads_the_same_rows_from_binpacked_and_sorted_files(trino, rest):
 
         assert inputs.isdisjoint(file.location for file in table.files())
         assert [where for where, rows in read().items() if rows != written_by_spark[where]] == [], order
+
+
+@pytest.mark.parametrize("pages", ["v1", "v2"])
+def test_the_zstd_decoders_of_trino_spark_and_pyarrow_read_frames_that_serac_makes_itself(trino, rest, pages):
+    table = rest.create(", ".join(FRAMED), properties={"write.parquet.page-version": pages})
+    table.insert(", ".join(FRAMED.values()), range(70_000), files=5)
+    table.sql(f"DELETE FROM {table} WHERE id % 1000 = 2")
+    trino.attach(rest.catalog)
+    query = f"SELECT count(*), {', '.join(f'checksum({column.split()[0]})' for column in FRAMED)} FROM {table}"
+    written_by_spark = trino.query(query).rows
+
+    def sizes():
+        (file,) = table.data_files()
+        with table.pyiceberg().io.new_input(file.location).open() as stream:
+            group = pq.read_metadata(stream).row_group(0)
+        return [group.column(index).total_compressed_size for index in range(len(FRAMED))]
+
+    with same_in_spark(table), same_in_pyiceberg(table):
+        maintain(table)
+    assert trino.query(query).rows == written_by_spark
+
+    own = sizes()
+    table.sql(f"ALTER TABLE {table} SET TBLPROPERTIES ('write.parquet.compression-level' = '3')")
+    table.run({"compact.rewrite-all": "true", "compact.sort-order": "id"})
+    ratios = {column: ours / searched for column, ours, searched in zip(FRAMED, own, sizes(), strict=True)}
+    assert {column: ratio for column, ratio in ratios.items() if ratio == 1 or ratio > 1.05} == {}

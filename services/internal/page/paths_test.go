@@ -77,7 +77,7 @@ func TestPagesOfARequiredColumnAreCopiedIntoAnOptionalOne(t *testing.T) {
 }
 
 func TestQuickCompressionIsUsedOnlyWhereItCostsNoSpaceAndNoLevelIsSet(t *testing.T) {
-	for name, value := range map[string]func(i int) int64{"counter": func(i int) int64 { return int64(4 * i) }, "clock": func(i int) int64 { return 1767225600000000 + int64(i*1000+i*i%250)*1000 }} {
+	for name, value := range map[string]func(i int) int64{"row number": func(i int) int64 { return int64(i) }, "counter": func(i int) int64 { return int64(4 * i) }, "clock": func(i int) int64 { return 1767225600000000 + int64(i*1000+i*i%250)*1000 }} {
 		rows := make([]row, 100_000)
 		for i := range rows {
 			rows[i] = row{1: value(i), 2: "open"}

@@ -12,6 +12,8 @@ const (
 	fewestPagesPerTrial, mostPagesPerTrial = 8, 64
 	// maxLoss is how much larger a column may be for being compressed more quickly.
 	maxLoss = 0.02
+	// minGain is how much smaller a slower effort must make a column, when a faster one does as well as standard.
+	minGain = 0.1
 	// maxDrift is how far from the last trial's a page's ratio may be before another is held.
 	maxDrift    = 0.05
 	excerptSize = 32 << 10
@@ -118,25 +120,26 @@ func (s *Scratch) compressPage(page *sealedPage) {
 	page.compressed <- err
 }
 
-// holdTrial keeps the smaller of the standard result and the sufficient one.
+// holdTrial keeps the smallest result.
 func (s *Scratch) holdTrial(page *sealedPage) (err error) {
 	const frameOverhead = 32
 	if page.stored, err = s.compressAs(standard, page, page.stored); err != nil {
 		return err
 	}
-	page.standardSize = len(page.stored)
-	for page.sufficient = stored; page.sufficient < standard; page.sufficient++ {
-		if page.sufficient == narrow && page.width != 8 || page.sufficient == seams && page.width == packed {
+	page.standardSize, page.sufficient = len(page.stored), standard
+	enough := (1+maxLoss)*float64(page.standardSize) + frameOverhead
+	for faster := stored; faster < quick || faster == quick && page.sufficient == standard; faster++ {
+		if faster == narrow && page.width != 8 || faster == seams && page.width == packed {
 			continue
 		}
-		if s.spare, err = s.compressAs(page.sufficient, page, s.spare); err != nil {
+		if s.spare, err = s.compressAs(faster, page, s.spare); err != nil {
 			return err
 		}
-		if float64(len(s.spare)) <= (1+maxLoss)*float64(page.standardSize)+frameOverhead {
-			if len(s.spare) < len(page.stored) {
-				page.stored, s.spare = s.spare, page.stored
-			}
-			break
+		if size := float64(len(s.spare)); size <= enough {
+			page.sufficient, enough = faster, (1-minGain)*size
+		}
+		if len(s.spare) < len(page.stored) {
+			page.stored, s.spare = s.spare, page.stored
 		}
 	}
 	return nil
