@@ -33,6 +33,11 @@ put() {
   install -m "$@"
 }
 
+manual() {
+  put 644 docs/*.md "$1"
+  put 644 docs/images/* "$1/images"
+}
+
 completion() {
   mkdir -p "$(dirname "$2")"
   "$(binaries "$host")/serac" completion "$1" >"$2"
@@ -42,7 +47,7 @@ archive() {
   local name=serac_${version}_${1/\//_}
   put 755 "$(binaries "$1")"/* "$stage/$name"
   put 644 LICENSE README.md "$stage/$name"
-  put 644 docs/*.md "$stage/$name/docs"
+  manual "$stage/$name/docs"
   for shell in bash zsh fish; do completion $shell "$stage/$name/completions/serac.$shell"; done
   tar --create --directory "$stage" --format=ustar --sort=name --owner=0 --group=0 --numeric-owner \
     --mtime="@$SOURCE_DATE_EPOCH" "$name" | gzip --no-name "-$level" >"$dist/$name.tar.gz"
@@ -54,7 +59,7 @@ package() {
   put 644 $from/serac.service "$root/usr/lib/systemd/system"
   put 640 $from/serac.yaml "$root/etc/serac"
   put 600 $from/serac.env "$root/etc/serac"
-  put 644 docs/*.md "$root/usr/share/doc/serac"
+  manual "$root/usr/share/doc/serac"
   install -m 644 LICENSE "$root/usr/share/doc/serac/copyright"
   completion bash "$root/usr/share/bash-completion/completions/serac"
   completion zsh "$root/usr/share/zsh/vendor-completions/_serac"

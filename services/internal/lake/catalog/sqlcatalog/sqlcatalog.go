@@ -100,7 +100,7 @@ func (c *Catalog) explainEmpty(ctx context.Context) error {
 		return err
 	}
 	return fault.New(fault.Usage, "the database holds no catalog named %q; it holds %q", c.name, names).
-		WithRemedy("Give the catalog one of those names in the configuration.")
+		WithRemedy("Give the catalog one of those names, in the configuration or as --catalog-uri NAME=URI.")
 }
 
 const oneTable = ` WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?`
