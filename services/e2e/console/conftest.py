@@ -12,6 +12,7 @@ from console.visitor import Visitor
 from interop.harness.process import wait_until
 
 PATIENCE_MILLISECONDS = 60_000
+KEY = "5e" * 32
 
 
 def pytest_addoption(parser):
@@ -60,13 +61,15 @@ def visit(browser):
     visitors = []
 
     def visit(served, role=None):
-        context = browser.new_context(base_url=served.url, viewport={"width": 1360, "height": 820})
+        context = browser.new_context(base_url=served.url, viewport={"width": 1360, "height": 840})
         context.set_default_timeout(PATIENCE_MILLISECONDS)
         visitors.append(visitor := Visitor(context.new_page()))
         if role:
-            visitor.open("/sign-in?next=/executors")
-            visitor.sign_in(served.tokens[role])
-            expect(visitor.page).to_have_title("Executors · Serac")
+            # What the sign-in page does, without the time that it takes to load.
+            context.add_init_script(f"if (origin === '{served.url}') localStorage.setItem('key', '{KEY}')")
+            context.request.post(
+                "/console/session", headers={"Serac-Console-Key": KEY}, data={"token": served.tokens[role]}
+            )
         return visitor
 
     yield visit

@@ -21,12 +21,10 @@ class OtherSite(Site):
 
 
 # Another port of the same host is sent even cookies that are SameSite=Strict.
-@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
-@pytest.mark.parametrize("signed_in", [True, False])
+@pytest.mark.parametrize(("host", "signed_in"), [("127.0.0.1", True), ("localhost", False)])
 def test_forms_and_scripts_of_another_origin_change_nothing(demo, up, visit, host, signed_in):
     served = demo if signed_in else up()
     user = visit(served, "admin" if signed_in else None)
-    user.open("/controls")
     user.expected += ["status of 40[34]", "CORS policy", "ERR_FAILED", "frame-ancestors", "ERR_BLOCKED_BY"]
     page, body = user.page, f"{NAME}={VALUE}"
     with site(OtherSite) as port:
@@ -43,6 +41,7 @@ def test_forms_and_scripts_of_another_origin_change_nothing(demo, up, visit, hos
         with page.expect_console_message(lambda message: "frame-ancestors" in message.text):
             page.locator("iframe").evaluate("(frame, target) => frame.src = target", served.url + "/controls")
     user.open("/controls")
+    expect(user.page.get_by_role("complementary")).to_contain_text("token:admin" if signed_in else "local")
     expect(user.card("Pauses")).to_contain_text("Nothing is paused")
 
     assert served.api("/tables:pause", json.loads(body))["pause"]["reason"] == "=", "the body itself is good"

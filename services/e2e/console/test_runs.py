@@ -3,6 +3,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from console.servers import catalog_in
+
 
 def test_a_critical_table_is_found_planned_approved_and_turns_healthy(demo, visit):
     operator = visit(demo, "operator")
@@ -60,6 +62,21 @@ def test_deletion_candidates_are_reviewed_and_rejected(demo, visit):
     admin.open(f"/runs/{run}")
     admin.link("Its entries").click()
     expect(admin.rows("Audit trail").first).to_contain_text(re.compile("token:operator.*RejectRun.*OK"))
+
+
+def test_an_admin_is_warned_and_approves_an_expiry(demo, visit):
+    table = "demo.finance.accounts"
+    accounts = catalog_in(next(demo.home.glob("serac-demo-*")), "demo").load_table("finance.accounts")
+    accounts.append(accounts.scan(limit=1).to_arrow())
+    overrides = {"expire.older-than": "0s", "expire.retain-last": "1"}
+    demo.start_run(table, until="AWAITING_APPROVAL", steps=["STEP_EXPIRE"], overrides=overrides)
+    admin = visit(demo, "admin")
+    admin.open(f"/approvals?match={table}")
+    admin.button("Approve").click()
+    expect(admin.dialog).to_contain_text(re.compile("1 snapshot to be expired.*cannot be brought back"))
+    admin.confirm("Approve")
+    admin.sees_run("Succeeded")
+    assert len(accounts.refresh().snapshots()) == 1
 
 
 def test_a_run_is_watched_and_cancelled(demo, visit):

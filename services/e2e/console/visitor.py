@@ -25,10 +25,13 @@ class Visitor:
         return [text for text in self.complaints if not any(re.search(pattern, text) for pattern in self.expected)]
 
     def open(self, path: str) -> None:
-        self.page.goto(path)
-        self.settle()
-
-    def settle(self) -> None:
+        """Loading the console costs far more than moving within it, so this moves as Forward does where it can."""
+        if self.page.locator(".shell").count():
+            self.page.evaluate(
+                "path => (history.pushState(null, '', path), dispatchEvent(new Event('popstate')))", path
+            )
+        else:
+            self.page.goto(path)
         expect(self.page.get_by_role("heading", level=1)).to_be_visible()
         expect(self.main.get_by_role("progressbar", name="Loading")).to_have_count(0)
 

@@ -32,7 +32,8 @@ export const columnChart = (title, columns, { height = 190, inBytes, namesAtEdge
               y: y(0) - (reached += tall),
               width: thickness,
               height: tall,
-              rx: 1.5,
+              rx: slot > 4 ? 1.5 : 0,
+              "shape-rendering": slot <= 4 && "crispEdges",
             });
           }),
         index % namedEvery === 0 && middle < width - 24 && label(namesAtEdge ? edge : middle, box.bottom + 17, "middle", name),

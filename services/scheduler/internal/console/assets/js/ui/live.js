@@ -43,7 +43,7 @@ export function live(load, draw, every = 5000) {
       const signature = search + JSON.stringify(data);
       pause = typeof every === "number" ? every : every(data);
       if (signature !== drawn && search === drawnFor && isInUse(region)) {
-        pause = 500;
+        pause = Math.min(pause, 2000);
       } else if (signature !== drawn) {
         redraw(region, draw(data));
         [drawn, drawnFor] = [signature, search];
@@ -73,10 +73,14 @@ export function live(load, draw, every = 5000) {
   return region;
 }
 
-/** A redraw would swallow a click that has begun, or drop the text that is being copied. @param {HTMLElement} region */
+/**
+ * A redraw would swallow a click that has begun, drop the text that is being copied, or take the button that a dialog returns to.
+ * @param {HTMLElement} region
+ */
 function isInUse(region) {
   const selection = getSelection();
-  return region.matches(":active") || Boolean(selection && !selection.isCollapsed && region.contains(selection.anchorNode));
+  const isSelected = selection && !selection.isCollapsed && region.contains(selection.anchorNode);
+  return Boolean(isSelected || region.matches(":active") || document.querySelector("dialog[open]"));
 }
 
 /** Carries the focus, the open details and the scrolling over to the new nodes. @param {HTMLElement} region @param {Child} content */

@@ -21,19 +21,20 @@ export const lakePage = () => [
     "How your tables are doing, and what needs you.",
     filterBar(textFilter("scope", "Catalog or namespace"), segmentFilter("period", "Period", periods)),
   ),
-  live(load, draw, 10 * second),
+  // The summary reads every table, so a large lake is asked less often.
+  live(load, draw, ({ summary }) => (summary.tables > 1000 ? 30 : 5) * second),
 ];
 
 async function load() {
   const [match, days] = [param("scope"), parseInt(choice("period", periods))];
-  const [summary, trend, { tables, catalogProblems }, { runs }] = await Promise.all([
+  const [summary, trend, { tables }, { runs }] = await Promise.all([
     call("GetLakeSummary", { match }),
     call("GetLakeTrend", { scope: match, days }),
     call("ListTables", { match, orderBy: "score", pageSize: 30 }),
     call("ListRuns", { match, pageSize: timelineRuns, startTime: new Date(Date.now() - days * day).toISOString() }),
   ]);
   const firstHours = tables.length === summary.tables ? await loadFirstHours(trend, tables) : [];
-  return { summary, trend, tables, catalogProblems, runs, firstHours };
+  return { summary, trend, tables, runs, firstHours };
 }
 
 /** @param {Awaited<ReturnType<typeof load>>} data */
@@ -55,7 +56,7 @@ function draw({ summary, trend, tables, runs, firstHours }) {
         link(url("/runs", { match: param("scope") }), runs.length < timelineRuns ? "All runs" : `The last ${timelineRuns}; see all`),
         runs.length
           ? runTimeline(runs)
-          : empty("runs", "No runs in this period", "Open a table and press Plan, or let a policy start them."),
+          : empty("runs", "No runs in this period", "Open a table and press Run, or let a policy start them."),
       ),
     ),
     div("columns narrow-first", coverageCard(summary), outlayTrend(trend)),
@@ -64,7 +65,7 @@ function draw({ summary, trend, tables, runs, firstHours }) {
 
 /** @param {Api.GetLakeSummaryResponse} summary @param {Api.GetLakeTrendResponse} trend */
 function totals(summary, { total, prices }) {
-  const unpriced = prose("Set `prices` to see it in money");
+  const unpriced = () => prose("Configure `prices` for money");
   return div(
     "stats",
     stat("Tables", number(summary.tables), `${bytes(summary.dataBytes)} of data`),
@@ -72,12 +73,12 @@ function totals(summary, { total, prices }) {
     stat(
       "Storage reclaimed",
       bytes(total?.bytesDeleted),
-      prices?.storageTibMonth ? `Saves ${money(total?.storageSavedPerMonth ?? 0, prices.currency)} a month` : unpriced,
+      prices?.storageTibMonth ? `Saves ${money(total?.storageSavedPerMonth ?? 0, prices.currency)} a month` : unpriced(),
     ),
     stat(
       "Compute spent",
       `${duration((total?.cpuSeconds ?? 0) * second)} CPU`,
-      prices?.cpuHour ? `Cost ${money(total?.computeCost ?? 0, prices.currency)}` : unpriced,
+      prices?.cpuHour ? `Cost ${money(total?.computeCost ?? 0, prices.currency)}` : unpriced(),
     ),
     stat("Runs succeeded", number(total?.runsSucceeded), `${number(total?.runsFailed)} failed, ${number(summary.activeRuns)} under way`),
   );

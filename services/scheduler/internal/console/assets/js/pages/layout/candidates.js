@@ -66,7 +66,7 @@ export function candidatesCard({ table, sortOrder, recommendation }, workload) {
       ),
       stat("", percent(proposed), `of the table is read, from ${percent(today)}`),
       meter(proposed, "info"),
-      economics(candidate),
+      !isCurrent && economics(candidate),
       div(
         "actions",
         action("Simulate", { barred }, () => setParams({ order: candidate.sortOrder })),

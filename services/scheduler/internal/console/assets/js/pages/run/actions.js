@@ -8,7 +8,7 @@ import { answer, checkbox, field, input } from "../../ui/forms.js";
 import { outcome } from "./effect.js";
 
 const steps = {
-  STEP_EXPIRE: ["Expire", "snapshots that retention lets go"],
+  STEP_EXPIRE: ["Expire", "remove snapshots that retention lets go"],
   STEP_ORPHANS: ["Orphans", "sweep files that no snapshot names"],
   STEP_COMPACT: ["Compact", "merge, sort and apply deletes"],
   STEP_DELETES: ["Deletes", "merge delete files"],
@@ -30,12 +30,12 @@ export function askToRun({ name, mode }) {
       {},
       mode === "approve"
         ? "The run makes a plan, and changes nothing until that is approved."
-        : "The run plans each step and carries it out. A snapshot that has expired cannot be brought back.",
+        : "The run plans each step and carries it out. Expired snapshots cannot be brought back. If the delete switch is on, it also deletes the files that are due.",
     ),
     div(
       "",
       Object.entries(steps).map(([value, [title, what]]) =>
-        checkbox([title, span("muted", ` ${what}`)], { name: "step", value, checked: true }),
+        checkbox([title, span("muted", `: ${what}`)], { name: "step", value, checked: true }),
       ),
     ),
   ];

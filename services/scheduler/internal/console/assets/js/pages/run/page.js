@@ -27,7 +27,8 @@ async function load(id) {
   const run = /** @type {Api.Run} */ ((await call("GetRun", { id })).run);
   const frees = !isActive(run) && run.steps.some(({ plan }) => Number(plan?.predicted?.filesFreed) > 0);
   const files = frees ? await call("ListLedger", { runId: id, pageSize: 25, pageToken: param("page") }) : undefined;
-  const { table } = run.dryRun && run.endTime ? await call("GetTable", { name: run.table }) : {};
+  // The plan may be for a table that has been dropped.
+  const { table } = run.dryRun && run.endTime ? await call("GetTable", { name: run.table }).catch(() => ({ table: undefined })) : {};
   return { run, files, table };
 }
 

@@ -104,7 +104,7 @@ const aboutCard = ({ name, location, standing, health }, detail) =>
     factList({
       "Partitioned by": detail?.partitionFields.length ? code(detail.partitionFields.join(", ")) : "",
       "Sorted by": health?.signals?.sortOrder && code(health.signals.sortOrder),
-      "No automatic run": standing && sentence(standing),
+      Automation: standing && prose(`No run now: ${standing}`),
       Trash: Number(health?.storage?.trashFiles) > 0 && link(url("/trash", { match: name }), count(health?.storage?.trashFiles, "file")),
       Location: span("mono", location),
     }),
