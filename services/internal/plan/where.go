@@ -31,20 +31,17 @@ func Where(ctx context.Context, inv *inventory.Inventory, condition string, now 
 	manifests := slices.DeleteFunc(slices.Clone(inv.Manifests), func(manifest *inventory.Manifest) bool {
 		return manifest.ManifestContent() != iceberg.ManifestContentData
 	})
-	files := inv.Data // In the order of the manifests' entries.
-	for entry, err := range inventory.LiveEntries(ctx, inv.Table.Store, manifests) {
-		if err != nil {
-			return nil, err
-		}
-		file, spec := files[0], inv.Specs[files[0].Partition.SpecID]
-		files = files[1:]
+	columns := filter.Columns()
+	err = inventory.LiveEntries(ctx, inv.Table.Store, manifests, func(entry inventory.Entry) error {
+		spec := inv.Specs[entry.Partition.SpecID]
 		var values []expr.PartitionValue
-		for i, value := range spec.Values(file.Partition) {
+		for i, value := range spec.Values(entry.Partition) {
 			values = append(values, expr.PartitionValue{Field: spec.Fields[i].PartitionField, Value: value})
 		}
-		if filter.MayMatch(entry.DataFile(), values) {
-			matching[file.Location] = true
+		if filter.MayMatch(inventory.Metrics{Entry: entry, Columns: columns}, values) {
+			matching[entry.Location] = true
 		}
-	}
-	return func(file *inventory.File) bool { return matching[file.Location] }, nil
+		return nil
+	})
+	return func(file *inventory.File) bool { return matching[file.Location] }, err
 }

@@ -149,41 +149,29 @@ func (e *familyEdit) fingerprint() [sha256.Size]byte {
 // tombstones, but not their metrics, so a manifest with no survivor is not even read.
 func (p *producer) writeFamily(ctx context.Context, head *Head, family plan.Family, edit *familyEdit, size int64) ([]iceberg.ManifestFile, error) {
 	live := manifest.NewWriter(head.Inventory, head.Table.Store, family, p.snapshotID, size)
-	if err := p.writeFiles(ctx, head, live, iceberg.EntryStatusADDED, edit.added); err != nil {
+	if err := live.Add(ctx, edit.added); err != nil {
 		return nil, err
 	}
 	removed := inventory.IDs(edit.removed)
 	withSurvivors := slices.DeleteFunc(slices.Clone(edit.touched), func(listed *inventory.Manifest) bool {
 		return !slices.ContainsFunc(listed.Files, func(file *inventory.File) bool { return !removed[file.ID()] })
 	})
-	for entry, err := range inventory.LiveEntries(ctx, head.Table.Store, withSurvivors) {
-		if err == nil && !removed[inventory.EntryID(entry.DataFile())] {
-			err = live.Write(ctx, iceberg.EntryStatusEXISTING, entry)
+	err := inventory.LiveEntries(ctx, head.Table.Store, withSurvivors, func(entry inventory.Entry) error {
+		if removed[entry.ID()] {
+			return nil
 		}
-		if err != nil {
-			return nil, err
-		}
+		return live.Keep(ctx, entry)
+	})
+	if err != nil {
+		return nil, err
 	}
 	tombstones := manifest.NewWriter(head.Inventory, head.Table.Store, family, p.snapshotID, size)
-	if err := p.writeFiles(ctx, head, tombstones, iceberg.EntryStatusDELETED, payload.FromFiles(edit.removed)); err != nil {
+	if err := tombstones.Remove(ctx, edit.removed); err != nil {
 		return nil, err
 	}
 	liveManifests, liveErr := live.Close(ctx)
 	tombstoneManifests, tombstoneErr := tombstones.Close(ctx)
 	return append(liveManifests, tombstoneManifests...), errors.Join(liveErr, tombstoneErr)
-}
-
-func (p *producer) writeFiles(ctx context.Context, head *Head, writer *manifest.Writer, status iceberg.ManifestEntryStatus, files []*workerv1.File) error {
-	for _, file := range files {
-		dataFile, err := payload.ToDataFile(file, head.Specs[int(file.GetSpecId())])
-		if err != nil {
-			return err
-		}
-		if err := writer.Write(ctx, status, iceberg.NewManifestEntry(status, &p.snapshotID, file.Sequence, &file.FileSequence, dataFile)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // checkLiveFiles is a last count, against a fault of our own: the new manifests must hold every file that stays.

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -59,12 +60,6 @@ func (c Clustering) newWriter() *Writer {
 
 // countOutputs encodes a sample, since the size of small inputs is mostly their headers.
 func (c Clustering) countOutputs(ctx context.Context, entries int) (int, error) {
-	sample := c.newWriter()
-	var err error
-	if sample.current, err = sample.start(); err != nil {
-		return 0, err
-	}
-	header, sampled := int64(sample.buffer.Len()), int64(0)
 	var inputBytes int64
 	for _, manifest := range c.Inputs {
 		inputBytes += manifest.Length()
@@ -72,21 +67,22 @@ func (c Clustering) countOutputs(ctx context.Context, entries int) (int, error) 
 	if plan.ManifestOutputs(inputBytes, c.TargetSize) == 1 {
 		return 1, nil
 	}
-	for entry, err := range inventory.LiveEntries(ctx, c.Store, c.Inputs) {
-		if err == nil {
-			err = sample.current.Existing(entry)
-		}
-		if err != nil {
-			return 0, err
-		}
-		if sampled++; sampled == sampledEntries {
-			break
-		}
-	}
-	if err := sample.current.Close(); err != nil {
+	sample := c.newWriter()
+	if err := sample.start(); err != nil {
 		return 0, err
 	}
-	bytes := (int64(sample.buffer.Len()) - header) * int64(entries) / sampled
+	header, sampled, enough := sample.current.Len(), int64(0), errors.New("the sample is complete")
+	err := inventory.LiveEntries(ctx, c.Store, c.Inputs, func(entry inventory.Entry) error {
+		if sampled == sampledEntries {
+			return enough
+		}
+		sampled++
+		return sample.Keep(ctx, entry)
+	})
+	if err != nil && !errors.Is(err, enough) {
+		return 0, err
+	}
+	bytes := (int64(len(sample.current.Content())) - header) * int64(entries) / sampled
 	return min(entries, int(plan.ManifestOutputs(bytes, max(c.TargetSize-header, c.TargetSize/4, 1)))), nil
 }
 
@@ -106,24 +102,23 @@ func assign(files []*inventory.File, outputs int) map[*inventory.File]int {
 func (c Clustering) pass(ctx context.Context, destinations map[*inventory.File]int, first, end int) ([]iceberg.ManifestFile, error) {
 	wanted := func(file *inventory.File) bool { return destinations[file] >= first && destinations[file] < end }
 	var inputs []*inventory.Manifest
-	var files []*inventory.File
 	for _, manifest := range c.Inputs {
 		if slices.ContainsFunc(manifest.Files, wanted) {
-			inputs, files = append(inputs, manifest), append(files, manifest.Files...)
+			inputs = append(inputs, manifest)
 		}
 	}
 	writers := make([]*Writer, end-first)
 	for i := range writers {
 		writers[i] = c.newWriter()
 	}
-	for entry, err := range inventory.LiveEntries(ctx, c.Store, inputs) {
-		if err == nil && wanted(files[0]) {
-			err = writers[destinations[files[0]]-first].Write(ctx, iceberg.EntryStatusEXISTING, entry)
+	err := inventory.LiveEntries(ctx, c.Store, inputs, func(entry inventory.Entry) error {
+		if !wanted(entry.File) {
+			return nil
 		}
-		if err != nil {
-			return nil, err
-		}
-		files = files[1:]
+		return writers[destinations[entry.File]-first].Keep(ctx, entry)
+	})
+	if err != nil {
+		return nil, err
 	}
 	var written []iceberg.ManifestFile
 	for _, writer := range writers {

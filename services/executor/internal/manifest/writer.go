@@ -4,16 +4,17 @@ package manifest
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash"
-	"hash/fnv"
-	"io"
 	"maps"
 
 	"github.com/apache/iceberg-go"
 	"github.com/google/uuid"
+	"github.com/zeebo/xxh3"
 
+	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/executor/internal/payload"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
@@ -29,10 +30,8 @@ type Writer struct {
 	snapshotID int64
 	limit      int64
 
-	buffer   bytes.Buffer
-	spec     *partition.Spec
-	current  *iceberg.ManifestWriter
-	intended digest
+	current  *encoder
+	intended *digest
 	written  []iceberg.ManifestFile
 }
 
@@ -41,117 +40,143 @@ func NewWriter(inv *inventory.Inventory, store storage.Store, family plan.Family
 	return &Writer{inv: inv, store: store, family: family, snapshotID: snapshotID, limit: limit}
 }
 
-// Write adds an entry with the given status, keeping its data sequence number. An existing one keeps all else too.
-func (w *Writer) Write(ctx context.Context, status iceberg.ManifestEntryStatus, entry iceberg.ManifestEntry) error {
-	if int64(w.buffer.Len()) >= w.limit && w.current != nil {
+// Add writes new files. One without a data sequence number takes the commit's.
+func (w *Writer) Add(ctx context.Context, files []*workerv1.File) error {
+	for i, file := range payload.ToFiles(files) {
+		if file.SnapshotID, file.FileSequence = w.snapshotID, inventory.Inherited; files[i].Sequence == nil {
+			file.Sequence = inventory.Inherited
+		}
+		if err := w.write(ctx, &entry{File: *file, status: iceberg.EntryStatusADDED, added: files[i]}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Keep carries an entry over with all that it has and inherits.
+func (w *Writer) Keep(ctx context.Context, live inventory.Entry) error {
+	kept := entry{File: *live.File, status: iceberg.EntryStatusEXISTING, source: live.Record}
+	if live.NoFileSequence {
+		kept.FileSequence = inventory.Inherited
+	}
+	return w.write(ctx, &kept)
+}
+
+// Remove writes tombstones, which have no metrics.
+func (w *Writer) Remove(ctx context.Context, files []*inventory.File) error {
+	for _, file := range files {
+		tombstone := entry{File: *file, status: iceberg.EntryStatusDELETED}
+		tombstone.SnapshotID = w.snapshotID
+		if err := w.write(ctx, &tombstone); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) write(ctx context.Context, next *entry) error {
+	if next.Location == "" || next.Rows < 0 || next.Partition.SpecID != w.family.SpecID {
+		return fmt.Errorf("%q, of %d rows and spec %d, cannot go in a manifest of spec %d", next.Location, next.Rows, next.Partition.SpecID, w.family.SpecID)
+	}
+	if w.current != nil && w.current.Len() >= w.limit {
 		if err := w.flush(ctx); err != nil {
 			return err
 		}
 	}
-	var err error
 	if w.current == nil {
-		if w.current, err = w.start(); err != nil {
+		if err := w.start(); err != nil {
 			return err
 		}
 	}
-	if err := w.intended.add(w.spec, entry.DataFile()); err != nil {
-		return err
-	}
-	switch status {
-	case iceberg.EntryStatusADDED:
-		err = w.current.Add(entry)
-	case iceberg.EntryStatusDELETED:
-		err = w.current.Delete(entry)
-	default:
-		err = w.current.Existing(entry)
-	}
-	if err != nil {
-		return fmt.Errorf("write the manifest entry of %s: %w", entry.DataFile().FilePath(), err)
+	w.intended.add(next.status, &next.File)
+	if err := w.current.encode(next); err != nil {
+		return fmt.Errorf("write the manifest entry of %s: %w", next.Location, err)
 	}
 	return nil
 }
 
-func (w *Writer) start() (*iceberg.ManifestWriter, error) {
+// start takes the header, and so the schema, from iceberg-go.
+func (w *Writer) start() error {
 	spec, err := w.inv.Specs.Get(w.family.SpecID)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	w.spec, w.intended = spec, newDigest()
-	return iceberg.NewManifestWriter(w.inv.Table.Metadata.Version(), &w.buffer, spec.ForManifests, spec.Schema, w.snapshotID,
-		iceberg.WithManifestWriterContent(w.family.Content))
+	var header bytes.Buffer
+	version := w.inv.Table.Metadata.Version()
+	_, err = iceberg.NewManifestWriter(version, &header, spec.ForManifests, spec.Schema, w.snapshotID, iceberg.WithManifestWriterContent(w.family.Content))
+	if err != nil {
+		return err
+	}
+	w.intended = newDigest(version)
+	w.current, err = newEncoder(header.Bytes(), spec)
+	return err
 }
 
 func (w *Writer) flush(ctx context.Context) error {
-	if err := w.current.Close(); err != nil {
-		return err
-	}
-	location := w.inv.Table.NewMetadataLocation(uuid.NewString() + "-m0.avro")
-	counted, err := w.current.ToManifestFile(location, int64(w.buffer.Len()))
+	summaries, err := w.current.spec.Summarize(maps.Keys(w.intended.partitions))
 	if err != nil {
 		return err
 	}
-	summaries, err := w.spec.Summarize(maps.Keys(w.intended.partitions))
-	if err != nil {
-		return err
-	}
-	manifest := withSummaries(counted, summaries)
-	if err := w.verify(manifest); err != nil {
+	content, location := w.current.Content(), w.inv.Table.NewMetadataLocation(uuid.NewString()+"-m0.avro")
+	tallies := w.intended.tallies
+	added, existing, deleted := tallies[iceberg.EntryStatusADDED], tallies[iceberg.EntryStatusEXISTING], tallies[iceberg.EntryStatusDELETED]
+	manifest := iceberg.NewManifestFile(w.intended.version, location, int64(len(content)), int32(w.family.SpecID), w.snapshotID).
+		Content(w.family.Content).SequenceNum(inventory.Inherited, w.intended.minSequence).Partitions(summaries).
+		AddedFiles(added.Files).ExistingFiles(existing.Files).DeletedFiles(deleted.Files).
+		AddedRows(added.Rows).ExistingRows(existing.Rows).DeletedRows(deleted.Rows).Build()
+	if err := w.verify(manifest, content); err != nil {
 		return fault.New(fault.Unsafe, "a new manifest does not read back as it was written: %w", err).WithRemedy("The table was not changed. Please report this.")
 	}
-	if err := storage.WriteAll(ctx, w.store, location, w.buffer.Bytes()); err != nil {
+	if err := storage.WriteAll(ctx, w.store, location, content); err != nil {
 		return err
 	}
 	w.written, w.current = append(w.written, manifest), nil
-	w.buffer.Reset()
 	return nil
-}
-
-func withSummaries(m iceberg.ManifestFile, summaries []iceberg.FieldSummary) iceberg.ManifestFile {
-	return iceberg.NewManifestFile(m.Version(), m.FilePath(), m.Length(), m.PartitionSpecID(), m.SnapshotID()).
-		Content(m.ManifestContent()).SequenceNum(m.SequenceNum(), m.MinSequenceNum()).Partitions(summaries).
-		AddedFiles(m.AddedDataFiles()).ExistingFiles(m.ExistingDataFiles()).DeletedFiles(m.DeletedDataFiles()).
-		AddedRows(m.AddedRows()).ExistingRows(m.ExistingRows()).DeletedRows(m.DeletedRows()).Build()
 }
 
 // verify reads the manifest back, because a partition value that is encoded wrongly hides a file's rows from
-// filters and from their deletes, and nothing else would notice.
-func (w *Writer) verify(manifest iceberg.ManifestFile) error {
-	reader, err := iceberg.NewManifestReaderWithProjection(manifest, bytes.NewReader(w.buffer.Bytes()), iceberg.ManifestEntryProjection{})
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	found := newDigest()
-	for err == nil {
-		var entry iceberg.ManifestEntry
-		if entry, err = reader.ReadEntry(); err == nil {
-			err = found.add(w.spec, entry.DataFile())
-		}
-	}
-	if !errors.Is(err, io.EOF) {
-		return err
-	}
-	if found.hash.Sum64() != w.intended.hash.Sum64() {
-		return errors.New("its files or their partitions differ")
-	}
-	return nil
-}
-
-// digest sums up which files a manifest lists, and in which partitions.
-type digest struct {
-	hash       hash.Hash64
-	partitions map[partition.Key]bool
-}
-
-func newDigest() digest { return digest{hash: fnv.New64a(), partitions: map[partition.Key]bool{}} }
-
-func (d digest) add(spec *partition.Spec, file iceberg.DataFile) error {
-	key, err := spec.KeyOf(file.Partition())
-	if err == nil {
-		d.partitions[key] = true
-		_, err = fmt.Fprintln(d.hash, file.FilePath(), file.Count(), key.Tuple)
+// filters and from their deletes, and nothing else would notice. It is iceberg-go that decodes those.
+func (w *Writer) verify(manifest iceberg.ManifestFile, content []byte) error {
+	found := newDigest(manifest.Version())
+	err := inventory.Decode(manifest, w.current.spec, content, func(status iceberg.ManifestEntryStatus, file *inventory.File) error {
+		found.add(status, file)
+		return nil
+	})
+	if err == nil && found.hash != w.intended.hash {
+		return errors.New("its files, their partitions or their sequence numbers differ")
 	}
 	return err
+}
+
+// digest sums up a manifest's entries.
+type digest struct {
+	version    int
+	hash       uint64
+	partitions map[partition.Key]bool
+	// tallies are by status.
+	tallies     [3]inventory.Tally
+	minSequence int64
+}
+
+func newDigest(version int) *digest {
+	return &digest{version: version, partitions: map[partition.Key]bool{}, minSequence: inventory.Inherited}
+}
+
+func (d *digest) add(status iceberg.ManifestEntryStatus, file *inventory.File) {
+	d.partitions[file.Partition] = true
+	d.tallies[status].Add(file.Rows)
+	if status != iceberg.EntryStatusDELETED && file.Sequence >= 0 && (d.minSequence < 0 || file.Sequence < d.minSequence) {
+		d.minSequence = file.Sequence
+	}
+	numbers := []int64{int64(status), int64(file.Kind), file.Rows, file.Size, file.SnapshotID, file.Sequence, file.FileSequence}
+	if d.version == 1 { // It has no sequence numbers.
+		numbers = numbers[:len(numbers)-2]
+	}
+	packed := make([]byte, 0, 64)
+	for _, number := range numbers {
+		packed = binary.LittleEndian.AppendUint64(packed, uint64(number))
+	}
+	d.hash = xxh3.HashSeed(packed, xxh3.HashStringSeed(file.Partition.Tuple, xxh3.HashStringSeed(file.Location, d.hash)))
 }
 
 // Close returns the manifests, which are none if there was no entry.

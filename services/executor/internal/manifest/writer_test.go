@@ -3,21 +3,17 @@ package manifest_test
 import (
 	"bytes"
 	"encoding/hex"
-	"fmt"
 	"math"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/iceberg-go"
-	icetable "github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/executor/internal/manifest"
-	"github.com/serac-lakehouse/serac/services/executor/internal/payload"
 	"github.com/serac-lakehouse/serac/services/internal/lake"
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
@@ -42,7 +38,7 @@ func TestAnEmptyStringIsAPartitionBound(t *testing.T) {
 	require.NoError(t, err)
 
 	writer := manifest.NewWriter(inv, table.Store, plan.Family{}, 1, 1<<20)
-	require.NoError(t, writer.Write(ctx, iceberg.EntryStatusEXISTING, events.Entries()[0]))
+	require.NoError(t, inventory.LiveEntries(ctx, table.Store, inv.Manifests, func(entry inventory.Entry) error { return writer.Keep(ctx, entry) }))
 	manifests, err := writer.Close(ctx)
 	require.NoError(t, err)
 
@@ -57,18 +53,6 @@ func TestAnEmptyStringIsAPartitionBound(t *testing.T) {
 	}
 }
 
-func partitionedBy(t *testing.T, types ...iceberg.Type) *inventory.Inventory {
-	var columns []iceberg.NestedField
-	var fields []iceberg.PartitionField
-	for i, typ := range types {
-		columns = append(columns, iceberg.NestedField{ID: i + 1, Name: fmt.Sprint("my-col", i), Type: typ})
-		fields = append(fields, iceberg.PartitionField{SourceIDs: []int{i + 1}, FieldID: 1000 + i, Name: columns[i].Name, Transform: iceberg.IdentityTransform{}})
-	}
-	metadata, err := icetable.NewMetadata(iceberg.NewSchema(0, columns...), new(iceberg.NewPartitionSpec(fields...)), icetable.UnsortedSortOrder, t.TempDir(), iceberg.Properties{"format-version": "3"})
-	require.NoError(t, err)
-	return &inventory.Inventory{Table: &catalog.Table{Metadata: metadata}, Specs: partition.SpecsOf(metadata)}
-}
-
 func TestEdgeValuesOfEveryTypeSurviveWritingAndRewriting(t *testing.T) {
 	types, negativeZero := iceberg.PrimitiveTypes, math.Copysign(0, -1)
 	decimal := func(unscaled int64) any { return iceberg.Decimal{Val: decimal128.FromI64(unscaled), Scale: 2} }
@@ -81,6 +65,8 @@ func TestEdgeValuesOfEveryTypeSurviveWritingAndRewriting(t *testing.T) {
 		{types.String, []any{"é", ""}, "", "c3a9"},
 		{types.Float64, []any{0.0, negativeZero, math.NaN()}, "0000000000000080", "0000000000000000"},
 		{types.Float32, []any{float32(math.Inf(-1)), float32(1)}, "000080ff", "0000803f"},
+		{types.Bool, []any{true, false}, "00", "01"},
+		{types.Time, []any{iceberg.Time(0), iceberg.Time(86399999999)}, "0000000000000000", "ff5fd71d14000000"},
 		{types.Date, []any{iceberg.Date(-719162), iceberg.Date(2932896)}, "c606f5ff", "a0c02c00"},
 		{types.Timestamp, []any{iceberg.Timestamp(-62135596800000000), iceberg.Timestamp(-1)}, "0040d400014023ff", "ffffffffffffffff"},
 		{types.TimestampTzNs, []any{iceberg.TimestampNano(math.MinInt64 + 1), iceberg.TimestampNano(1)}, "0100000000000080", "0100000000000000"},
@@ -90,36 +76,28 @@ func TestEdgeValuesOfEveryTypeSurviveWritingAndRewriting(t *testing.T) {
 	} {
 		t.Run(test.typ.String(), func(t *testing.T) {
 			// Two fields of one type, since Avro names such types and a name may be defined only once.
-			inv := partitionedBy(t, test.typ, test.typ)
+			inv := tableOf(t, t.TempDir(), 3, test.typ, test.typ)
 			if _, isDecimal := test.typ.(iceberg.DecimalType); isDecimal {
 				_, err := inv.Specs.Get(0)
 				require.ErrorContains(t, err, "two decimal fields")
-				inv = partitionedBy(t, test.typ)
+				inv = tableOf(t, t.TempDir(), 3, test.typ)
 			}
-			var entries []iceberg.ManifestEntry
+			var files []*workerv1.File
 			var want []partition.Key
 			for _, value := range test.values {
 				key, err := inv.Specs[0].KeyOf(map[int]any{1000: value, 1001: value})
 				require.NoError(t, err)
-				file, err := payload.ToDataFile(&workerv1.File{Location: "f", Format: "PARQUET", Tuple: []byte(key.Tuple)}, inv.Specs[0])
-				require.NoError(t, err)
-				entries, want = append(entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, new(int64(1)), new(int64(1)), nil, file)), append(want, key)
+				files, want = append(files, &workerv1.File{Location: "f", Format: "PARQUET", Tuple: []byte(key.Tuple)}), append(want, key)
 			}
-			for _, status := range []iceberg.ManifestEntryStatus{iceberg.EntryStatusADDED, iceberg.EntryStatusEXISTING} {
-				writer := manifest.NewWriter(inv, local.Store{}, plan.Family{}, 1, 1<<20)
-				for _, entry := range entries {
-					require.NoError(t, writer.Write(t.Context(), status, entry))
-				}
-				written, err := writer.Close(t.Context())
-				require.NoError(t, err)
+			writer := manifest.NewWriter(inv, local.Store{}, plan.Family{}, 1, 1<<20)
+			require.NoError(t, writer.Add(t.Context(), files))
+			added, err := writer.Close(t.Context())
+			require.NoError(t, err)
+			inv = committed(t, inv, added)
+			for _, written := range [][]iceberg.ManifestFile{added, requireLibraryAgrees(t, inv, inv.Manifests)} {
 				summary := written[0].Partitions()[0]
 				require.Equal(t, []string{test.lower, test.upper}, []string{hex.EncodeToString(*summary.LowerBound), hex.EncodeToString(*summary.UpperBound)})
-
-				content, err := os.ReadFile(written[0].FilePath())
-				require.NoError(t, err)
-				entries, err = iceberg.ReadManifest(written[0], bytes.NewReader(content), true)
-				require.NoError(t, err)
-				for i, entry := range entries {
+				for i, entry := range readByLibrary(t, written) {
 					key, err := inv.Specs[0].KeyOf(entry.DataFile().Partition())
 					require.NoError(t, err)
 					require.Equal(t, want[i], key)

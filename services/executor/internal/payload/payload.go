@@ -69,43 +69,6 @@ func FromOutput(output page.Output, kind inventory.Kind, key partition.Key) *wor
 	}
 }
 
-// ToDataFile makes a file's manifest entry.
-func ToDataFile(file *workerv1.File, spec *partition.Spec) (iceberg.DataFile, error) {
-	kind, content := inventory.Kind(file.GetKind()), iceberg.EntryContentPosDeletes
-	switch kind {
-	case inventory.Data:
-		content = iceberg.EntryContentData
-	case inventory.EqualityDeletes:
-		content = iceberg.EntryContentEqDeletes
-	}
-	builder, err := iceberg.NewDataFileBuilder(spec.ForManifests, content, file.GetLocation(), iceberg.FileFormat(file.GetFormat()),
-		spec.ValuesByID(PartitionOf(file)), nil, nil, file.GetRows(), file.GetSize())
-	if err != nil {
-		return nil, err
-	}
-	if metrics := file.GetMetrics(); metrics != nil {
-		builder.SplitOffsets(metrics.GetSplitOffsets()).
-			ColumnSizes(rekey[int](metrics.GetColumnSizes())).ValueCounts(rekey[int](metrics.GetValueCounts())).
-			NullValueCounts(rekey[int](metrics.GetNullCounts())).NaNValueCounts(rekey[int](metrics.GetNanCounts())).
-			LowerBoundValues(rekey[int](metrics.GetLowerBounds())).UpperBoundValues(rekey[int](metrics.GetUpperBounds()))
-	}
-	if file.FirstRowId != nil {
-		builder.FirstRowID(file.GetFirstRowId())
-	}
-	if file.GetTarget() != "" {
-		builder.ReferencedDataFile(file.GetTarget())
-	}
-	switch kind {
-	case inventory.Data:
-		builder.SortOrderID(int(file.GetSortOrderId())).BlockSizeInBytes(64 << 20) // Format version 1 requires a block size, which nothing reads.
-	case inventory.Vector:
-		builder.ContentOffset(file.GetOffset()).ContentSizeInBytes(file.GetLength())
-	case inventory.EqualityDeletes:
-		builder.EqualityFieldIDs(convert[int](file.GetEqualityFields()))
-	}
-	return builder.Build(), nil
-}
-
 // FromPositions encodes a set of positions, which may be nil.
 func FromPositions(positions *roaring64.Bitmap) ([]byte, error) {
 	if positions == nil || positions.IsEmpty() {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -57,19 +58,19 @@ type Sweep struct {
 
 	reader *reach.Reader
 	mutex  sync.Mutex
-	// expected has the live files under the roots that the listing has yet to show.
-	expected       map[uint64]struct{}
-	flinkManifests []string
+	// expected has the hashes of the live files under the roots, and shown those of the live files in the listing.
+	expected, shown []uint64
+	flinkManifests  []string
 }
 
 // Run walks the table and then lists it, so that every live file was there before the listing began.
 func (s *Sweep) Run(ctx context.Context) error {
-	s.reader, s.expected = reach.NewReader(s.Table.Store), map[uint64]struct{}{}
+	s.reader = reach.NewReader(s.Table.Store)
 	s.Live = reach.NewLive(s.reader)
 	err := s.Live.AddTable(ctx, s.Table, func(file reach.File) {
 		// A busy writer may delete this very metadata file before the listing gets to it.
 		if _, _, isHeld := s.Roots.Holding(file.Location); isHeld && file.Location != s.Table.MetadataLocation {
-			s.expected[reach.Parse(file.Location).Hash()] = struct{}{}
+			s.expected = append(s.expected, reach.Parse(file.Location).Hash())
 		}
 	})
 	if err != nil {
@@ -92,10 +93,29 @@ func (s *Sweep) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	if len(s.expected) > 0 {
-		return s.explainMissing(ctx)
+	if missing := s.missing(); len(missing) > 0 {
+		return s.explainMissing(ctx, missing)
 	}
 	return s.keepCheckpoints(ctx)
+}
+
+// missing returns the expected files that were not shown.
+func (s *Sweep) missing() map[uint64]bool {
+	var sorting sync.WaitGroup
+	sorting.Go(func() { slices.Sort(s.shown) })
+	slices.Sort(s.expected)
+	sorting.Wait()
+	missing, shown := map[uint64]bool{}, s.shown
+	for _, hash := range s.expected {
+		for len(shown) > 0 && shown[0] < hash {
+			shown = shown[1:]
+		}
+		if len(shown) == 0 || shown[0] != hash {
+			missing[hash] = true
+		}
+	}
+	s.expected, s.shown = nil, nil
+	return missing
 }
 
 func (s *Sweep) judge(root ownership.Root, entry storage.Entry, partitionFields map[string]bool) error {
@@ -106,7 +126,7 @@ func (s *Sweep) judge(root ownership.Root, entry storage.Entry, partitionFields 
 		hash := reach.Parse(location).Hash()
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
-		delete(s.expected, hash)
+		s.shown = append(s.shown, hash)
 		s.Reached++
 		return nil
 	}
@@ -164,10 +184,10 @@ func (s *Sweep) visit(entry storage.Entry, visitor func(File)) error {
 }
 
 // explainMissing walks again, since the first walk kept only hashes.
-func (s *Sweep) explainMissing(ctx context.Context) error {
+func (s *Sweep) explainMissing(ctx context.Context, missing map[uint64]bool) error {
 	example := ""
 	err := reach.NewLive(s.reader).AddTable(ctx, s.Table, func(file reach.File) {
-		if _, isMissing := s.expected[reach.Parse(file.Location).Hash()]; isMissing {
+		if missing[reach.Parse(file.Location).Hash()] {
 			example = max(example, file.Location)
 		}
 	})
@@ -175,6 +195,6 @@ func (s *Sweep) explainMissing(ctx context.Context) error {
 		return err
 	}
 	return fault.New(fault.Failed, "the listing lacks %s that the table names, such as %s, so it cannot be trusted to show what is an orphan",
-		plan.Count(len(s.expected), "file"), example).
+		plan.Count(len(missing), "file"), example).
 		WithRemedy("`serac check` tells whether the table is damaged. If not, the store spells paths otherwise than the metadata, or a link is in the way.")
 }

@@ -1,18 +1,20 @@
-// Package container takes Avro files apart into their header and blocks. The library's reader parses each file's
-// schema, which takes longer than reading a small manifest, and a table has thousands that share one.
+// Package container reads and writes the Avro files that manifests and manifest lists are.
+//
+// Most of an entry is column metrics, which few readers want. So a record is only split into its fields, by the
+// writer's schema, and a field is decoded when it is asked for, or copied as it is.
 package container
 
 import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"sync"
 
 	"github.com/twmb/avro"
 )
 
-// Header is the start of a file. Its Meta is a view of the file's content.
-type Header struct {
+type header struct {
 	Magic [4]byte           `avro:"magic"`
 	Meta  map[string][]byte `avro:"meta"`
 	Sync  [16]byte          `avro:"sync"`
@@ -25,31 +27,83 @@ var headerSchema = sync.OnceValue(func() *avro.Schema {
 		{"name": "sync", "type": {"type": "fixed", "name": "sync", "size": 16}}]}`)
 })
 
-// Open returns a file's header, and the blocks after it.
-func Open(content []byte) (header Header, blocks []byte, err error) {
-	if blocks, err = headerSchema().Decode(content, &header, avro.AliasInput()); err != nil || string(header.Magic[:]) != "Obj\x01" {
-		return Header{}, nil, errors.New("it is not an Avro file")
+// File is a view of an Avro file's content.
+type File struct {
+	Schema *Schema
+	header header
+	blocks []byte
+}
+
+// Open reads a file's header.
+func Open(content []byte) (file *File, err error) {
+	file = &File{}
+	if file.blocks, err = headerSchema().Decode(content, &file.header, avro.AliasInput()); err != nil || string(file.header.Magic[:]) != "Obj\x01" {
+		return nil, errors.New("it is not an Avro file")
 	}
-	return header, blocks, nil
+	file.Schema, err = schemaOf(file.Meta("avro.schema"))
+	return file, err
 }
 
-// Block is some records, still compressed.
-type Block struct {
-	Records int64
-	Data    []byte
-	// Framed is the block with its counts, and without the marker that ends it.
-	Framed []byte
+// Meta returns a property of the header.
+func (f *File) Meta(key string) string { return string(f.header.Meta[key]) }
+
+// Each visits the records in order. A record, and the bytes taken from it, last only until visit returns.
+func (f *File) Each(visit func(*Record) error) error {
+	codec, err := codecOf(f.Meta("avro.codec"))
+	if err != nil {
+		return err
+	}
+	defer codec.Close()
+	record := &Record{schema: f.Schema, starts: make([]int, len(f.Schema.leaves)+1)}
+	for blocks := f.blocks; len(blocks) > 0; {
+		var count int64
+		if count, record.block, blocks, err = f.cut(blocks); err != nil {
+			return err
+		}
+		if record.block, err = codec.Decompress(record.block); err != nil {
+			return err
+		}
+		if err := record.each(count, visit); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// Cut takes the first of a file's blocks.
-func (h *Header) Cut(blocks []byte) (first Block, rest []byte, err error) {
+// cut takes the first of a file's blocks.
+func (f *File) cut(blocks []byte) (records int64, compressed, rest []byte, err error) {
 	records, countWidth := binary.Varint(blocks)
 	size, sizeWidth := binary.Varint(blocks[max(0, countWidth):])
 	if start := countWidth + sizeWidth; countWidth > 0 && sizeWidth > 0 && records >= 0 && size >= 0 && size <= int64(len(blocks)-start) {
 		end := start + int(size)
-		if rest, isWhole := bytes.CutPrefix(blocks[end:], h.Sync[:]); isWhole {
-			return Block{Records: records, Data: blocks[start:end], Framed: blocks[:end]}, rest, nil
+		if rest, isWhole := bytes.CutPrefix(blocks[end:], f.header.Sync[:]); isWhole {
+			return records, blocks[start:end], rest, nil
 		}
 	}
-	return Block{}, nil, errors.New("a block is cut or damaged")
+	return 0, nil, nil, errors.New("a block is cut or damaged")
+}
+
+func appendBlock(content []byte, records int64, data []byte, sync [16]byte) []byte {
+	content = binary.AppendVarint(binary.AppendVarint(content, records), int64(len(data)))
+	return append(append(content, data...), sync[:]...)
+}
+
+// Excerpt is a file without an end, through which another Avro reader is shown single records.
+type Excerpt struct {
+	bytes.Buffer
+	sync [16]byte
+}
+
+// NewExcerpt starts an excerpt for the records of this file, and of others with its schema.
+func (f *File) NewExcerpt() (*Excerpt, error) {
+	plain := f.header
+	plain.Meta = maps.Clone(plain.Meta)
+	plain.Meta["avro.codec"] = []byte("null")
+	start, err := headerSchema().AppendEncode(nil, &plain)
+	return &Excerpt{Buffer: *bytes.NewBuffer(start), sync: plain.Sync}, err
+}
+
+// Add makes a record the next to be read.
+func (e *Excerpt) Add(record *Record) {
+	e.Write(appendBlock(e.AvailableBuffer(), 1, record.block[record.starts[0]:record.starts[len(record.starts)-1]], e.sync))
 }

@@ -36,7 +36,7 @@ type Tally struct {
 // Add counts one file.
 func (t *Tally) Add(rows int64) { t.Files, t.Rows = t.Files+1, t.Rows+rows }
 
-func (inv *Inventory) readContent(ctx context.Context, decoders *decoders, manifest iceberg.ManifestFile) (*Content, error) {
+func (inv *Inventory) readContent(ctx context.Context, decoders decoders, manifest iceberg.ManifestFile) (*Content, error) {
 	spec, err := inv.Specs.Get(int(manifest.PartitionSpecID()))
 	if err != nil {
 		return nil, err
@@ -45,8 +45,8 @@ func (inv *Inventory) readContent(ctx context.Context, decoders *decoders, manif
 	if err != nil {
 		return nil, err
 	}
-	builder := contentBuilder{Content: &Content{}, manifest: manifest, spec: spec, nextRowID: manifest.FirstRowID()}
-	if err = decoders.decode(manifest, encoded, builder.add); err == nil {
+	builder := contentBuilder{Content: &Content{}, manifest: manifest, nextRowID: manifest.FirstRowID()}
+	if err = decoders.decode(manifest, spec, encoded, builder.add); err == nil {
 		err = checkCount(manifest, len(builder.Files))
 	}
 	switch {
@@ -63,36 +63,32 @@ func (inv *Inventory) readContent(ctx context.Context, decoders *decoders, manif
 type contentBuilder struct {
 	*Content
 	manifest  iceberg.ManifestFile
-	spec      *partition.Spec
 	nextRowID *int64
 }
 
-func (b *contentBuilder) add(entry iceberg.ManifestEntry) error {
-	key, err := b.spec.KeyOf(entry.DataFile().Partition())
-	if err != nil {
-		return err
-	}
-	if last := len(b.Files) - 1; last >= 0 && b.Files[last].Partition == key {
-		key = b.Files[last].Partition // Neighbours share one copy of the tuple.
-	}
-	file := fileOf(entry, key)
-	if file.SnapshotID == inherited {
+// Only an added file takes its manifest's sequence number, but in version 1 every file has the number 0.
+func inheritsSequence(manifest iceberg.ManifestFile, status iceberg.ManifestEntryStatus) bool {
+	return status == iceberg.EntryStatusADDED || manifest.SequenceNum() == 0
+}
+
+func (b *contentBuilder) add(status iceberg.ManifestEntryStatus, file *File) error {
+	if file.SnapshotID == Inherited {
 		file.SnapshotID = b.manifest.SnapshotID()
 	}
-	if entry.Status() == iceberg.EntryStatusDELETED {
+	if status == iceberg.EntryStatusDELETED {
 		if b.Tombstones.Add(file.Rows); b.Removals == nil {
 			b.Removals = map[Removal]bool{}
 		}
-		b.Removals[Removal{Partition: key, SnapshotID: file.SnapshotID}] = true
+		b.Removals[Removal{Partition: file.Partition, SnapshotID: file.SnapshotID}] = true
 		return nil
 	}
-	// Only an added file takes its manifest's sequence number, but in version 1 every file has the number 0.
-	if sequence := b.manifest.SequenceNum(); entry.Status() == iceberg.EntryStatusADDED || sequence == 0 {
-		if file.Sequence == inherited {
-			file.Sequence = sequence
-		}
-		if entry.FileSequenceNum() == nil {
-			file.FileSequence = sequence
+	inherits := inheritsSequence(b.manifest, status)
+	if file.Sequence == Inherited && inherits {
+		file.Sequence = b.manifest.SequenceNum()
+	}
+	if file.FileSequence == Inherited {
+		if file.FileSequence = file.Sequence; inherits {
+			file.FileSequence = b.manifest.SequenceNum()
 		}
 	}
 	if file.Sequence < 0 || file.Rows < 0 {

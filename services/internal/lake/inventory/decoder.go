@@ -1,39 +1,38 @@
 package inventory
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"runtime"
 
 	"github.com/apache/iceberg-go"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/container"
+	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
 )
 
-// inherited is what a decoder gives for a snapshot id or sequence number that an entry leaves to its manifest.
-const inherited = -1
+// Inherited is what decoding gives for a snapshot id or sequence number that an entry leaves to its manifest.
+const Inherited = -1
 
-// entriesPerCore are about the fewest that repay setting up a reader on another core.
+// entriesPerCore are about the fewest that repay setting up a decoder on another core.
 const entriesPerCore = 500
 
-// decoders read many manifests with few of iceberg-go's readers. Setting one up takes a millisecond, nearly all of it
-// on the Avro schema, and a stream that commits a manifest a minute leaves thousands that share one. So a reader is
-// kept, and fed the blocks of each next manifest as if they were the rest of its own.
-type decoders struct {
-	// idle has a set of readers for each core in use.
-	idle chan map[string]*decoder
-	// withMetrics keeps the column metrics of data files, which are most of the work.
-	withMetrics bool
-}
+// decoders has a set of decoders for each core in use. Setting one up takes a millisecond, and a stream that commits
+// a manifest a minute leaves thousands that can share one.
+type decoders chan map[string]*decoder
 
+// decoder has iceberg-go judge a header, and read the first entry of each partition: it knows the many ways in which
+// writers store partition values.
 type decoder struct {
-	reader *iceberg.ManifestReader
-	feed   bytes.Buffer
-	sync   [16]byte
+	library *iceberg.ManifestReader
+	excerpt *container.Excerpt
+	spec    *partition.Spec
+	// keys are by the partition's encoding.
+	keys map[string]partition.Key
 }
 
-func newDecoders[M iceberg.ManifestFile](manifests []M) *decoders {
+func newDecoders(manifests []iceberg.ManifestFile) decoders {
 	var entries int
 	for _, manifest := range manifests {
 		// A list of format version 1 need not count them.
@@ -43,72 +42,86 @@ func newDecoders[M iceberg.ManifestFile](manifests []M) *decoders {
 			entries += int(added) + int(existing)
 		}
 	}
-	d := &decoders{idle: make(chan map[string]*decoder, min(runtime.GOMAXPROCS(0), 1+entries/entriesPerCore))}
-	for range cap(d.idle) {
-		d.idle <- map[string]*decoder{}
+	idle := make(decoders, min(runtime.GOMAXPROCS(0), 1+entries/entriesPerCore))
+	for range cap(idle) {
+		idle <- map[string]*decoder{}
 	}
-	return d
+	return idle
 }
 
-// close must wait for the last decode.
-func (d *decoders) close() {
-	for range cap(d.idle) {
-		for _, kept := range <-d.idle {
-			_ = kept.reader.Close() // It only frees a codec.
-		}
-	}
+// Decode visits all entries of a manifest, with nothing inherited.
+func Decode(manifest iceberg.ManifestFile, spec *partition.Spec, content []byte, visit func(iceberg.ManifestEntryStatus, *File) error) error {
+	return newDecoders(nil).decode(manifest, spec, content, visit)
 }
 
-// decode visits a manifest's entries with nothing inherited.
-func (d *decoders) decode(manifest iceberg.ManifestFile, content []byte, visit func(iceberg.ManifestEntry) error) error {
-	header, blocks, err := container.Open(content)
+func (d decoders) decode(manifest iceberg.ManifestFile, spec *partition.Spec, content []byte, visit func(iceberg.ManifestEntryStatus, *File) error) (err error) {
+	source, err := container.Open(content)
 	if err != nil {
 		return err
 	}
-	key := fmt.Sprint(manifest.Version(), manifest.ManifestContent())
-	for _, name := range []string{"avro.schema", "avro.codec", "format-version", "content", "partition-spec"} {
-		key += "\x00" + string(header.Meta[name])
+	key := fmt.Sprint(manifest.Version(), manifest.ManifestContent(), spec.ID)
+	for _, name := range []string{"format-version", "content", "partition-spec", "avro.schema"} {
+		key += "\x00" + source.Meta(name)
 	}
-	kept := <-d.idle
-	defer func() { d.idle <- kept }()
-	current := kept[key]
-	if current == nil {
-		current = &decoder{sync: header.Sync}
-		current.feed.Write(content[:len(content)-len(blocks)])
-		blank := iceberg.NewManifestFile(manifest.Version(), "", 0, 0, inherited).SequenceNum(inherited, inherited).Content(manifest.ManifestContent()).Build()
-		// A position delete's bounds say which files it is for.
-		if current.reader, err = newReader(blank, &current.feed, d.withMetrics || manifest.ManifestContent() == iceberg.ManifestContentDeletes); err != nil {
+	kept := <-d
+	defer func() {
+		if err != nil {
+			delete(kept, key) // It may be in the middle of an entry.
+		}
+		d <- kept
+	}()
+	if kept[key] == nil {
+		if kept[key], err = newDecoder(manifest, spec, source); err != nil {
 			return err
 		}
 	}
-	if err := current.decodeBlocks(&header, blocks, visit); err != nil {
-		delete(kept, key) // It may be in the middle of a block.
-		return errors.Join(err, current.reader.Close())
-	}
-	kept[key] = current
-	return nil
-}
-
-func (d *decoder) decodeBlocks(header *container.Header, blocks []byte, visit func(iceberg.ManifestEntry) error) error {
-	for len(blocks) > 0 {
-		block, rest, err := header.Cut(blocks)
+	current, fields := kept[key], layoutOf(source.Schema)
+	return source.Each(func(record *container.Record) error {
+		status, file, err := fields.read(record, manifest.ManifestContent())
+		if err == nil {
+			file.Partition, err = current.keyOf(record, record.Get(fields.partition).Encoded(), file)
+		}
 		if err != nil {
 			return err
 		}
-		if block.Records > 0 {
-			d.feed.Write(block.Framed)
-			d.feed.Write(d.sync[:])
-		}
-		for range block.Records {
-			entry, err := d.reader.ReadEntry()
-			if err == nil {
-				err = visit(entry)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		blocks = rest
+		return visit(status, file)
+	})
+}
+
+func newDecoder(manifest iceberg.ManifestFile, spec *partition.Spec, source *container.File) (*decoder, error) {
+	excerpt, err := source.NewExcerpt()
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	blank := iceberg.NewManifestFile(manifest.Version(), "", 0, 0, Inherited).Content(manifest.ManifestContent()).Build()
+	library, err := newReader(blank, excerpt)
+	return &decoder{library: library, excerpt: excerpt, spec: spec, keys: map[string]partition.Key{}}, err
+}
+
+// newReader guards against iceberg-go's panic on an Avro file that is not a manifest.
+func newReader(manifest iceberg.ManifestFile, content io.Reader) (reader *iceberg.ManifestReader, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("it is not a manifest")
+		}
+	}()
+	return iceberg.NewManifestReaderWithProjection(manifest, content, iceberg.ManifestEntryProjection{})
+}
+
+func (d *decoder) keyOf(record *container.Record, encoded []byte, file *File) (partition.Key, error) {
+	if key, isKnown := d.keys[string(encoded)]; isKnown {
+		return key, nil
+	}
+	d.excerpt.Add(record)
+	entry, err := d.library.ReadEntry()
+	if err != nil {
+		return partition.Key{}, err
+	}
+	read := entry.DataFile()
+	if read.FilePath() != file.Location || read.Count() != file.Rows || read.FileSizeBytes() != file.Size {
+		return partition.Key{}, fmt.Errorf("two readers differ over the entry for %s", read.FilePath())
+	}
+	key, err := d.spec.KeyOf(read.Partition())
+	d.keys[string(encoded)] = key
+	return key, err
 }

@@ -1,8 +1,6 @@
 package inventory
 
 import (
-	"strings"
-
 	"github.com/apache/iceberg-go"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
@@ -122,80 +120,4 @@ func ByPartition(files []*File) map[partition.Key][]*File {
 		grouped[file.Partition] = append(grouped[file.Partition], file)
 	}
 	return grouped
-}
-
-// EntryID returns the identity of a manifest entry's file.
-func EntryID(file iceberg.DataFile) ID {
-	if kindOf(file) == Vector {
-		return ID{Location: file.FilePath(), Offset: valueOf(file.ContentOffset())}
-	}
-	return ID{Location: file.FilePath()}
-}
-
-func kindOf(file iceberg.DataFile) Kind {
-	switch {
-	case file.ContentType() == iceberg.EntryContentData:
-		return Data
-	case file.ContentType() == iceberg.EntryContentEqDeletes:
-		return EqualityDeletes
-	case formatOf(file) == iceberg.PuffinFile:
-		return Vector
-	default:
-		return PositionDeletes
-	}
-}
-
-// formatOf evens out writers that spell the format in lower case.
-func formatOf(file iceberg.DataFile) iceberg.FileFormat {
-	if strings.EqualFold(string(file.FileFormat()), string(iceberg.ParquetFile)) {
-		return iceberg.ParquetFile
-	}
-	return iceberg.FileFormat(strings.ToUpper(string(file.FileFormat())))
-}
-
-func fileOf(entry iceberg.ManifestEntry, key partition.Key) *File {
-	source := entry.DataFile()
-	file := &File{
-		Location:     strings.Clone(source.FilePath()),
-		Kind:         kindOf(source),
-		Encrypted:    len(source.KeyMetadata()) > 0,
-		Format:       formatOf(source),
-		Partition:    key,
-		Rows:         source.Count(),
-		Size:         source.FileSizeBytes(),
-		Sequence:     entry.SequenceNum(),
-		FileSequence: entry.SequenceNum(),
-		SnapshotID:   entry.SnapshotID(),
-		FirstRowID:   source.FirstRowID(),
-	}
-	if sequence := entry.FileSequenceNum(); sequence != nil {
-		file.FileSequence = *sequence
-	}
-	if file.Kind != Data {
-		file.Scope = scopeOf(source, file.Kind)
-	}
-	return file
-}
-
-func scopeOf(source iceberg.DataFile, kind Kind) *Scope {
-	if kind == EqualityDeletes {
-		return &Scope{EqualityFields: source.EqualityFieldIDs()}
-	}
-	scope := &Scope{Target: valueOf(source.ReferencedDataFile()), Offset: valueOf(source.ContentOffset()), Length: valueOf(source.ContentSizeInBytes())}
-	if scope.Target == "" {
-		lower, upper := string(source.LowerBoundValues()[DeletePathField]), string(source.UpperBoundValues()[DeletePathField])
-		if lower == upper {
-			scope.Target = lower
-		} else {
-			scope.LowerTarget, scope.UpperTarget = lower, upper
-		}
-	}
-	return scope
-}
-
-func valueOf[T any](optional *T) (value T) {
-	if optional != nil {
-		value = *optional
-	}
-	return value
 }

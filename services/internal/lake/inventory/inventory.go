@@ -79,7 +79,6 @@ func (inv *Inventory) readManifests(ctx context.Context, cache *Cache) error {
 		return err
 	}
 	decoders := newDecoders(listed)
-	defer decoders.close()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(concurrentReads)
 	for _, entry := range listed {

@@ -1,49 +1,79 @@
 package inventory
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"iter"
 	"sync"
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/serac-lakehouse/serac/services/internal/lake/container"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
-// Manifests are fetched ahead whole but decoded one at a time, because decoded entries are many times larger.
 const manifestsAhead = 8
 
-// LiveEntries streams the manifests' live entries whole and in order, with all that they inherit filled in.
-func LiveEntries(ctx context.Context, store storage.Store, manifests []*Manifest) iter.Seq2[iceberg.ManifestEntry, error] {
-	return func(yield func(iceberg.ManifestEntry, error) bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		var ahead []func() ([]byte, error)
-		more := true
-		for i := 0; more && i < len(manifests); i++ {
-			for _, next := range manifests[i+len(ahead) : min(len(manifests), i+manifestsAhead)] {
-				ahead = append(ahead, sync.OnceValues(func() ([]byte, error) { return fetch(ctx, store, next) }))
-				go ahead[len(ahead)-1]() //nolint:errcheck // The second call, below, gets the error.
-			}
-			content, err := ahead[0]()
-			if ahead = ahead[1:]; err != nil {
-				yield(nil, err)
-				return
-			}
-			err = decodeLive(manifests[i].ManifestFile, content, func(entry iceberg.ManifestEntry) bool {
-				more = yield(entry, nil)
-				return more
-			})
-			if err != nil {
-				yield(nil, corrupt(manifests[i].FilePath(), err))
-				return
-			}
+// Entry is a live file with all else that its manifest says of it. It lasts only until its visit returns.
+type Entry struct {
+	*File
+	// Record lacks what the file inherits.
+	Record *container.Record
+	// NoFileSequence says that FileSequence only stands in for a number that the writer did not keep.
+	NoFileSequence bool
+	fields         *layout
+}
+
+// LiveEntries reads manifests again, and visits their live entries in order.
+func LiveEntries(ctx context.Context, store storage.Store, manifests []*Manifest, visit func(Entry) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var ahead []func() ([]byte, error)
+	for i, manifest := range manifests {
+		for _, next := range manifests[i+len(ahead) : min(len(manifests), i+manifestsAhead)] {
+			ahead = append(ahead, sync.OnceValues(func() ([]byte, error) { return fetch(ctx, store, next) }))
+			go ahead[len(ahead)-1]() //nolint:errcheck // The second call, below, gets the error.
 		}
+		content, err := ahead[0]()
+		if ahead = ahead[1:]; err != nil {
+			return err
+		}
+		if err := manifest.liveEntries(content, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Manifest) liveEntries(content []byte, visit func(Entry) error) error {
+	source, err := container.Open(content)
+	if err != nil {
+		return corrupt(m.FilePath(), err)
+	}
+	fields, files, changed := layoutOf(source.Schema), m.Files, errors.New("it does not hold the files that it held before")
+	var visitErr error
+	err = source.Each(func(record *container.Record) error {
+		status := iceberg.ManifestEntryStatus(record.Get(fields.status).Long())
+		if status == iceberg.EntryStatusDELETED {
+			return nil
+		}
+		if len(files) == 0 || files[0].Location != string(record.Get(fields.location).Bytes()) {
+			return changed
+		}
+		unknown := record.Get(fields.fileSequence).IsNull() && !inheritsSequence(m, status)
+		visitErr, files = visit(Entry{File: files[0], Record: record, NoFileSequence: unknown, fields: fields}), files[1:]
+		return visitErr
+	})
+	switch {
+	case visitErr != nil:
+		return visitErr
+	case err != nil:
+		return corrupt(m.FilePath(), err)
+	case len(files) > 0:
+		return corrupt(m.FilePath(), changed)
+	default:
+		return nil
 	}
 }
 
@@ -56,42 +86,6 @@ func fetch(ctx context.Context, store storage.Store, manifest iceberg.ManifestFi
 		return nil, fmt.Errorf("read a manifest: %w", err)
 	}
 	return content, nil
-}
-
-// newReader guards against iceberg-go's panic on an Avro file that is not a manifest.
-func newReader(manifest iceberg.ManifestFile, content io.Reader, withMetrics bool) (reader *iceberg.ManifestReader, err error) {
-	defer func() {
-		if recover() != nil {
-			err = errors.New("it is not a manifest")
-		}
-	}()
-	if withMetrics {
-		return iceberg.NewManifestReader(manifest, content)
-	}
-	return iceberg.NewManifestReaderWithProjection(manifest, content, iceberg.ManifestEntryProjection{})
-}
-
-// decodeLive yields live entries until yield returns false.
-func decodeLive(manifest iceberg.ManifestFile, content []byte, yield func(iceberg.ManifestEntry) bool) error {
-	reader, err := newReader(manifest, bytes.NewReader(content), true)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	for live := 0; ; {
-		entry, err := reader.ReadEntry()
-		switch {
-		case errors.Is(err, io.EOF):
-			return checkCount(manifest, live)
-		case err != nil:
-			return err
-		case entry.Status() == iceberg.EntryStatusDELETED:
-		case yield(entry):
-			live++
-		default:
-			return nil
-		}
-	}
 }
 
 // checkCount catches an Avro file cut at the end of a block. It reads without an error, and rewriting it would lose

@@ -15,8 +15,13 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
-// Enough to hide an object store's latency.
-const concurrentReads = 16
+const (
+	// Enough to hide an object store's latency.
+	concurrentReads = 16
+	filesPerLock    = 128
+	// A summary may be wrong, so it makes room for no more than this.
+	maxExpectedFiles = 2 << 20
+)
 
 // Live is a set of files to keep, at about 60 bytes each. Matching is safe for concurrent use, but not during a walk.
 type Live struct {
@@ -65,22 +70,53 @@ func (l *Live) Match(location string) (Match, error) {
 }
 
 // Add puts one file in the set, and reports whether it is new.
-func (l *Live) Add(location string) bool {
+func (l *Live) Add(location string) bool { return l.add(memberAt(location)) }
+
+// member is all that the set needs of a file. It takes longer to work out than to add.
+type member struct {
+	store           string
+	exact, likeness uint64
+}
+
+func memberAt(location string) member {
 	path := Parse(location)
+	return member{store: path.Store, exact: path.Hash(), likeness: path.likeness()}
+}
+
+func (l *Live) add(file member) bool {
 	before := len(l.exact)
-	if l.exact[path.Hash()] = struct{}{}; len(l.exact) == before {
+	if l.exact[file.exact] = struct{}{}; len(l.exact) == before {
 		return false
 	}
-	store := slices.Index(l.stores, path.Store)
+	store := slices.Index(l.stores, file.store)
 	if store < 0 {
-		store, l.stores = len(l.stores), append(l.stores, strings.Clone(path.Store))
+		store, l.stores = len(l.stores), append(l.stores, strings.Clone(file.store))
 	}
-	l.alike[path.likeness()] = int32(store)
+	l.alike[file.likeness] = int32(store)
 	return true
+}
+
+// addAll may be called during a walk.
+func (l *Live) addAll(files []File, visit func(File)) {
+	members := make([]member, len(files))
+	for i, file := range files {
+		members[i] = memberAt(file.Location)
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for i, file := range files {
+		if l.add(members[i]) {
+			visit(file)
+		}
+	}
 }
 
 // AddTable adds all that a complete table's metadata reaches, and visits each file that is new, one at a time.
 func (l *Live) AddTable(ctx context.Context, source *catalog.Table, visit func(File)) error {
+	if head := source.Metadata.CurrentSnapshot(); head != nil && len(l.exact) == 0 {
+		files := min(max(0, summaryCount(head, "total-data-files")), maxExpectedFiles)
+		l.exact, l.alike = make(map[uint64]struct{}, files), make(map[uint64]int32, files)
+	}
 	if l.Add(source.MetadataLocation) {
 		visit(File{Location: source.MetadataLocation, Kind: seracv1.FileKind_FILE_KIND_METADATA})
 	}
@@ -137,13 +173,6 @@ func (l *Live) Beyond() *Live {
 }
 
 func (l *Live) walk(ctx context.Context, snapshots []table.Snapshot, judge func(error) error, visit func(File)) error {
-	add := func(file File) {
-		l.mutex.Lock()
-		defer l.mutex.Unlock()
-		if l.Add(file.Location) {
-			visit(file)
-		}
-	}
 	snapshots = slices.DeleteFunc(slices.Clone(snapshots), func(snapshot table.Snapshot) bool { return l.walked[snapshot.ManifestList] })
 	var manifests []Manifest
 	err := inParallel(ctx, snapshots, func(ctx context.Context, snapshot table.Snapshot) error {
@@ -151,12 +180,11 @@ func (l *Live) walk(ctx context.Context, snapshots []table.Snapshot, judge func(
 			l.mutex.Lock()
 			defer l.mutex.Unlock()
 			if !l.walked[manifest.Location] {
-				manifest.Location = strings.Clone(manifest.Location)
 				l.walked[manifest.Location], manifests = true, append(manifests, manifest)
 			}
 		})
 		if snapshot.ManifestList != "" {
-			add(File{Location: snapshot.ManifestList, Size: size, Kind: seracv1.FileKind_FILE_KIND_MANIFEST_LIST})
+			l.addAll([]File{{Location: snapshot.ManifestList, Size: size, Kind: seracv1.FileKind_FILE_KIND_MANIFEST_LIST}}, visit)
 		}
 		return judge(err)
 	})
@@ -167,8 +195,15 @@ func (l *Live) walk(ctx context.Context, snapshots []table.Snapshot, judge func(
 		l.walked[snapshot.ManifestList] = snapshot.ManifestList != ""
 	}
 	return inParallel(ctx, manifests, func(ctx context.Context, manifest Manifest) error {
-		add(manifest.File)
-		return judge(l.reader.Entries(ctx, manifest, add))
+		batch := []File{manifest.File}
+		err := l.reader.Entries(ctx, manifest, func(file File) {
+			if batch = append(batch, file); len(batch) == filesPerLock {
+				l.addAll(batch, visit)
+				batch = batch[:0]
+			}
+		})
+		l.addAll(batch, visit)
+		return judge(err)
 	})
 }
 

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"encoding/binary"
 	"net/url"
 	"path"
 	"strings"
@@ -54,15 +55,20 @@ func onDisk(store, key string) Path {
 
 // isPlain is true of nearly every key, and spares millions of them any cleaning: no segment is empty or starts with a dot.
 func isPlain(key string) bool {
-	for {
-		slash := strings.IndexByte(key, '/')
-		if slash < 0 {
-			return true
-		}
-		if key = key[slash+1:]; key == "" || key[0] == '/' || key[0] == '.' {
+	const ones, slashes = 0x0101010101010101, '/' * 0x0101010101010101
+	for ; len(key) > 8; key = key[8:] {
+		// A dot differs from a slash in its lowest bit, so a byte here is zero for a slash with either of them next.
+		pairs := (binary.LittleEndian.Uint64([]byte(key[:8])) ^ slashes) | ((binary.LittleEndian.Uint64([]byte(key[1:9])) | ones) ^ slashes)
+		if (pairs-ones)&^pairs&(ones<<7) != 0 {
 			return false
 		}
 	}
+	for i := range len(key) {
+		if key[i] == '/' && (i+1 == len(key) || key[i+1]|1 == '/') {
+			return false
+		}
+	}
+	return true
 }
 
 // OnDisk reports whether the path is on a local or mounted file system.

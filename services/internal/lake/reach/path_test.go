@@ -1,6 +1,7 @@
 package reach_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -81,5 +82,16 @@ func TestALocationThatNamesNoAccountMayBeInAnyButIsOwnedInNone(t *testing.T) {
 		require.Equal(t, want, reach.Parse(location).MayBeBelow(directory), location)
 		_, isBelow := reach.Parse(location).Below(directory)
 		require.False(t, isBelow, location)
+	}
+}
+
+func TestOnDiskARedundantSegmentIsDroppedWhereverItLies(t *testing.T) {
+	for before := range 20 {
+		for after := range 20 {
+			directory, name := "/d"+strings.Repeat("x", before), "f"+strings.Repeat("y", after)
+			for _, separator := range []string{"/", "//", "/./"} {
+				require.Equal(t, directory+"/"+name, reach.Parse(directory+separator+name).Key)
+			}
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/lake/container"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
@@ -48,49 +50,21 @@ type Manifest struct {
 
 // Reader reads manifest lists and manifests. It is safe for concurrent use.
 type Reader struct {
-	store      storage.Store
-	containers *containers
+	store storage.Store
 }
 
 // NewReader returns a reader of the files in a store.
 func NewReader(store storage.Store) *Reader {
-	return &Reader{store: store, containers: newContainers()}
-}
-
-// Writers differ in the names of the counts.
-type listRecord struct {
-	Path              string `avro:"manifest_path"`
-	Length            int64  `avro:"manifest_length"`
-	SpecID            int    `avro:"partition_spec_id"`
-	Content           int    `avro:"content"`
-	AddedFiles        int64  `avro:"added_files_count"`
-	AddedDataFiles    int64  `avro:"added_data_files_count"`
-	ExistingFiles     int64  `avro:"existing_files_count"`
-	ExistingDataFiles int64  `avro:"existing_data_files_count"`
-	Key               []byte `avro:"key_metadata"`
-}
-
-type entryRecord struct {
-	Status iceberg.ManifestEntryStatus `avro:"status"`
-	File   struct {
-		Content iceberg.ManifestEntryContent `avro:"content"`
-		Path    string                       `avro:"file_path"`
-		Format  string                       `avro:"file_format"`
-		Rows    int64                        `avro:"record_count"`
-		Size    int64                        `avro:"file_size_in_bytes"`
-	} `avro:"data_file"`
+	return &Reader{store: store}
 }
 
 // List returns a snapshot's manifests.
 func (r *Reader) List(ctx context.Context, snapshot *table.Snapshot) (manifests []Manifest, err error) {
-	_, err = r.eachManifest(ctx, snapshot, func(manifest Manifest) {
-		manifest.Location = strings.Clone(manifest.Location)
-		manifests = append(manifests, manifest)
-	})
+	_, err = r.eachManifest(ctx, snapshot, func(manifest Manifest) { manifests = append(manifests, manifest) })
 	return manifests, err
 }
 
-// eachManifest returns the list's own size. A manifest's location lasts only until visit returns.
+// eachManifest returns the list's own size.
 func (r *Reader) eachManifest(ctx context.Context, snapshot *table.Snapshot, visit func(Manifest)) (int64, error) {
 	if snapshot.ManifestList == "" {
 		if snapshot.ManifestLocations == nil {
@@ -105,17 +79,28 @@ func (r *Reader) eachManifest(ctx context.Context, snapshot *table.Snapshot, vis
 	if err != nil {
 		return 0, fmt.Errorf("read a manifest list: %w", err)
 	}
+	list, err := container.Open(content)
+	if err != nil {
+		return int64(len(content)), corrupt(snapshot.ManifestList, err)
+	}
+	field := list.Schema.Field
+	path, length, specID, kind, key := field("manifest_path"), field("manifest_length"), field("partition_spec_id"), field("content"), field("key_metadata")
+	// Writers differ in the names of the counts.
+	added := cmp.Or(field("added_files_count"), field("added_data_files_count"))
+	existing := cmp.Or(field("existing_files_count"), field("existing_data_files_count"))
 	var manifests, files int64
 	counted := true
-	err = eachRecord(r.containers, content, func(record *listRecord) error {
-		if record.Path == "" {
+	err = list.Each(func(record *container.Record) error {
+		location := record.Get(path).Bytes()
+		if len(location) == 0 {
 			return errors.New("it is not a manifest list")
 		}
-		live := max(0, record.AddedFiles, record.AddedDataFiles) + max(0, record.ExistingFiles, record.ExistingDataFiles)
+		live := max(0, record.Get(added).Long()) + max(0, record.Get(existing).Long())
 		manifests, files, counted = manifests+1, files+live, counted && (live > 0 || snapshot.SequenceNumber > 0)
 		visit(Manifest{
-			File:   File{Location: record.Path, Size: record.Length, Kind: seracv1.FileKind_FILE_KIND_MANIFEST},
-			SpecID: record.SpecID, Deletes: record.Content != 0 && live > 0, liveFiles: live, encrypted: len(record.Key) > 0,
+			File:   File{Location: string(location), Size: record.Get(length).Long(), Kind: seracv1.FileKind_FILE_KIND_MANIFEST},
+			SpecID: int(record.Get(specID).Long()), Deletes: record.Get(kind).Long() != 0 && live > 0,
+			liveFiles: live, encrypted: len(record.Get(key).Bytes()) > 0,
 		})
 		return nil
 	})
@@ -137,19 +122,29 @@ func (r *Reader) Entries(ctx context.Context, manifest Manifest, visit func(File
 	if err != nil {
 		return fmt.Errorf("read a manifest: %w", err)
 	}
+	entries, err := container.Open(content)
+	if err != nil {
+		return corrupt(manifest.Location, err)
+	}
+	field := entries.Schema.Field
+	status, kind, path := field("status"), field("data_file.content"), field("data_file.file_path")
+	formatName, rows, size := field("data_file.file_format"), field("data_file.record_count"), field("data_file.file_size_in_bytes")
 	var live int64
 	var format string
-	err = eachRecord(r.containers, content, func(record *entryRecord) error {
-		file := record.File
-		if file.Path == "" {
+	err = entries.Each(func(record *container.Record) error {
+		location := record.Get(path).Bytes()
+		if len(location) == 0 {
 			return errors.New("it is not a manifest")
 		}
-		if !strings.EqualFold(format, file.Format) {
-			format = strings.Clone(strings.ToUpper(file.Format))
+		if name := record.Get(formatName).Bytes(); !strings.EqualFold(format, string(name)) {
+			format = strings.ToUpper(string(name))
 		}
-		if record.Status != iceberg.EntryStatusDELETED {
+		if record.Get(status).Long() != int64(iceberg.EntryStatusDELETED) {
 			live++
-			visit(File{Location: strings.Clone(file.Path), Size: file.Size, Rows: file.Rows, Kind: kindOf(file.Content), Format: format})
+			visit(File{
+				Location: string(location), Size: record.Get(size).Long(), Rows: record.Get(rows).Long(),
+				Kind: kindOf(iceberg.ManifestEntryContent(record.Get(kind).Long())), Format: format,
+			})
 		}
 		return nil
 	})

@@ -17,8 +17,29 @@ type PartitionValue struct {
 	Value iceberg.Literal
 }
 
+// Metrics are a data file's, by field id.
+type Metrics interface {
+	ValueCounts() map[int]int64
+	NullValueCounts() map[int]int64
+	NaNValueCounts() map[int]int64
+	LowerBoundValues() map[int][]byte
+	UpperBoundValues() map[int][]byte
+}
+
+// Columns returns the ids of the fields whose metrics MayMatch reads.
+func (f Filter) Columns() (ids []int) {
+	if f.operator != And && f.operator != Or && f.operator != Opaque {
+		return []int{f.field.ID}
+	}
+	for _, term := range f.terms {
+		ids = append(ids, term.Columns()...)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
 // MayMatch is false only when a file's partition or metrics prove that none of its rows passes the filter.
-func (f Filter) MayMatch(file iceberg.DataFile, partition []PartitionValue) bool {
+func (f Filter) MayMatch(file Metrics, partition []PartitionValue) bool {
 	switch f.operator {
 	case And:
 		return !slices.ContainsFunc(f.terms, func(term Filter) bool { return !term.MayMatch(file, partition) })
@@ -27,11 +48,11 @@ func (f Filter) MayMatch(file iceberg.DataFile, partition []PartitionValue) bool
 	case Opaque:
 		return true
 	default:
-		return f.metricsAllow(file) && !slices.ContainsFunc(partition, func(value PartitionValue) bool { return !f.partitionAllows(value) })
+		return !slices.ContainsFunc(partition, func(value PartitionValue) bool { return !f.partitionAllows(value) }) && f.metricsAllow(file)
 	}
 }
 
-func (f Filter) metricsAllow(file iceberg.DataFile) bool {
+func (f Filter) metricsAllow(file Metrics) bool {
 	nulls, nullsKnown := file.NullValueCounts()[f.field.ID]
 	values, valuesKnown := file.ValueCounts()[f.field.ID]
 	switch {

@@ -82,13 +82,11 @@ func (s *sampler) sendManifests(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	rank := 0
 	for share := range slices.Chunk(manifests, max(1, (len(manifests)+runtime.GOMAXPROCS(0)-1)/runtime.GOMAXPROCS(0))) {
-		var files []*inventory.File
-		for _, manifest := range share {
-			files = append(files, manifest.Files...)
-		}
 		first := rank
-		group.Go(func() error { return s.sendFiles(ctx, share, files, first) })
-		rank += len(files)
+		group.Go(func() error { return s.sendFiles(ctx, share, first) })
+		for _, manifest := range share {
+			rank += len(manifest.Files)
+		}
 	}
 	return group.Wait()
 }
@@ -104,37 +102,39 @@ func summarized(summaries []iceberg.FieldSummary, field int) inventory.Extent {
 	return inventory.Extent{Lower: *summary.LowerBound, Upper: *summary.UpperBound, NoNull: !summary.ContainsNull}
 }
 
-// sendFiles streams the manifests' entries, which are the given files in order.
-func (s *sampler) sendFiles(ctx context.Context, manifests []*inventory.Manifest, files []*inventory.File, rank int) error {
-	batch := &workerv1.FileBatch{Rank: int64(rank), Extents: newExtents(len(s.fields))}
-	for entry, err := range inventory.LiveEntries(ctx, s.inv.Table.Store, manifests) {
-		if err != nil || len(files) == 0 {
-			return err
-		}
-		s.addFile(batch, files[0], entry.DataFile())
-		if files, rank = files[1:], rank+1; len(batch.GetSizes()) == batchLength || len(files) == 0 {
-			if err := s.send(&workerv1.SampleTableResponse{Part: &workerv1.SampleTableResponse_Files{Files: batch}}); err != nil {
-				return err
-			}
-			batch = &workerv1.FileBatch{Rank: int64(rank), Extents: newExtents(len(s.fields))}
-		}
+// sendFiles streams the manifests' entries, the first of which has the given rank.
+func (s *sampler) sendFiles(ctx context.Context, manifests []*inventory.Manifest, rank int) error {
+	end := rank
+	for _, manifest := range manifests {
+		end += len(manifest.Files)
 	}
-	return nil
+	batch := &workerv1.FileBatch{Rank: int64(rank), Extents: newExtents(len(s.fields))}
+	return inventory.LiveEntries(ctx, s.inv.Table.Store, manifests, func(entry inventory.Entry) error {
+		s.addFile(batch, entry)
+		if rank++; len(batch.GetSizes()) < batchLength && rank < end {
+			return nil
+		}
+		full := batch
+		batch = &workerv1.FileBatch{Rank: int64(rank), Extents: newExtents(len(s.fields))}
+		return s.send(&workerv1.SampleTableResponse{Part: &workerv1.SampleTableResponse_Files{Files: full}})
+	})
 }
 
-func (s *sampler) addFile(batch *workerv1.FileBatch, file *inventory.File, entry iceberg.DataFile) {
+func (s *sampler) addFile(batch *workerv1.FileBatch, entry inventory.Entry) {
+	file := entry.File
 	number, wanted := s.numbers[file.Partition]
 	if !wanted {
 		return
 	}
-	rowGroups := int64(len(entry.SplitOffsets()))
+	rowGroups := entry.Splits()
 	if rowGroups == 0 {
 		rowGroups = 1 + (file.Size-1)/s.outline.GetRowGroupSize()
 	}
 	batch.Partitions, batch.RowGroups = append(batch.Partitions, number), append(batch.RowGroups, int32(rowGroups))
 	batch.Sizes, batch.Rows = append(batch.Sizes, file.Size), append(batch.Rows, file.Rows)
 	batch.Sorted, batch.Fates = append(batch.Sorted, s.order.Wrote(file)), append(batch.Fates, s.rewrite.fates[file])
-	lower, upper, nulls, nans := entry.LowerBoundValues(), entry.UpperBoundValues(), entry.NullValueCounts(), entry.NaNValueCounts()
+	metrics := inventory.Metrics{Entry: entry, Columns: s.fields}
+	lower, upper, nulls, nans := metrics.LowerBoundValues(), metrics.UpperBoundValues(), metrics.NullValueCounts(), metrics.NaNValueCounts()
 	for i, id := range s.fields {
 		count, isCounted := nulls[id]
 		addExtent(batch.GetExtents()[i], inventory.Extent{

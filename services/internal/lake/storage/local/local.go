@@ -24,7 +24,7 @@ func (Store) ReadAll(ctx context.Context, location string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return os.ReadFile(path)
+	return readFile(path)
 }
 
 // Open implements storage.Store.
