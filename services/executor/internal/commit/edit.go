@@ -37,6 +37,9 @@ func (e *Edit) remove(files []*inventory.File) {
 
 // retireDeletes also removes each delete file that applied to a removed data file and applies to no surviving one.
 func (e *Edit) retireDeletes(head *Head) {
+	if len(head.Deletes.All) == 0 {
+		return
+	}
 	var gone, surviving []*inventory.File
 	for _, file := range head.Data {
 		if e.removed[file.ID()] != nil {

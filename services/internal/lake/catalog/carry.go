@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // carryChanges applies the difference between before and after to original, where before is how iceberg-go writes
@@ -13,17 +15,22 @@ func carryChanges(original, before, after json.RawMessage) (json.RawMessage, err
 	if bytes.Equal(before, after) {
 		return original, nil
 	}
-	if o, b, a, ok := decodeAll[map[string]json.RawMessage](original, before, after); ok && o != nil && a != nil {
+	if !bytes.HasPrefix(after, []byte("{")) {
+		if o, b, a, ok := decodeAll[[]json.RawMessage](original, before, after); ok && len(o) == len(b) {
+			return carryElements(o, b, a)
+		}
+	} else if o, b, a, ok := decodeAll[map[string]json.RawMessage](original, before, after); ok && o != nil {
 		return carryMembers(o, b, a)
-	}
-	if o, b, a, ok := decodeAll[[]json.RawMessage](original, before, after); ok && len(o) == len(b) {
-		return carryElements(o, b, a)
 	}
 	return after, nil
 }
 
 func decodeAll[T any](original, before, after json.RawMessage) (o, b, a T, ok bool) {
-	ok = json.Unmarshal(original, &o) == nil && json.Unmarshal(before, &b) == nil && json.Unmarshal(after, &a) == nil
+	var decoding errgroup.Group
+	decoding.Go(func() error { return json.Unmarshal(original, &o) })
+	decoding.Go(func() error { return json.Unmarshal(before, &b) })
+	decoding.Go(func() error { return json.Unmarshal(after, &a) })
+	ok = decoding.Wait() == nil
 	return o, b, a, ok
 }
 

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
 // ErrOvertaken says that the catalog no longer points to the metadata file that a commit was built on.
@@ -57,12 +59,20 @@ func (f *MetadataFile) WriteNext(ctx context.Context, requirements []table.Requi
 			return nil, fmt.Errorf("%w: %w", table.ErrCommitFailed, err)
 		}
 	}
+	marshalBefore := sync.OnceValues(func() (document []byte, err error) {
+		err = fault.Guard(func() (err error) {
+			document, err = marshal(f.Metadata)
+			return err
+		})
+		return document, err
+	})
+	go marshalBefore() //nolint:errcheck // The second call, below, gets the error.
 	updated, err := table.UpdateTableMetadata(f.Metadata, updates, f.MetadataLocation)
 	if err != nil {
 		return nil, fmt.Errorf("update the table's metadata: %w", err)
 	}
-	before, beforeErr := json.Marshal(f.Metadata)
-	after, afterErr := json.Marshal(updated)
+	after, afterErr := marshal(updated)
+	before, beforeErr := marshalBefore()
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return nil, err
 	}
@@ -81,6 +91,14 @@ func (f *MetadataFile) WriteNext(ctx context.Context, requirements []table.Requi
 	next := f.Table
 	next.Metadata, next.MetadataLocation = updated, location
 	return &next, storage.WriteAll(ctx, f.Store, location, document)
+}
+
+// marshal spares the pass in which json.Marshal checks what a type has written for itself.
+func marshal(metadata table.Metadata) ([]byte, error) {
+	if own, hasOwn := metadata.(json.Marshaler); hasOwn {
+		return own.MarshalJSON()
+	}
+	return json.Marshal(metadata)
 }
 
 func decompress(location string, content []byte) ([]byte, error) {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // Registers the driver.
+	modernc "modernc.org/sqlite"
 )
 
 // With a write-ahead log at this level a commit costs no fsync. A power cut can lose the last commits, but never
@@ -32,10 +32,11 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 		return nil, fmt.Errorf("create the database's directory: %w", err)
 	}
 	source := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: sqliteOptions}
-	pool, err := sql.Open("sqlite", source.String())
+	connector, err := modernc.NewConnector(source.String())
 	if err != nil {
 		return nil, err
 	}
+	pool := sql.OpenDB(preparing{connector})
 	pool.SetMaxOpenConns(8)
 	pool.SetMaxIdleConns(8)
 	file := sqlite{path: path, writer: make(turnstile, 1)}
