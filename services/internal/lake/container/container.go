@@ -6,12 +6,20 @@ package container
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"maps"
 	"sync"
 
 	"github.com/twmb/avro"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+)
+
+const (
+	largeFile   = 256 << 10
+	blocksAhead = 4
 )
 
 type header struct {
@@ -40,7 +48,7 @@ func Open(content []byte) (file *File, err error) {
 	if file.blocks, err = headerSchema().Decode(content, &file.header, avro.AliasInput()); err != nil || string(file.header.Magic[:]) != "Obj\x01" {
 		return nil, errors.New("it is not an Avro file")
 	}
-	file.Schema, err = schemaOf(file.Meta("avro.schema"))
+	file.Schema, err = schemaOf(file.header.Meta["avro.schema"])
 	return file, err
 }
 
@@ -49,25 +57,71 @@ func (f *File) Meta(key string) string { return string(f.header.Meta[key]) }
 
 // Each visits the records in order. A record, and the bytes taken from it, last only until visit returns.
 func (f *File) Each(visit func(*Record) error) error {
+	blocks := f.eachBlock
+	if len(f.blocks) > largeFile {
+		blocks = f.eachBlockAhead
+	}
+	record := &Record{schema: f.Schema, starts: make([]int, len(f.Schema.leaves)+1)}
+	return blocks(func(count int64, block []byte) error {
+		record.block = block
+		return record.each(count, visit)
+	})
+}
+
+func (f *File) eachBlock(visit func(records int64, block []byte) error) error {
 	codec, err := codecOf(f.Meta("avro.codec"))
 	if err != nil {
 		return err
 	}
 	defer codec.Close()
-	record := &Record{schema: f.Schema, starts: make([]int, len(f.Schema.leaves)+1)}
 	for blocks := f.blocks; len(blocks) > 0; {
-		var count int64
-		if count, record.block, blocks, err = f.cut(blocks); err != nil {
-			return err
+		records, block, rest, err := f.cut(blocks)
+		if err == nil {
+			block, err = codec.Decompress(block)
 		}
-		if record.block, err = codec.Decompress(record.block); err != nil {
-			return err
+		if err == nil {
+			err = visit(records, block)
 		}
-		if err := record.each(count, visit); err != nil {
+		if blocks = rest; err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// eachBlockAhead is eachBlock with the decompression, which is nearly half of the work, on another core.
+func (f *File) eachBlockAhead(visit func(records int64, block []byte) error) error {
+	type plain struct {
+		records int64
+		block   []byte
+	}
+	ready, stopped := make(chan plain, blocksAhead), make(chan struct{})
+	defer close(stopped)
+	var readErr error
+	go func() {
+		defer close(ready)
+		// Besides those that are ready, one is being filled and one visited.
+		var buffers [blocksAhead + 2][]byte
+		next := 0
+		readErr = fault.Guard(func() error {
+			return f.eachBlock(func(records int64, block []byte) error {
+				next = (next + 1) % len(buffers)
+				buffers[next] = append(buffers[next][:0], block...)
+				select {
+				case ready <- plain{records, buffers[next]}:
+					return nil
+				case <-stopped:
+					return context.Canceled
+				}
+			})
+		})
+	}()
+	for next := range ready {
+		if err := visit(next.records, next.block); err != nil {
+			return err
+		}
+	}
+	return readErr
 }
 
 // cut takes the first of a file's blocks.

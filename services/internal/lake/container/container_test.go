@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -173,6 +175,25 @@ func TestACopyFitsOtherLayoutsOfTheSameValues(t *testing.T) {
 
 	_, err = copied(t, withBlock(t, source, 1, []byte{'a', 'b', 2, 2, 2, 0}), target)
 	require.ErrorContains(t, err, "does not allow", "a null has no place in the target")
+}
+
+func TestALargeFileIsReadWholeAndInOrderOrFails(t *testing.T) {
+	const schema = `{"type": "record", "name": "r", "fields": [{"name": "noise", "type": "bytes"}]}`
+	random, records := rand.NewChaCha8([32]byte{}), make([]any, 1000)
+	for i := range records {
+		noise := make([]byte, 1000)
+		_, _ = random.Read(noise)
+		records[i] = map[string]any{"noise": noise}
+	}
+	content := written(t, schema, records, ocf.WithCodec(ocf.DeflateCodec(1)), ocf.WithBlockCount(7))
+	duplicate, err := copied(t, content, schema)
+	require.NoError(t, err)
+	require.Equal(t, records, readByLibrary(t, duplicate, len(records)))
+
+	_, err = copied(t, content[:len(content)-1], schema)
+	require.ErrorContains(t, err, "cut or damaged")
+	_, err = copied(t, content, strings.Replace(schema, "bytes", "long", 1))
+	require.ErrorContains(t, err, "does not allow")
 }
 
 func TestAValueOfAnotherTypeFailsTheFile(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/twmb/avro"
+	"github.com/zeebo/xxh3"
 )
 
 // Named types let a short schema describe a value of any size.
@@ -53,6 +54,7 @@ type Field struct {
 
 // Schema is a writer's schema.
 type Schema struct {
+	text   string
 	leaves []*Field
 	byName map[string]*Field
 }
@@ -64,13 +66,14 @@ func (s *Schema) Fields() []*Field { return s.leaves }
 func (s *Schema) Field(name string) *Field { return s.byName[name] }
 
 // Parsing a schema takes longer than reading a small manifest, and a table has thousands that share one.
-var schemas, _ = lru.New[string, *Schema](64) // It fails only for a size below one.
+var schemas, _ = lru.New[uint64, *Schema](64) // It fails only for a size below one.
 
-func schemaOf(text string) (*Schema, error) {
-	if schema, isKnown := schemas.Get(text); isKnown {
+func schemaOf(text []byte) (*Schema, error) {
+	hash := xxh3.Hash(text)
+	if schema, isKnown := schemas.Get(hash); isKnown && schema.text == string(text) {
 		return schema, nil
 	}
-	parsed, err := avro.Parse(text)
+	parsed, err := avro.Parse(string(text))
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +84,7 @@ func schemaOf(text string) (*Schema, error) {
 	if root.encoding != record {
 		return nil, errors.New("it does not hold records")
 	}
-	schema := &Schema{byName: map[string]*Field{}}
+	schema := &Schema{text: string(text), byName: map[string]*Field{}}
 	add := func(name string, typ *Type) {
 		field := &Field{Name: name, Type: typ, index: len(schema.leaves)}
 		schema.leaves, schema.byName[name] = append(schema.leaves, field), field
@@ -95,7 +98,7 @@ func schemaOf(text string) (*Schema, error) {
 			add(root.names[i]+"."+outer.names[j], inner)
 		}
 	}
-	schemas.Add(text, schema)
+	schemas.Add(hash, schema)
 	return schema, nil
 }
 

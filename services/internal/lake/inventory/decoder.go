@@ -20,7 +20,16 @@ const entriesPerCore = 500
 
 // decoders has a set of decoders for each core in use. Setting one up takes a millisecond, and a stream that commits
 // a manifest a minute leaves thousands that can share one.
-type decoders chan map[string]*decoder
+type decoders chan map[likeness]*decoder
+
+// likeness is what manifests must have in common to share a decoder, by their list and by their header.
+type likeness struct {
+	schema                   *container.Schema
+	spec                     *partition.Spec
+	listVersion              int
+	listContent              iceberg.ManifestContent
+	version, content, fields string
+}
 
 // decoder has iceberg-go judge a header, and read the first entry of each partition: it knows the many ways in which
 // writers store partition values.
@@ -44,7 +53,7 @@ func newDecoders(manifests []iceberg.ManifestFile) decoders {
 	}
 	idle := make(decoders, min(runtime.GOMAXPROCS(0), 1+entries/entriesPerCore))
 	for range cap(idle) {
-		idle <- map[string]*decoder{}
+		idle <- map[likeness]*decoder{}
 	}
 	return idle
 }
@@ -59,9 +68,9 @@ func (d decoders) decode(manifest iceberg.ManifestFile, spec *partition.Spec, co
 	if err != nil {
 		return err
 	}
-	key := fmt.Sprint(manifest.Version(), manifest.ManifestContent(), spec.ID)
-	for _, name := range []string{"format-version", "content", "partition-spec", "avro.schema"} {
-		key += "\x00" + source.Meta(name)
+	key := likeness{
+		schema: source.Schema, spec: spec, listVersion: manifest.Version(), listContent: manifest.ManifestContent(),
+		version: source.Meta("format-version"), content: source.Meta("content"), fields: source.Meta("partition-spec"),
 	}
 	kept := <-d
 	defer func() {
