@@ -3,12 +3,15 @@
 import json
 from itertools import pairwise
 
+import pyarrow as pa
 import pytest
 
 from interop.harness.checks import ROW_LINEAGE, maintain, same_in_pyiceberg, same_in_spark
 
 SCHEMA = "id bigint, `my-col` string, score double"
 VALUES = "id, if(id % 3 = 0, NULL, string(id % 3)), if(id % 5 = 0, double('NaN'), id)"
+METRICS = """partition column_sizes value_counts null_value_counts nan_value_counts lower_bounds upper_bounds
+    split_offsets equality_ids sort_order_id"""
 FEW_MANIFESTS = {"manifests.min-input-files": 2}
 
 
@@ -29,8 +32,9 @@ def with_history(namespace, version):
 
 
 def live_entries(table):
-    provenance = "data_file.file_path, snapshot_id, sequence_number, file_sequence_number, data_file.column_sizes"
-    entries = table.sql(f"SELECT {provenance} FROM {table}.entries WHERE status < 2")
+    provenance = "data_file.file_path, snapshot_id, sequence_number, file_sequence_number"
+    metrics = ", ".join(f"data_file.{name}" for name in METRICS.split())
+    entries = table.sql(f"SELECT {provenance}, {metrics} FROM {table}.entries WHERE status < 2")
     return sorted(map(repr, entries)), sorted(map(repr, table.files()))
 
 
@@ -45,6 +49,20 @@ def test_rewriting_manifests_keeps_live_entries_identical(disk, version):
     assert live_entries(table) == before
     manifests = table.sql(f"SELECT content, partition_spec_id FROM {table}.manifests")
     assert len(manifests) == len(set(manifests))
+
+
+def test_rewriting_pyicebergs_manifests_keeps_live_entries_identical(disk):
+    table = disk.create("id bigint, kind string", "kind")
+    for start in (0, 3, 6):
+        table.pyiceberg().append(pa.table({"id": range(start, start + 3), "kind": ["a", None, ""]}))
+    table.pyiceberg().delete("id = 4")
+    before = live_entries(table)
+
+    with same_in_spark(table, "kind IS NULL", "id = 6"), same_in_pyiceberg(table, "kind = ''", "id = 6"):
+        maintain(table, FEW_MANIFESTS, only="manifests")
+
+    assert live_entries(table) == before
+    assert len(table.sql(f"SELECT path FROM {table}.manifests")) == 1
 
 
 def test_manifests_are_clustered_by_partition(disk):
