@@ -94,9 +94,11 @@ func (x *TableIdentity) GetUuid() string {
 
 // What went wrong, and what to do about it.
 type Problem struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Message       string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
-	Remedy        string                 `protobuf:"bytes,2,opt,name=remedy,proto3" json:"remedy,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Message string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
+	Remedy  string                 `protobuf:"bytes,2,opt,name=remedy,proto3" json:"remedy,omitempty"`
+	// A word for programs to act on, where there is one. docs/api.md lists them.
+	Reason        *string `protobuf:"bytes,3,opt,name=reason,proto3,oneof" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -141,6 +143,13 @@ func (x *Problem) GetMessage() string {
 func (x *Problem) GetRemedy() string {
 	if x != nil {
 		return x.Remedy
+	}
+	return ""
+}
+
+func (x *Problem) GetReason() string {
+	if x != nil && x.Reason != nil {
+		return *x.Reason
 	}
 	return ""
 }
@@ -1992,10 +2001,12 @@ const file_serac_v1_tables_proto_rawDesc = "" +
 	"\acatalog\x18\x01 \x01(\tR\acatalog\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x03(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
-	"\x04uuid\x18\x04 \x01(\tR\x04uuid\";\n" +
+	"\x04uuid\x18\x04 \x01(\tR\x04uuid\"c\n" +
 	"\aProblem\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x16\n" +
-	"\x06remedy\x18\x02 \x01(\tR\x06remedy\"\xee\x05\n" +
+	"\x06remedy\x18\x02 \x01(\tR\x06remedy\x12\x1b\n" +
+	"\x06reason\x18\x03 \x01(\tH\x00R\x06reason\x88\x01\x01B\t\n" +
+	"\a_reason\"\xee\x05\n" +
 	"\x05Table\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\bidentity\x18\x02 \x01(\v2\x17.serac.v1.TableIdentityR\bidentity\x12\x1a\n" +
@@ -2274,6 +2285,7 @@ func file_serac_v1_tables_proto_init() {
 		return
 	}
 	file_serac_v1_health_proto_init()
+	file_serac_v1_tables_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -38,6 +38,7 @@ type Error struct {
 	class  Class
 	cause  error
 	remedy string
+	reason Reason
 }
 
 // New formats an error of the given class. It supports %w.
@@ -47,7 +48,7 @@ func New(class Class, format string, args ...any) *Error {
 
 // WithRemedy returns the error with a sentence that tells the user what to do.
 func (e *Error) WithRemedy(format string, args ...any) *Error {
-	return &Error{class: e.class, cause: e.cause, remedy: fmt.Sprintf(format, args...)}
+	return &Error{class: e.class, cause: e.cause, remedy: fmt.Sprintf(format, args...), reason: e.reason}
 }
 
 func (e *Error) Error() string { return e.cause.Error() }

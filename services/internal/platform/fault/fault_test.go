@@ -21,6 +21,15 @@ func TestOutermostClassWinsAndInnerRemedySurvives(t *testing.T) {
 	require.False(t, fault.Is(nil, fault.Failed))
 }
 
+func TestAReasonCrossesGRPCAndGoesWithItsClass(t *testing.T) {
+	busy := fault.New(fault.Stale, "busy").WithReason(fault.TableBusy).WithRemedy("wait")
+	received := fault.FromStatus(fault.ToStatus(fmt.Errorf("table t: %w", busy)))
+
+	require.Equal(t, fault.TableBusy, fault.ReasonOf(received))
+	require.Equal(t, "wait", fault.RemedyOf(received))
+	require.Empty(t, fault.ReasonOf(fault.New(fault.Unsafe, "gave up: %w", busy)))
+}
+
 func TestClassMessageAndRemedyCrossGRPC(t *testing.T) {
 	for class := fault.Failed; class <= fault.Denied; class++ {
 		sent := fmt.Errorf("table t: %w", fault.New(class, "broken").WithRemedy("mend it"))

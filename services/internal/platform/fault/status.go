@@ -7,6 +7,7 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/protoadapt"
 )
 
 func (c Class) code() codes.Code {
@@ -32,7 +33,10 @@ func (c Class) code() codes.Code {
 	}
 }
 
-// ToStatus turns an error into a gRPC status error. The remedy travels as a Help detail.
+// reasonDomain is the scope in which a Reason has its meaning.
+const reasonDomain = "serac"
+
+// ToStatus turns an error into a gRPC status error. The remedy travels as a Help detail, and the reason as an ErrorInfo.
 func ToStatus(err error) error {
 	if err == nil {
 		return nil
@@ -44,11 +48,16 @@ func ToStatus(err error) error {
 		return status.FromContextError(err).Err()
 	}
 	result := status.New(ClassOf(err).code(), err.Error())
-	if remedy := RemedyOf(err); remedy != "" {
-		help := &errdetails.Help{Links: []*errdetails.Help_Link{{Description: remedy}}}
-		if detailed, detailErr := result.WithDetails(help); detailErr == nil {
+	attach := func(detail protoadapt.MessageV1) {
+		if detailed, detailErr := result.WithDetails(detail); detailErr == nil {
 			result = detailed
 		}
+	}
+	if remedy := RemedyOf(err); remedy != "" {
+		attach(&errdetails.Help{Links: []*errdetails.Help_Link{{Description: remedy}}})
+	}
+	if reason := ReasonOf(err); reason != "" {
+		attach(&errdetails.ErrorInfo{Reason: string(reason), Domain: reasonDomain})
 	}
 	return result.Err()
 }
@@ -66,6 +75,9 @@ func FromStatus(err error) error {
 	for _, detail := range received.Details() {
 		if help, ok := detail.(*errdetails.Help); ok && len(help.GetLinks()) > 0 {
 			result.remedy = help.GetLinks()[0].GetDescription()
+		}
+		if info, ok := detail.(*errdetails.ErrorInfo); ok && info.GetDomain() == reasonDomain {
+			result.reason = Reason(info.GetReason())
 		}
 	}
 	return result

@@ -201,6 +201,12 @@ func TestEachClassOfErrorHasItsStatus(t *testing.T) {
 	}
 }
 
+func TestAnErrorHasItsReason(t *testing.T) {
+	api := serve(t, func(grpc.ServerStream) error { return fault.New(fault.Stale, "busy").WithReason(fault.TableBusy) })
+	answer, _ := api.send("GET /v1/runs/7")
+	require.Equal(t, fmt.Sprintln(409, `{"message":"busy","remedy":"","reason":"TABLE_BUSY"}`), answer)
+}
+
 func TestAWatchSendsEachLineAsItComes(t *testing.T) {
 	opened, markOpened := context.WithCancel(t.Context())
 	defer markOpened()

@@ -56,11 +56,14 @@ func (m marshaler) NewDecoder(body io.Reader) runtime.Decoder {
 
 // problem is serac.v1.Problem.
 type problem struct {
-	Message string `json:"message"`
-	Remedy  string `json:"remedy"`
+	Message string       `json:"message"`
+	Remedy  string       `json:"remedy"`
+	Reason  fault.Reason `json:"reason,omitempty"`
 }
 
-func problemOf(err error) problem { return problem{Message: err.Error(), Remedy: fault.RemedyOf(err)} }
+func problemOf(err error) problem {
+	return problem{Message: err.Error(), Remedy: fault.RemedyOf(err), Reason: fault.ReasonOf(err)}
+}
 
 // WriteError answers with a classed error or a gRPC status.
 func WriteError(response http.ResponseWriter, err error) {

@@ -82,5 +82,5 @@ func (r *Redactor) Error(err error) error {
 	if message == err.Error() && remedy == fault.RemedyOf(err) {
 		return err
 	}
-	return fault.New(fault.ClassOf(err), "%s", message).WithRemedy("%s", remedy)
+	return fault.New(fault.ClassOf(err), "%s", message).WithRemedy("%s", remedy).WithReason(fault.ReasonOf(err))
 }

@@ -42,6 +42,7 @@ func TestAnErrorKeepsItsClassAndRemedy(t *testing.T) {
 	require.EqualError(t, err, "open: [redacted] failed")
 	require.Equal(t, fault.Transient, fault.ClassOf(err))
 	require.Equal(t, "Try [redacted].", fault.RemedyOf(err))
+	require.Equal(t, fault.TableBusy, fault.ReasonOf(redactor.Error(fault.New(fault.Stale, "hunter2").WithReason(fault.TableBusy))))
 	harmless := errors.New("harmless")
 	require.Same(t, harmless, redactor.Error(harmless))
 }

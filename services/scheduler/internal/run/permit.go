@@ -43,7 +43,7 @@ func (r *Runner) admit(state store.Reader, asked order) error {
 		refusal, err = refuseSetAside(state, table.Name, table.Identity)
 	}
 	if refusal != nil {
-		return fault.New(fault.Unsafe, "%s", refusal.Message).WithRemedy("%s", refusal.Remedy)
+		return fault.New(fault.Unsafe, "%s", refusal.Message).WithRemedy("%s", refusal.Remedy).WithReason(fault.Reason(refusal.GetReason()))
 	}
 	return err
 }
@@ -82,7 +82,10 @@ func refuseChange(state store.Reader, name string, table *seracv1.TableIdentity,
 	if pause.Reason != "" {
 		message += ": " + pause.Reason
 	}
-	return &seracv1.Problem{Message: message, Remedy: fmt.Sprintf("`serac resume %s` lifts the pause.", words.Argument(pause.Match))}, nil
+	return &seracv1.Problem{
+		Message: message, Reason: new(string(fault.TablePaused)),
+		Remedy: fmt.Sprintf("`serac resume %s` lifts the pause.", words.Argument(pause.Match)),
+	}, nil
 }
 
 func refuseSetAside(state store.Reader, name string, table *seracv1.TableIdentity) (*seracv1.Problem, error) {

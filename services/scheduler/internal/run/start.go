@@ -224,6 +224,6 @@ func addRun(tx store.Tx, run *store.Run) error {
 }
 
 func underWay(table string, holder *store.Run) error {
-	return fault.New(fault.Stale, "%s: run %s is under way", table, holder.View.Id).
+	return fault.New(fault.Stale, "%s: run %s is under way", table, holder.View.Id).WithReason(fault.TableBusy).
 		WithRemedy("Follow it with `serac runs watch %s`, or stop it with `serac runs cancel %[1]s`.", holder.View.Id)
 }
