@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// unmapped marks an input code that has no output code yet.
+	// unmapped marks an input code that has no output code yet. It has every bit set, and no code has the highest.
 	unmapped = math.MaxUint32
 	// lookups is the number of slots that are loaded before any is looked at, so that their cache misses overlap.
 	lookups = 32

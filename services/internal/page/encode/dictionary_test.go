@@ -1,6 +1,7 @@
 package encode_test
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math/rand/v2"
 	"testing"
@@ -24,7 +25,7 @@ func TestEachValueInUseGetsOneCodeAndNoOtherGetsAny(t *testing.T) {
 			for range rapid.SampledFrom([]int{1, 31, 32, 33, 700, 4096}).Draw(t, "values") {
 				number := random.IntN(distinct)
 				value := binary.LittleEndian.AppendUint64(make([]byte, 0, 12), uint64(number)<<shift)
-				batch.Values.Append(value[:max(width, number%9*(1-min(width, 1)))])
+				batch.Values.Append(value[:cmp.Or(width, number%9)])
 			}
 			if rapid.Bool().Draw(t, "coded") {
 				batch.Dictionary = &column.Dictionary{Values: batch.Values}

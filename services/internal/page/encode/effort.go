@@ -128,8 +128,8 @@ func (s *Scratch) holdTrial(page *sealedPage) (err error) {
 	}
 	page.standardSize, page.sufficient = len(page.stored), standard
 	enough := (1+maxLoss)*float64(page.standardSize) + frameOverhead
-	for faster := stored; faster < quick || faster == quick && page.sufficient == standard; faster++ {
-		if faster == narrow && page.width != 8 || faster == seams && page.width == packed {
+	for faster := stored; faster < standard; faster++ {
+		if !page.isWorthTrying(faster) {
 			continue
 		}
 		if s.spare, err = s.compressAs(faster, page, s.spare); err != nil {
@@ -143,6 +143,19 @@ func (s *Scratch) holdTrial(page *sealedPage) (err error) {
 		}
 	}
 	return nil
+}
+
+func (p *sealedPage) isWorthTrying(candidate effort) bool {
+	switch candidate {
+	case narrow:
+		return p.width == 8
+	case seams:
+		return p.width != packed
+	case quick: // It seldom gains enough on a faster one that does as well as standard.
+		return p.sufficient == standard
+	default:
+		return true
+	}
 }
 
 // compressAs leaves the levels of a version 2 page uncompressed, as the format has it.

@@ -89,8 +89,8 @@ func TestLevelsOfEveryWidthPackAsCodesDoAndComeBack(t *testing.T) {
 
 func TestACodeOutOfRangeIsRefusedWhereverItIs(t *testing.T) {
 	for _, width := range []int{3, 17, 30} {
-		for at := range 200 {
-			codes := slices.Repeat([]uint32{0, 4}, 100)
+		for at := range 203 {
+			codes := slices.Repeat([]uint32{0, 4}, 102)[:203]
 			codes[at] = 5
 			for limit, want := range map[int]bool{5: false, 6: true} {
 				decoder := rle.NewDecoder[uint32](rle.Append(nil, codes, width), width)
@@ -98,4 +98,10 @@ func TestACodeOutOfRangeIsRefusedWhereverItIs(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestARunIsWrittenOnlyWhereItSavesBytes(t *testing.T) {
+	mixed := []uint8{1, 0, 1, 0, 1, 0, 1, 0}
+	require.Equal(t, []byte{5<<1 | 1, 0x55, 0, 0, 0, 0}, rle.Append(nil, append(mixed, make([]uint8, 31)...), 1))
+	require.Equal(t, []byte{1<<1 | 1, 0x55, 32 << 1, 0}, rle.Append(nil, append(mixed, make([]uint8, 32)...), 1))
 }

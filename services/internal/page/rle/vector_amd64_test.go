@@ -36,6 +36,7 @@ func TestVectorLoopsAgreeWithThePortableOnes(t *testing.T) {
 			got, want := make([]uint32, len(codes)+3), make([]uint32, len(codes))
 			done, highest := unpackVector(got, portable[:size], width)
 			require.True(t, !cpu.X86.HasAVX2 || width > 25 || (len(codes)-done)/group*int(width) <= 32, "it leaves only the end")
+			require.True(t, done == 0 || (done/group-1)*int(width)+int(width/2)+16 <= size, "it reads nothing past the end")
 			_, wantHighest := unpackCodes(want[:done], portable, width)
 			require.Equal(t, append(want, 0, 0, 0), got, "width %d", width)
 			require.Equal(t, codes[:done], got[:done])

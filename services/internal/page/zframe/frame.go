@@ -16,6 +16,8 @@ const (
 	maxBlock = 128 << 10
 	wordSize = 8
 	minMatch = 3
+	// windowBits limits how far back a match reaches. Spark would refuse a large page that was its own window.
+	windowBits = 20
 
 	rawBlock, compressedBlock = 0, 2
 	blockHeaderSize           = 3
@@ -64,10 +66,9 @@ func appendBlocks(dst, src []byte, compress func(dst []byte, start, end int) []b
 	return dst
 }
 
-// appendFrameHeader declares a single segment, in which a match may reach back to the first byte.
 func appendFrameHeader(dst []byte, size int) []byte {
-	const magic, fourBytesOfSize, singleSegment = 0xFD2FB528, 2 << 6, 1 << 5
-	dst = append(binary.LittleEndian.AppendUint32(dst, magic), fourBytesOfSize|singleSegment)
+	const magic, fourBytesOfSize, smallestWindowBits = 0xFD2FB528, 2 << 6, 10
+	dst = append(binary.LittleEndian.AppendUint32(dst, magic), fourBytesOfSize, (windowBits-smallestWindowBits)<<3)
 	return binary.LittleEndian.AppendUint32(dst, uint32(size))
 }
 

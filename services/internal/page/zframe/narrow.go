@@ -16,7 +16,7 @@ const (
 // take no bits. It reports false if the values, which begin at the given offset, are not narrow.
 func (e *Encoder) AppendNarrow(dst, src []byte, valuesAt int) (frame []byte, ok bool) {
 	values := src[valuesAt:]
-	if len(values)%wordSize != 0 || len(values) < fewestWords*wordSize || valuesAt > wordsPerBlock {
+	if len(values)%wordSize != 0 || len(values) < fewestWords*wordSize || valuesAt+wordSize > maxBlock {
 		return dst, false
 	}
 	low := varyingBytes(values)

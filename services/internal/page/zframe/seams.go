@@ -8,8 +8,6 @@ import (
 
 const (
 	seamBits = 12
-	// farthest is within what every decoder allows.
-	farthest = 1 << 20
 	// lengthSize is the size of the length before each byte array.
 	lengthSize = 4
 	// shortCopy is the size up to which literals are copied by one move, with whatever follows them.
@@ -22,14 +20,14 @@ const (
 // The values begin at the given offset, and are byte arrays if their width is 0. That only says where to look: every
 // match is compared byte for byte, so the frame is right whatever the page holds.
 func (e *Encoder) AppendSeams(dst, src []byte, valuesAt, width int) []byte {
-	if width == 0 {
+	if width <= 0 {
 		clear(e.seams[:])
 	}
 	seam := valuesAt
 	return appendBlocks(dst, src, func(dst []byte, start, end int) []byte {
 		e.literals = slices.Grow(e.literals[:0], maxBlock+shortCopy)
 		m := matcher{src: src[:end], literals: e.literals[:maxBlock+shortCopy], found: e.sequences.list[:0], done: start}
-		switch width {
+		switch max(width, 0) {
 		case 0:
 			seam = m.matchArrays(src, seam, &e.seams)
 		case wordSize:
@@ -109,7 +107,7 @@ func (m *matcher) matchArrays(page []byte, seam int, seams *[1 << seamBits]uint3
 // try extends a match both ways from a seam, and takes it if it is long enough.
 func (m *matcher) try(seam, offset, shortest int) {
 	src, done := m.src, m.done
-	if seam < done || offset <= 0 || offset > min(seam, farthest) {
+	if seam < done || offset <= 0 || offset > min(seam, 1<<windowBits) {
 		return
 	}
 	start, end := seam, seam

@@ -78,7 +78,8 @@ func (s *sequences) appendTo(dst []byte) []byte {
 	return s.appendStream(s.match.describe(s.offset.describe(s.literals.describe(dst))))
 }
 
-// findCodes also turns each offset into the value that is stored for it.
+// findCodes also turns each offset into the value that is stored for it. The first is always written out, which also
+// gives the stream the two bytes that Trino's decoder reads past the shortest description of a table.
 func (s *sequences) findCodes() {
 	const repeated, repeatedOffsets = 1, 3
 	s.literals.counts, s.match.counts, s.offset.counts = [symbols]uint32{}, [symbols]uint32{}, [symbols]uint32{}

@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	// symbols is more than there are codes of any kind, and the size of the smallest table.
-	symbols   = 64
-	maxStates = 1 << 9
+	// symbols is more than there are codes of any kind.
+	symbols = 64
+	// The smallest table has a state for each.
+	fewestStateBits, maxStates = 6, 1 << 9
 
 	oneCode, described = 1, 2
 )
@@ -36,7 +37,8 @@ type step struct {
 }
 
 func (t *table) build(total int, mostBits uint8) {
-	if t.bits = min(max(highestBit(uint32(total)), highestBit(symbols)), mostBits); slices.Contains(t.counts[:], uint32(total)) {
+	t.bits = min(max(highestBit(uint32(total)), fewestStateBits), mostBits)
+	if slices.Contains(t.counts[:], uint32(total)) {
 		t.bits = 0
 	}
 	size := uint32(1) << t.bits

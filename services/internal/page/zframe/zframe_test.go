@@ -116,14 +116,34 @@ func TestEveryFrameExpandsToItsPageEvenIfTheWidthIsWrong(t *testing.T) {
 	})
 }
 
-func TestABlockTakesAsManySequencesAsItCanHold(t *testing.T) {
-	var page []byte
-	for i := range 70_000 {
-		page = append(page, byte(i), 1, 2, 3)
+func TestABlockTakesEveryNumberOfSequences(t *testing.T) {
+	for _, around := range []int{3, 128, 0x7F00, 70_000} {
+		for count := around - 3; count <= around+6; count++ {
+			var page []byte
+			for i := range count {
+				page = append(page, byte(i), 1, 2, 3)
+			}
+			frame := new(zframe.Encoder).AppendSeams([]byte("kept"), page, 0, 4)
+			requireExpands(t, frame, page)
+			require.Less(t, len(frame), 100+len(page)/3)
+		}
 	}
-	frame := new(zframe.Encoder).AppendSeams([]byte("kept"), page, 0, 4)
-	requireExpands(t, frame, page)
-	require.Less(t, len(frame), len(page)/3)
+}
+
+func TestAFrameDeclaresASmallWindowAndKeepsToIt(t *testing.T) {
+	for size, isMatched := range map[int]bool{1<<20 - 4: true, 1<<20 - 3: false} {
+		value := make([]byte, size)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(value)
+		page := append([]byte("levels"), bytes.Repeat(text(string(value)), 2)...)
+
+		frame := new(zframe.Encoder).AppendSeams([]byte("kept"), page, len("levels"), 0)
+
+		requireExpands(t, frame, page)
+		require.Equal(t, isMatched, len(frame) < len(page))
+		var header zstd.Header
+		require.NoError(t, header.Decode(frame[len("kept"):]))
+		require.EqualValues(t, 1<<20, header.WindowSize)
+	}
 }
 
 func TestNarrowFramesExpandToTheirInput(t *testing.T) {
@@ -146,7 +166,7 @@ func TestNarrowFramesExpandToTheirInput(t *testing.T) {
 	})
 }
 
-func TestPrefixJoinsAStreamedFrameButNotOneWithAChecksum(t *testing.T) {
+func TestAPrefixJoinsAnyFrameButOneWithAChecksum(t *testing.T) {
 	content := bytes.Repeat([]byte("a page that refers back to itself, "), 20_000)
 	for _, checksum := range []bool{false, true} {
 		var frame bytes.Buffer // Like Java's, it does not give its size.
@@ -157,9 +177,11 @@ func TestPrefixJoinsAStreamedFrameButNotOneWithAChecksum(t *testing.T) {
 		if require.Equal(t, !checksum, zframe.CanPrepend(frame.Bytes())); checksum {
 			continue
 		}
-		joined, err := zframe.Prepend([]byte("kept"), []byte("levels"), frame.Bytes())
-		require.NoError(t, err)
-		requireExpands(t, joined, append([]byte("levels"), content...))
+		for _, frame := range [][]byte{frame.Bytes(), writer.EncodeAll(content, nil), new(zframe.Encoder).AppendHuffman(nil, content)} {
+			joined, err := zframe.Prepend([]byte("kept"), []byte("levels"), frame)
+			require.NoError(t, err)
+			requireExpands(t, joined, append([]byte("levels"), content...))
+		}
 	}
 }
 
