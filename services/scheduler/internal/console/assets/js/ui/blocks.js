@@ -42,7 +42,7 @@ export const prose = (text) => text.split("`").map((part, index) => (index % 2 ?
 /** Capitalises a message, unless it begins with a name or a key. @param {string} text */
 export const sentence = (text) => prose(/^[a-z]+,?( |$)/.test(text) ? capital(text) : text);
 
-/** @param {Tone} tone @param {Api.Problem | undefined} problem @param {Children} actions */
+/** @param {Tone} tone @param {{message: string, remedy: string} | undefined} problem @param {Children} actions */
 export const notice = (tone, problem, ...actions) =>
   problem &&
   h(
