@@ -13,7 +13,8 @@ from serac_airflow.sensors import SeracHealthSensor
 TABLE = "{{ params.table }}"
 
 
-@task(on_success_callback=SeracCommitNotifier(TABLE))
+# An append that is retried may be made twice. write_audit_publish.py has a load that is safe to retry.
+@task(retries=0, on_success_callback=SeracCommitNotifier(TABLE))
 def load(table: str, source: str) -> None:
     import pyarrow.parquet
     from pyiceberg.catalog import load_catalog

@@ -16,9 +16,11 @@ from serac_airflow.operators import SeracRunOperator
 
 if TYPE_CHECKING:
     from pyiceberg.table import Table
+    from pyiceberg.table.snapshots import Snapshot
 
 TABLE = "{{ params.table }}"
-BRANCH = "audit-{{ run_id }}"
+BRANCH = "audit-{{ dag.dag_id }}-{{ run_id }}"
+"""Two DAGs on one schedule have the same run ids."""
 MARK = "audit-branch"
 """The snapshot property by which a retry of `publish` sees that the rows are on main already."""
 
@@ -30,6 +32,17 @@ def load(table: str) -> "Table":
     return load_catalog(catalog).load_table(name)
 
 
+def history_of(table: "Table") -> list["Snapshot"]:
+    """Main's snapshots, from the newest back to the first gap that expiry has left."""
+    from pyiceberg.table.snapshots import ancestors_of
+
+    return list(ancestors_of(table.current_snapshot(), table.metadata))
+
+
+def is_marked(snapshot: "Snapshot", branch: str) -> bool:
+    return snapshot.summary is not None and snapshot.summary[MARK] == branch
+
+
 @task(retries=2)
 def write(name: str, branch: str, source: str) -> None:
     import pyarrow.parquet
@@ -38,6 +51,9 @@ def write(name: str, branch: str, source: str) -> None:
     main = table.current_snapshot()
     if not main:
         raise ValueError(f"{name} has no snapshot to branch from. Load it once without a branch.")
+    if any(is_marked(snapshot, branch) for snapshot in history_of(table)):
+        # `publish` would take these rows for the ones that it has published, and drop them.
+        raise ValueError(f"This run has published to {name} already. Start a new run to load more rows.")
     # This moves the branch back if it exists, so a retry does not write the rows twice.
     table.manage_snapshots().create_branch(main.snapshot_id, branch).commit()
     table.append(pyarrow.parquet.read_table(source), branch=branch, snapshot_properties={MARK: branch})
@@ -52,25 +68,32 @@ def audit(name: str, branch: str, key: str) -> None:
 
 @task(retries=2, on_success_callback=SeracCommitNotifier(TABLE))
 def publish(name: str, branch: str) -> str:
-    from pyiceberg.table.snapshots import ancestors_of
-
     table = load(name)
-    history = list(ancestors_of(table.current_snapshot(), table.metadata))
-    if any(snapshot.summary and snapshot.summary[MARK] == branch for snapshot in history):
+    # Each check below holds only for main as it was loaded. So if main moves, the commit must fail and the task start
+    # again: PyIceberg's own retry would append regardless. This changes only the copy in memory.
+    table.metadata.properties["commit.retry.num-retries"] = "0"
+    history = history_of(table)
+    if any(is_marked(snapshot, branch) for snapshot in history):
         return "published already"
     staged = table.snapshot_by_name(branch)
-    if not staged:
-        raise ValueError(f"{name} has no branch {branch}. Clear the task that writes it.")
+    if not staged or not is_marked(staged, branch):
+        raise ValueError(f"The branch {branch} of {name} is missing, or does not end with this run's write.")
     if staged.parent_snapshot_id == history[0].snapshot_id:
-        # The commit fails if main has moved since it was loaded, and the retry then takes the other way.
         table.manage_snapshots().set_current_snapshot(staged.snapshot_id).commit()
         return "fast-forwarded"
+    if staged.parent_snapshot_id not in (snapshot.parent_snapshot_id for snapshot in history):
+        raise ValueError(
+            f"The history of {name} no longer reaches back to {branch}, so cannot show whether that was published. "
+            "If its rows are not on main, clear the task that writes them."
+        )
+    written = [manifest for manifest in staged.manifests(table.io) if manifest.added_snapshot_id == staged.snapshot_id]
+    if any(manifest.partition_spec_id != table.spec().spec_id for manifest in written):
+        raise ValueError(f"{name} is partitioned otherwise than when {branch} was written. Write it again.")
     with table.transaction() as transaction, transaction.update_snapshot({MARK: branch}).fast_append() as append:
-        for manifest in staged.manifests(table.io):
-            if manifest.added_snapshot_id == staged.snapshot_id:
-                for entry in manifest.fetch_manifest_entry(table.io):
-                    if entry.snapshot_id == staged.snapshot_id:
-                        append.append_data_file(entry.data_file)
+        for manifest in written:
+            for entry in manifest.fetch_manifest_entry(table.io):
+                if entry.snapshot_id == staged.snapshot_id:
+                    append.append_data_file(entry.data_file)
     return "cherry-picked"
 
 

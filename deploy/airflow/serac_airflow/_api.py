@@ -21,7 +21,7 @@ def table_name(table: object) -> str:
     return name
 
 
-def table_path(table: str, suffix: str = "") -> str:
+def table_path(table: object, suffix: str = "") -> str:
     return f"tables/{quote(table_name(table), safe='')}{suffix}"
 
 

@@ -6,12 +6,14 @@ import re
 import ssl
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
 from serac_airflow.exceptions import SeracError
 
 DEFAULT_PORT = 8470
+SCHEMES = ("http", "https")
 TLS_OPTIONS = ("tls_ca", "tls_cert", "tls_key")
 OPTIONS = (*TLS_OPTIONS, "allow_plaintext", "outage_timeout")
 # A call that scans a table answers only when the scan is done.
@@ -29,14 +31,15 @@ class Endpoint:
 def endpoint_of(connection: Any) -> Endpoint:
     try:
         options = _options(connection.extra)
-        url = _url(connection.host or "", connection.port, wants_tls=any(name in options for name in TLS_OPTIONS))
+        url = _url(connection, wants_tls=any(name in options for name in TLS_OPTIONS))
         client_options = {
             "base_url": url,
             "headers": _authorization(connection.password or "", url, options),
             "verify": _tls(url, options),
             "timeout": TIMEOUT,
-            # A proxy from the environment would see a token that is meant to stay on this machine.
-            "trust_env": not _is_loopback(url),
+            "follow_redirects": False,
+            # A proxy from the environment would read a token that is sent without TLS.
+            "trust_env": url.scheme == "https" and not _is_loopback(url),
         }
         return Endpoint(url, _seconds(options.get("outage_timeout", 600)), client_options)
     except (ValueError, httpx.InvalidURL) as error:
@@ -48,30 +51,43 @@ def _options(extra: str | None) -> dict[str, Any]:
         options = {name: value for name, value in json.loads(extra or "{}").items() if value not in (None, "")}
     except (ValueError, AttributeError):
         raise ValueError("its extra is not a JSON object.") from None
+    if wrong := [name for name in TLS_OPTIONS if not isinstance(options.get(name, ""), str)]:
+        raise ValueError(f"{wrong[0]} must be text, such as a file's name.")
     if unknown := sorted(set(options) - set(OPTIONS)):
         raise ValueError(f"its extra has {', '.join(unknown)}. The options are {', '.join(OPTIONS)}.")
     return options
 
 
-def _url(host: str, port: int | None, wants_tls: bool) -> httpx.URL:
+def _url(connection: Any, wants_tls: bool) -> httpx.URL:
+    host, prefix = (connection.host or "").strip(), (connection.schema or "").strip()
     if "@" in host:
         raise ValueError("its host holds a user or a password. Give the token as the connection's password.")
-    host = host.strip()
-    bare = "://" not in host
-    url = httpx.URL(f"https://{host}" if bare else host)
-    if url.scheme not in ("http", "https") or not url.host:
+    # Airflow makes a URI's scheme the connection's type, and its path the schema. Its HTTP connections have their
+    # scheme as the schema.
+    scheme, _, address = host.rpartition("://")
+    if prefix.lower() in SCHEMES:
+        scheme, prefix = scheme or prefix, ""
+    if connection.conn_type in SCHEMES:
+        scheme = scheme or connection.conn_type
+    if re.fullmatch(r"[\da-fA-F]*(:[\da-fA-F]*){2,}", address):
+        address = f"[{address}]"  # Airflow takes the brackets off a URI's IPv6 address.
+    url = httpx.URL(f"{scheme or 'https'}://{address}")
+    if url.scheme not in SCHEMES or not url.host:
         raise ValueError(f"its host is {host!r}. Give that of Serac's JSON API, as in https://serac.example.com:8470.")
     if url.scheme == "http" and wants_tls:
-        raise ValueError("it has TLS options, and its host starts with http://. Write https://.")
-    return url.copy_with(
-        scheme="http" if bare and _is_loopback(url) and not wants_tls else url.scheme,
-        port=url.port or port or (DEFAULT_PORT if bare and not host.endswith(":443") else None),
-        path=url.path.rstrip("/").removesuffix("/v1") + "/v1/",
+        raise ValueError("it has TLS options, and its scheme is http. Start its host with https://.")
+    path = "".join(f"/{part}" for part in f"{url.path}/{prefix}".split("/") if part)
+    return httpx.URL(
+        scheme="http" if not scheme and _is_loopback(url) and not wants_tls else url.scheme,
+        host=url.host,
+        # httpx forgets a port that is its scheme's default.
+        port=urlsplit(f"//{address}").port or connection.port or (None if scheme else DEFAULT_PORT),
+        path=path.removesuffix("/v1") + "/v1/",
     )
 
 
 def _authorization(password: str, url: httpx.URL, options: dict[str, Any]) -> dict[str, str]:
-    token = password.strip().removeprefix("Bearer ")
+    token = re.sub(r"(?i)^bearer\s+", "", password.strip())
     if not token:
         return {}
     # The HTTP library would quote a bad header in its error.

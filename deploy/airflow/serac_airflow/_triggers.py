@@ -5,7 +5,6 @@ The fields name a connection, and never hold its token.
 """
 
 import asyncio
-import re
 import time
 from abc import abstractmethod
 from collections.abc import AsyncIterator
@@ -23,6 +22,8 @@ from serac_airflow.hooks import SeracHook
 STATUSES = ("critical", "warning", "healthy")
 CANCEL_PATIENCE = 10
 """Airflow gives a task that it kills only seconds."""
+_DIGITS_OF_A_TIME = (8, 10, 13, 14)
+"""As in 20260301, seconds or milliseconds since 1970, and 20260301143000. A snapshot's id has about 19."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -102,11 +103,9 @@ class RunTrigger(Poll):
         return Request("GET", f"runs/{self.run_id}") if self.run_id else Request("POST", "runs", self.start)
 
     def excuses(self, error: SeracError) -> bool:
-        # A paused table is refused with the same status, and may stay paused for days.
-        holder = re.search(r": run (\w+) is under way", str(error)) if error.status == 409 else None
-        if holder:
-            self.report(f"Waiting for run {holder[1]}, which holds {self.start['table']}")
-        return holder is not None
+        if busy := error.reason == "TABLE_BUSY":
+            self.report(f"Waiting for the run which holds the table. {error}")
+        return busy
 
     def judge(self, answer: Json) -> Json | None:
         run = answer["run"]
@@ -122,7 +121,7 @@ class RunTrigger(Poll):
         try:
             return await asyncio.wait_for(super().wait(), self.deadline and max(self.deadline - time.time(), 1))
         except asyncio.TimeoutError:
-            await self.on_kill()
+            await self._cancel()
             raise SeracError(
                 f"The task passed its execution_timeout. Last seen: {self._last_report or 'no answer from Serac'}"
             ) from None
@@ -131,8 +130,28 @@ class RunTrigger(Poll):
         return Request("POST", f"runs/{self.run_id}:cancel") if self.run_id and self.cancel_on_kill else None
 
     async def on_kill(self) -> None:
+        if not self.cancellation():
+            return
+        # Airflow also calls this in a triggerer that stalled, and whose triggers went to another. The task then still
+        # needs its run. If Airflow cannot say, the error leaves the run going too.
+        if await asyncio.to_thread(self._task_state) in ("deferred", "up_for_retry"):
+            self.log.info("Run %s goes on, since its task still waits for it", self.run_id)
+        else:
+            await self._cancel()
+
+    async def _cancel(self) -> None:
         if request := self.cancellation():
             await self.hook.acall(*request, patience=CANCEL_PATIENCE)
+
+    def _task_state(self) -> str | None:
+        # Airflow 2 lacks this module, and never calls on_kill.
+        from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
+
+        ti: Any = self.task_instance
+        states = RuntimeTaskInstance.get_task_states(
+            dag_id=ti.dag_id, run_ids=[ti.run_id], task_ids=[ti.task_id], map_index=ti.map_index
+        )
+        return next(iter(states.get(ti.run_id, {}).values()), None)
 
 
 def _outcome(run: Json) -> Json:
@@ -194,6 +213,12 @@ class SnapshotTrigger(Poll):
     def judge(self, answer: Json) -> Json | None:
         snapshots = {snapshot["id"]: snapshot for snapshot in answer.get("snapshots", [])}
         heads = {ref["name"]: ref["snapshotId"] for ref in answer.get("refs", [])}
+        if self.after_id and self.after_id not in snapshots and len(self.after_id) in _DIGITS_OF_A_TIME:
+            # Taken for a snapshot that has expired, it would let any old write pass.
+            raise SeracError(
+                f"after is {self.after_id}, which is no snapshot of {self.table}. "
+                "If it is a time, write it as in 2026-03-01T14:30:00Z."
+            )
         # After a rollback the head's ancestors do not include after_id, and are not new for all that.
         since = self.after_time or snapshots.get(self.after_id, {}).get("commitTime")
         snapshot = snapshots.get(heads.get(self.branch))

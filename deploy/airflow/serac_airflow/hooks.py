@@ -117,8 +117,14 @@ class SeracHook(BaseHook):
             body = None
         if isinstance(body, dict) and response.is_success:
             return body
-        if isinstance(body, dict) and body.get("message"):
-            message = describe(body)
+        reason = None
+        if response.is_redirect:
+            message = (
+                f"{response.url} answered {status} {response.reason_phrase}. No redirect is followed, so that the "
+                f"token stays where it was meant to go. Give the connection {self.serac_conn_id} Serac's own address."
+            )
+        elif isinstance(body, dict) and isinstance(body.get("message"), str):
+            message, reason = describe(body), body.get("reason")
         else:
             # Another server's page is not shown, since it may echo the request's headers.
             message = (
@@ -128,7 +134,7 @@ class SeracHook(BaseHook):
         if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
             message += f" The token is the password of the connection {self.serac_conn_id}."
         may_pass = response.is_server_error or status == httpx.codes.TOO_MANY_REQUESTS
-        raise (SeracUnavailableError if may_pass else SeracError)(message, status)
+        raise (SeracUnavailableError if may_pass else SeracError)(message, status, reason)
 
 
 def _request(method: str, path: str, fields: Json | None) -> dict[str, Any]:

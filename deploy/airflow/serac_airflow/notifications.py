@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from airflow.providers.common.compat.sdk import BaseNotifier, Context
 
 from serac_airflow._api import table_path
+from serac_airflow._arguments import listed
 from serac_airflow.exceptions import SeracError, SeracUnavailableError
 from serac_airflow.hooks import SeracHook
 
@@ -29,7 +30,7 @@ class SeracCommitNotifier(BaseNotifier):
 
     def notify(self, context: Context) -> None:
         hook, refusals = SeracHook(self.serac_conn_id), []
-        for table in [self.table] if isinstance(self.table, str) else self.table:
+        for table in listed(self.table):
             try:
                 hook.call("POST", table_path(table, ":notify"), patience=_PATIENCE)
             except SeracUnavailableError:

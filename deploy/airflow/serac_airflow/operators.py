@@ -10,13 +10,13 @@ from typing import Any
 from airflow.providers.common.compat.sdk import AirflowFailException, AirflowSkipException, BaseOperator, Context
 
 from serac_airflow._api import Json, table_name
+from serac_airflow._arguments import overrides_of, steps_of
 from serac_airflow._triggers import CANCEL_PATIENCE, RunTrigger, result_of
 from serac_airflow.exceptions import SeracError
 from serac_airflow.hooks import SeracHook
 
 __all__ = ["SeracRunOperator"]
 
-_STEPS = ("expire", "orphans", "compact", "deletes", "manifests", "stats", "purge")
 # The trigger keeps the deadline, since it can cancel the run. Airflow's own is for when no triggerer is up.
 _TRIGGERER_GRACE = timedelta(minutes=1)
 
@@ -45,7 +45,7 @@ class SeracRunOperator(BaseOperator):
         *,
         table: str,
         steps: str | Sequence[str] = (),
-        settings: Mapping[str, object] | None = None,
+        settings: str | Mapping[str, object] | None = None,
         plan_only: bool = False,
         wait_for_approval: bool = True,
         cancel_on_kill: bool = True,
@@ -75,10 +75,12 @@ class SeracRunOperator(BaseOperator):
             timeout = self.execution_timeout and self.execution_timeout + _TRIGGERER_GRACE
             self.defer(trigger=trigger, method_name="execute_complete", timeout=timeout)
         while not outcome:
-            time.sleep(self.poll_interval)
             if self._killed:
+                # The signal may have come while the run was being started, when there was no id to cancel.
+                self.on_kill()
                 raise SeracError("The task was stopped before its run had ended.")
-            outcome = trigger.poll()
+            time.sleep(self.poll_interval)
+            outcome = None if self._killed else trigger.poll()
         return self._conclude(context, outcome)
 
     def execute_complete(self, context: Context, event: Json) -> Json:
@@ -100,8 +102,8 @@ class SeracRunOperator(BaseOperator):
         """
         start = {
             "table": table_name(self.table),
-            "steps": _steps(self.steps),
-            "overrides": {key: _text(value) for key, value in (self.settings or {}).items()},
+            "steps": steps_of(self.steps),
+            "overrides": overrides_of(self.settings),
             "dryRun": self.plan_only,
         }
         series = _series(context, start)
@@ -153,16 +155,3 @@ def _series(context: Context, start: Json) -> str:
     began = context["dag_run"].start_date
     identity = [ti.dag_id, ti.run_id, began and began.timestamp(), ti.task_id, ti.map_index, ti.max_tries, start]
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
-
-
-def _steps(steps: str | Sequence[str] | None) -> list[str]:
-    names = [name.strip().lower() for name in (steps.split(",") if isinstance(steps, str) else steps or ())]
-    if unknown := [name for name in names if name and name not in _STEPS]:
-        raise AirflowFailException(f"There is no step {unknown[0]!r}. The steps are {', '.join(_STEPS)}.")
-    return [f"STEP_{name.upper()}" for name in _STEPS if name in names]
-
-
-def _text(value: object) -> str:
-    if isinstance(value, timedelta):
-        return f"{value.total_seconds():.0f}s"
-    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -6,10 +6,11 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import pytest
-from airflow.models.taskinstance import clear_task_instances
+from airflow.models.taskinstance import TaskInstance, clear_task_instances
 from airflow.models.xcom import XComModel
 from airflow.sdk import DAG
 from airflow.sdk.definitions.dag import _run_task
@@ -78,6 +79,16 @@ class Airflow:
     def while_deferred(self, *actions: Callable[[Poll], object]) -> None:
         """Each of the next triggers runs beside one of the actions."""
         self._actions += actions
+
+    def take_away(self, trigger: Poll, state: str | None) -> None:
+        """Does as a triggerer that has lost a trigger, whose task is in the state."""
+        with create_session() as session:
+            # A task whose trigger runs in line is queued meanwhile.
+            waiting = select(TaskInstance).filter_by(state="queued").order_by(TaskInstance.id.desc())
+            ti = session.scalars(waiting).first()
+            ti.state = state
+        trigger.task_instance = SimpleNamespace(**ti.key._asdict())
+        asyncio.run(trigger.on_kill())
 
     def example(self, name: str, **params: object) -> Outcome:
         return self._test(runpy.run_path(str(HERE.parent / "examples" / f"{name}.py"))["dag"], params)

@@ -1,7 +1,11 @@
 import json
 import os
+import runpy
+from pathlib import Path
 
 import pyarrow.parquet
+import pytest
+from pyiceberg.exceptions import CommitFailedException
 
 from lake import SCHEMA
 
@@ -12,6 +16,10 @@ def expire_and_purge(table):
     flags = [f"--set={setting}" for setting in (*EXPIRE_ALL, "delete.delay=0s")]
     (run,) = table.lake.serac("run", table.name, "--only=expire", *flags)["runs"]
     assert sum(int(step.get("effect", {}).get("filesDeleted", 0)) for step in run["steps"]) > 0
+
+
+def branch_of(outcome):
+    return f"audit-{outcome.run.dag_id}-{outcome.run.run_id}"
 
 
 def test_nightly_maintenance_runs_once_on_each_table_of_a_namespace(airflow, namespace, lake):
@@ -74,7 +82,7 @@ def test_a_compaction_between_write_and_publish_rules_out_a_fast_forward_and_los
     assert (table.rows(), table.files(), list(table.load().refs())) == (table.written, 2, ["main"])
 
     publish = outcome.dag.task_dict["publish"].python_callable
-    assert publish(table.name, f"audit-{outcome.run.run_id}") == "published already"
+    assert publish(table.name, branch_of(outcome)) == "published already"
     # The branch's snapshot expires, and main has its file.
     expire_and_purge(table)
     assert table.rows() == table.written
@@ -99,5 +107,69 @@ def test_rows_that_fail_their_audit_stay_on_their_branch_through_an_expiry(airfl
 
     assert (outcome.states()["audit"], outcome.states()["publish"]) == ("failed", "upstream_failed")
     assert table.rows() == table.written
-    staged = table.load().scan().use_ref(f"audit-{outcome.run.run_id}").to_arrow().to_pylist()
+    staged = table.load().scan().use_ref(branch_of(outcome)).to_arrow().to_pylist()
     assert sorted(staged, key=str) == sorted([*table.written, repeated], key=str)
+
+
+@pytest.fixture
+def staged(namespace):
+    """A table whose main has moved since the branch `b` was written, and the example's `write` and `publish`."""
+    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "write_audit_publish.py"))
+    write, publish = example["write"].function, example["publish"].function
+    table = namespace.table(files=1)
+    source = table.batch_file()
+    write(table.name, "b", source)
+    write(table.name, "b", source)
+    table.append()
+    return table, write, publish
+
+
+def test_two_tries_that_publish_at_once_add_the_rows_once(staged, monkeypatch):
+    table, _, publish = staged
+    loaded_by_the_slower = table.load()
+    assert publish(table.name, "b") == "cherry-picked"
+    monkeypatch.setitem(publish.__globals__, "load", lambda _: loaded_by_the_slower)
+
+    with pytest.raises(CommitFailedException):
+        publish(table.name, "b")
+
+    assert (table.rows(), table.load().properties) == (table.written, {})
+
+
+def test_a_retry_does_not_publish_again_once_the_proof_has_expired(staged):
+    table, _, publish = staged
+    publish(table.name, "b")
+    table.append()
+    expire_and_purge(table)
+
+    with pytest.raises(ValueError, match="no longer reaches back"):
+        publish(table.name, "b")
+
+    assert table.rows() == table.written
+
+
+def test_a_branch_whose_write_died_is_not_published(staged):
+    table, _, publish = staged
+    table.load().manage_snapshots().create_branch(int(table.head()), "b").commit()
+    rows = table.rows()
+
+    with pytest.raises(ValueError, match="does not end with this run's write"):
+        publish(table.name, "b")
+
+    assert table.rows() == rows
+
+
+def test_files_are_not_published_under_another_partitioning(staged):
+    table, _, publish = staged
+    table.load().update_spec().add_identity("page").commit()
+
+    with pytest.raises(ValueError, match="partitioned otherwise"):
+        publish(table.name, "b")
+
+
+def test_a_run_that_has_published_takes_no_more_rows(staged):
+    table, write, publish = staged
+    publish(table.name, "b")
+
+    with pytest.raises(ValueError, match="Start a new run"):
+        write(table.name, "b", table.batch_file())

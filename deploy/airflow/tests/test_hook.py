@@ -49,6 +49,10 @@ def test_airflow_finds_the_hook_by_the_connections_type(lake):
         ({"host": "serac.invalid"}, "https://serac.invalid:8470/v1/"),
         ({"host": "serac.invalid", "port": 443}, "https://serac.invalid/v1/"),
         ({"host": "serac.invalid:443"}, "https://serac.invalid/v1/"),
+        ({"host": "serac.invalid:443/"}, "https://serac.invalid/v1/"),
+        ({"host": "https://serac.invalid:443", "port": 8470}, "https://serac.invalid/v1/"),
+        ({"host": "https://serac.invalid/?a=b#/tables"}, "https://serac.invalid/v1/"),
+        ({"host": "serac.invalid", "schema": "https"}, "https://serac.invalid/v1/"),
         ({"host": " https://serac.invalid/lake/v1/ "}, "https://serac.invalid/lake/v1/"),
         ({"host": "https://serac.invalid", "port": 9000}, "https://serac.invalid:9000/v1/"),
         ({"host": "localhost"}, "http://localhost:8470/v1/"),
@@ -58,6 +62,31 @@ def test_airflow_finds_the_hook_by_the_connections_type(lake):
 )
 def test_a_host_is_taken_as_people_write_it(fields, url):
     assert str(endpoint(**fields).url) == url
+
+
+@pytest.mark.parametrize(
+    ("uri", "url"),
+    [
+        ("serac://:TOKEN@serac.invalid", "https://serac.invalid:8470/v1/"),
+        ("serac://:TOKEN%0A@serac.invalid:9000/", "https://serac.invalid:9000/v1/"),
+        ("serac://https://:TOKEN@serac.invalid/lake/serac", "https://serac.invalid/lake/serac/v1/"),
+        ("serac://:TOKEN@https%3A%2F%2Fserac.invalid%2Flake", "https://serac.invalid/lake/v1/"),
+        ("serac://:bearer%20TOKEN@[::1]:9000", "http://[::1]:9000/v1/"),
+        ("https://:TOKEN@serac.invalid/v1", "https://serac.invalid/v1/"),
+        ("http://:TOKEN@serac.invalid:8470?allow_plaintext=true", "http://serac.invalid:8470/v1/"),
+    ],
+)
+def test_a_connection_may_be_a_uri(uri, url):
+    found = endpoint_of(Connection.from_uri(uri.replace("TOKEN", TOKEN), "tried"))
+
+    assert (str(found.url), found.client_options["headers"]) == (url, {"Authorization": f"Bearer {TOKEN}"})
+
+
+@pytest.mark.parametrize(("scheme", "proxied"), [("https", True), ("http", False)])
+def test_the_environments_proxy_is_used_only_with_tls(scheme, proxied):
+    found = endpoint(host=f"{scheme}://serac.invalid", extra={"allow_plaintext": True})
+
+    assert found.client_options["trust_env"] == proxied
 
 
 @pytest.mark.parametrize(
@@ -71,6 +100,8 @@ def test_a_host_is_taken_as_people_write_it(fields, url):
         ({"host": "localhost", "password": f"{TOKEN}\n{TOKEN}"}, "line break"),
         ({"host": "localhost", "extra": {"ca": "ca.crt"}}, "has ca. The options are tls_ca, "),
         ({"host": "localhost", "extra": {"tls_ca": "/absent"}}, "tls_ca is neither"),
+        ({"host": "localhost", "extra": {"tls_ca": True}}, "tls_ca must be text"),
+        ({"host": "serac.invalid", "schema": "http"}, "in plain text"),
         ({"host": "localhost", "extra": {"tls_key": "/absent"}}, "tls_cert and tls_key"),
         ({"host": "localhost", "extra": {"outage_timeout": "5m"}}, "number of seconds"),
         ({"host": "localhost", "extra": []}, "not a JSON object"),
@@ -89,7 +120,7 @@ def test_a_token_may_be_pasted_with_its_line_break_and_must_be_right(connect):
     assert "password of the connection tried" in message
 
 
-@pytest.mark.parametrize("name", ["a b#c?d=e&f", "50%2F%", "x/../../runs", "t:check", "größe+表"])
+@pytest.mark.parametrize("name", ["a b#c?d=e&f", "50%2F%", "x/../../runs", "t:check", "größe+表", "v1.2"])
 def test_a_tables_name_stays_text(namespace, name):
     table = namespace.table(name, files=0)
 
@@ -148,6 +179,7 @@ def proxy(*statuses):
         def do_GET(self):
             status, body = (left.pop(0), str(self.headers)) if left else (200, '{"name": "default"}')
             self.send_response(status)
+            self.send_header("Location", "/elsewhere")
             self.end_headers()
             self.wfile.write(body.encode())
 
@@ -164,6 +196,21 @@ def test_a_proxys_errors_are_waited_out(connect):
         assert connect(host=host).call("GET", "caller") == {"name": "default"}
     with proxy(500, 503) as host:
         assert asyncio.run(connect(host=host).acall("GET", "caller")) == {"name": "default"}
+
+
+def test_a_redirect_is_not_followed(connect):
+    with proxy(307) as host, pytest.raises(SeracError, match="No redirect is followed"):
+        connect(host=host).call("GET", "caller")
+
+
+def test_a_refusal_has_its_reason(namespace, lake):
+    table = namespace.table(files=0)
+    lake.serac("pause", table.name)
+
+    with pytest.raises(SeracError) as refusal:
+        SeracHook().call("POST", "runs", {"table": table.name})
+
+    assert (refusal.value.status, refusal.value.reason) == (409, "TABLE_PAUSED")
 
 
 def test_an_outage_that_lasts_is_reported_without_the_proxys_page(connect):

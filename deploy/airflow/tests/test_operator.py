@@ -1,4 +1,3 @@
-import asyncio
 import signal
 import sys
 from contextlib import ExitStack
@@ -8,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from interop.harness.process import wait_until
+from serac_airflow._arguments import overrides_of
 from serac_airflow._triggers import RunTrigger
 from serac_airflow.operators import SeracRunOperator
 
@@ -116,7 +116,7 @@ def test_a_table_that_has_a_run_gets_the_tasks_own_afterwards(airflow, maintain,
 
 
 def test_a_paused_table_fails_the_task_with_the_remedy(airflow, maintain, table, lake):
-    lake.serac("pause", table.name, "--reason=backfill")
+    lake.serac("pause", table.name, "--reason=backfill: run 7 is under way")
 
     assert maintain().states() == {"task": "failed"}
     assert "backfill" in airflow.errors[0]
@@ -172,10 +172,37 @@ def test_a_timeout_cancels_the_run_or_leaves_it_to_the_retry(
 
 
 @pytest.mark.usefixtures("approval")
-def test_killing_a_deferred_task_cancels_its_run(airflow, maintain, table):
-    airflow.while_deferred(lambda trigger: asyncio.run(trigger.on_kill()))
+@pytest.mark.parametrize(
+    ("state", "ending"),
+    [("failed", "cancelled"), (None, "cancelled"), ("deferred", "succeeded")],
+    ids=["marked", "cleared", "moved"],
+)
+def test_a_trigger_cancels_its_run_unless_it_only_moved_to_another_triggerer(airflow, maintain, table, state, ending):
+    def take_away(trigger):
+        wait_until(lambda: "awaits approval" in trigger._last_report, "the trigger's first look")
+        try:
+            airflow.take_away(trigger, state)
+        finally:
+            table.lake.serac.attempt("runs", "approve", trigger.run_id)
 
-    assert (maintain().states(), table.states()) == ({"task": "failed"}, ["cancelled"])
+    airflow.while_deferred(take_away)
+    maintain()
+
+    assert table.states() == [ending]
+
+
+@pytest.mark.usefixtures("approval")
+def test_a_worker_that_is_stopped_as_it_starts_a_run_cancels_it(maintain, table, monkeypatch):
+    judge = RunTrigger.judge
+
+    def stop_and_judge(trigger, answer):
+        signal.raise_signal(signal.SIGTERM)
+        return judge(trigger, answer)
+
+    monkeypatch.setattr(RunTrigger, "judge", stop_and_judge)
+
+    assert maintain().states() == {"task": "failed"}
+    assert table.states() == ["cancelled"]
 
 
 @pytest.mark.usefixtures("approval")
@@ -208,6 +235,22 @@ def test_steps_and_settings_are_taken_as_people_write_them(maintain, table):
     assert table.runs()[0]["overrides"] == dict(zip(settings, ["true", "2", "3600s"], strict=True))
 
 
+def test_templates_may_render_steps_and_settings_as_text(maintain, table):
+    params = {"steps": ["compact"], "settings": {"compact": {"rewrite-all": True, "where": None}}}
+
+    outcome = maintain(steps="{{ params.steps }}", settings="{{ params.settings }}", params=params)
+
+    assert list(outcome.xcom("task")["steps"]) == ["compact"]
+    assert table.runs()[0]["overrides"] == {"compact.rewrite-all": "true"}
+
+
+def test_settings_may_be_json_and_hold_lists():
+    assert overrides_of('{"compact.sort-order": ["id", "page desc"], "compact.rewrite-all": true}') == {
+        "compact.sort-order": "id, page desc",
+        "compact.rewrite-all": "true",
+    }
+
+
 def test_a_plan_changes_nothing(maintain, table):
     result = maintain(plan_only=True).xcom("task")
 
@@ -220,6 +263,7 @@ def test_a_plan_changes_nothing(maintain, table):
     [
         ({"steps": ["vacuum"]}, "no step 'vacuum'. The steps are expire, "),
         ({"settings": {"compact.target-size": "1GiB"}}, "compact.target-file-size"),
+        ({"settings": "5d"}, "Give a mapping"),
         ({"serac_conn_id": "serac_viewer"}, "operator"),
     ],
 )

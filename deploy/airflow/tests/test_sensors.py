@@ -91,6 +91,14 @@ def test_a_rollback_is_no_write(namespace):
     assert table.append() == new_write(table, second)
 
 
+def test_a_time_in_digits_is_not_taken_for_a_snapshot_that_has_expired(namespace):
+    table = namespace.table(files=1)
+
+    assert new_write(table, "5200000000000000001") == table.head()
+    with pytest.raises(SeracError, match="If it is a time"):
+        new_write(table, "20260301")
+
+
 @pytest.mark.parametrize("after", ["yesterday", 5.2e18, "2026-13-01"])
 def test_after_is_an_id_or_a_time(airflow, after):
     assert airflow.task(SeracSnapshotSensor, table="lake.web.clicks", after=after).states() == {"task": "failed"}
@@ -114,12 +122,13 @@ def test_a_task_that_succeeds_has_its_table_scanned(airflow, namespace, lake):
     wait_until(lambda: measured(table) == table.head(), "the scan")
 
 
-def test_a_name_that_is_refused_keeps_no_other_table_from_its_scan(namespace, lake):
+@pytest.mark.parametrize("rendered", [list, str])
+def test_a_name_that_is_refused_keeps_no_other_table_from_its_scan(namespace, lake, rendered):
     table = namespace.table(files=1)
     lake.serac("health", table.name)
     table.append()
 
     with pytest.raises(SeracError, match="names no configured catalog"):
-        SeracCommitNotifier(["pond.web.clicks", table.name]).notify({})
+        SeracCommitNotifier(rendered(["pond.web.clicks", table.name])).notify({})
 
     wait_until(lambda: measured(table) == table.head(), "the scan")
