@@ -29,6 +29,8 @@ CLIENT_PACKAGES := grpcurl=1.9.3 jq=1.8 curl=8
 WEB_PACKAGES    := typescript@7.1.2 eslint@10.17.0 @eslint/js@10.0.1 globals@17.15.1 prettier@3.10.3
 MYSQL_PACKAGE   := mysql-server=9.6.0
 DEPLOY_PACKAGES := kubernetes-helm=4.2.0 kubernetes-server=1.34.3 etcd=3.4.16 docker-compose=5.5.1
+# The benchmark's peers. Each is installed into a directory that is named for its version.
+PEERS           ?= iceberg-go-0.7.0 zamboni-0.7.0 bergman-0.3.0
 # The definitions of the custom resources that the chart makes, as files of Go modules.
 DEPLOY_CRDS     := github.com/kedacore/keda/v2@v2.17.2:config/crd/bases/keda.sh_scaledobjects.yaml \
 	github.com/cert-manager/cert-manager@v1.18.2:deploy/crds/crd-certificates.yaml \
@@ -51,7 +53,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
 export RAPID_SEED ?= 1
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist demo test generate lint lint-go lint-proto lint-python lint-console interop interop-console screenshots interop-go interop-airflow interop-engines engines interop-deploy soak bench $(SHIFTED)
+.PHONY: help build dist demo test generate lint lint-go lint-proto lint-python lint-console interop interop-console screenshots interop-go interop-airflow interop-engines engines interop-deploy soak bench bench-peers bench-report $(SHIFTED)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -145,8 +147,15 @@ MINUTES ?= 30
 soak: build $(VENV)/.done $(JARS)/.done $(SERVERS)/.done $(CACHE)/bin/nats-server ## Run the chaos test for MINUTES, with faults in the order of SEED
 	CHAOS_SEED=$(SEED) CHAOS_MINUTES=$(MINUTES) $(HARNESS) -m pytest $(INTEROP)/chaos --capture=no $(ARGS)
 
-bench: build $(VENV)/.done $(JARS)/.done $(SERVERS)/.done $(CACHE)/bin/nats-server ## Compare Serac with warm Spark and DuckDB; ARGS names workloads
-	$(HARNESS) -m bench --cache "$(CACHE)/bench" $(ARGS)
+RESULTS ?= $(CACHE)/bench/results-x1.json
+bench: build bench-peers $(VENV)/.done $(JARS)/.done $(SERVERS)/.done $(CACHE)/bin/nats-server ## Race Serac against Spark, DuckDB and its peers; ARGS=--help says more
+	BENCH_PEERS="$(subst $() ,:,$(PEERS:%=$(CACHE)/peers/%/bin))" $(HARNESS) -m bench --cache "$(CACHE)/bench" $(ARGS)
+
+bench-peers: ## Install the PEERS. The benchmark reports any that would not install
+	-$(if $(PEERS),$(MAKE) --keep-going --silent $(PEERS:%=$(CACHE)/peers/%/.done))
+
+bench-report: $(VENV)/.done ## Print RESULTS as Markdown, and draw docs/images/performance.svg
+	@$(HARNESS) -m bench.report "$(RESULTS)" --chart docs/images/performance.svg
 
 # A test cannot backdate an object on S3, so it runs a build whose clock can be set ahead. That stays out of bin/.
 $(SHIFTED):
@@ -235,3 +244,22 @@ $(CACHE)/prometheus/usr/bin/promtool:
 
 $(CACHE)/bin/nats-server: $(call pin,nats-server,grep nats-io/nats-server go.mod)
 	go build -o $@ github.com/nats-io/nats-server/v2
+
+# With Serac's versions of the libraries that the two share.
+$(CACHE)/peers/iceberg-go-%/.done:
+	mkdir -p $(@D) && cp go.mod go.sum $(@D)
+	export GOWORK=off && cd $(@D) && go get github.com/apache/iceberg-go/cmd/iceberg@v$* && \
+		go build -o bin/ github.com/apache/iceberg-go/cmd/iceberg
+	@touch $@
+
+$(CACHE)/peers/zamboni-%/.done:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check iceberg-zamboni==$* \
+		$$(grep -E '^(duckdb|pyarrow|pyiceberg)\b' $(INTEROP)/requirements.txt)
+	@touch $@
+
+# A release build without the clouds' clients. One that is interrupted goes on from where it stopped.
+$(CACHE)/peers/bergman-%/.done:
+	cargo install --locked bergman@$* --no-default-features --features cli,catalog-rest,compaction --root $(@D) --target-dir $(@D)/build
+	rm -rf $(@D)/build
+	@touch $@

@@ -1,58 +1,110 @@
 """Runs the workloads, prints what each engine took, and fails if Serac misses a bar."""
 
 import argparse
+import math
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from bench.jobs import CORES, HEAP_GIB
-from bench.report import MIB, show_heading
-from bench.stage import TABLES, Stage
-from bench.workloads import WORKLOADS
-from interop.harness.spark import spark_session
-from interop.harness.table import Table
-
-SPARK = {
-    "spark.master": f"local[{CORES}]",
-    "spark.driver.memory": f"{HEAP_GIB}g",
-    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
-    "spark.sql.shuffle.partitions": str(CORES),
-    # By default a sweep lists each partition in a task of its own, which takes twice as long.
-    "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(CORES),
-}
+from bench.bars import judge
+from bench.printing import show_heading, show_result
+from bench.race import ENGINES, PATIENCE, Race, Rules
+from bench.results import Record, Results
+from bench.session import CORES, Session
+from bench.stage import Stage
+from bench.workloads import GROUPS, WORKLOADS, Workload
+from interop.harness.serac import BINARY
 
 
 def main() -> int:
-    names = [workload.name for workload in WORKLOADS]
-    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(names)}; all by default")
-    parser.add_argument("--cache", type=Path, required=True, help="where generated tables are kept")
-    parser.add_argument("--repeats", type=int, default=3, help="measured runs of each engine")
-    options = parser.parse_args()
-    if unknown := set(options.workloads) - set(names):
-        parser.error(f"no workload is named {', '.join(unknown)}; there are {', '.join(names)}")
+    options = _options()
+    options.cache.mkdir(parents=True, exist_ok=True)
+    path = options.results or options.cache / f"results-x{options.scale:g}.json"
+    try:
+        results = Results.open(path, options.scale)
+    except ValueError as error:
+        sys.exit(f"bench: {error}")
+    rules = Rules(options.engines, options.repeats, options.time_limit, options.check, options.resume)
 
     passed = True
+    # Beside the tables, so that every engine writes and spills to the same disk.
     with (
-        tempfile.TemporaryDirectory(prefix="serac-bench-") as scratch,
-        spark_session(Path(scratch), SPARK, TABLES) as spark,
+        tempfile.TemporaryDirectory(prefix="scratch-", dir=options.cache) as scratch,
+        Session(options.cache, Path(scratch), options.serac) as session,
     ):
-        for workload in WORKLOADS:
-            if workload.name in (options.workloads or names):
-                print(f"\n{workload.name}, on {CORES} cores", flush=True)
-                cache = options.cache.resolve() / (workload.table_of or workload.name)
-                stage = Stage(spark, workload.recipe, cache, Path(scratch, workload.name))
-                print(f"  input: {describe(stage.copy())}")
-                show_heading()
-                for bar, met in workload.measure(stage, options.repeats).items():
-                    print(f"  {'ok' if met else 'MISSED':<7}{bar}", flush=True)
-                    passed &= met
+        for name in options.workloads:
+            print(f"\n{name}, on {CORES} cores", flush=True)
+            with Stage(session, WORKLOADS[name].recipe, options.scale).held() as stage:
+                if options.build_only:
+                    continue
+                record = results.workloads.setdefault(name, Record())
+                _measure(WORKLOADS[name], stage, rules, record, lambda: results.save(path))
+            for bar, met in record.bars.items():
+                print(f"  {'ok' if met else 'MISSED':<7}{bar}", flush=True)
+                passed &= met
     return 0 if passed else 1
 
 
-def describe(table: Table) -> str:
-    stored = table.stored()
-    return f"{len(table.snapshots())} snapshots, {len(stored)} files in storage, {sum(stored.values()) / MIB:.1f} MiB"
+def _measure(workload: Workload, stage: Stage, rules: Rules, record: Record, save: Callable[[], None]) -> None:
+    show_heading()
+    if isinstance(race := workload.measure, Race):
+        for engine in race.run(stage, rules, record):
+            record.bars = judge(race, record.engines)
+            save()
+            show_result(engine, record.engines[engine])
+    elif "serac" in rules.engines and not (rules.resume and record.bars):
+        record.bars = race(stage, rules.repeats)
+        save()
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    add, names = parser.add_argument, [*GROUPS, *WORKLOADS]
+    add("workloads", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(names)}; all by default")
+    add("--cache", type=_path, required=True, help="where generated tables are kept")
+    add("--scale", type=_positive(float), default=1, help="the size of the races' tables: 1 is at least 1 GB")
+    add("--engines", type=_list, default=ENGINES, help=f"any of {','.join(ENGINES)}; all by default")
+    add("--without", type=_list, default=[], metavar="ENGINES", help="engines to leave out")
+    add("--serac", type=_path, default=BINARY, help="the binary to measure")
+    add("--repeats", type=_positive(int), default=3, help="measured runs of Serac")
+    patience = f"seconds until a peer is stopped, or {PATIENCE} times Serac's if that is more"
+    add("--time-limit", type=_positive(float), default=30, help=patience)
+    add("--no-check", dest="check", action="store_false", help="does not read the races' outputs, for profiling")
+    add("--results", type=_path, help="the JSON file to add to; by default results-xSCALE.json in the cache")
+    add("--resume", action="store_true", help="measures only what that file lacks")
+    add("--build-only", action="store_true", help="builds the tables and measures nothing")
+    options = parser.parse_intermixed_args()
+
+    for kind, given, known in (
+        ("workload", options.workloads, names),
+        ("engine", [*options.engines, *options.without], ENGINES),
+    ):
+        if unknown := set(given) - set(known):
+            parser.error(f"no {kind} is named {', '.join(sorted(unknown))}; there are {', '.join(known)}")
+    if not options.build_only and not options.serac.is_file():
+        parser.error(f"there is no binary at {options.serac}")
+    chosen = (name for given in options.workloads or GROUPS for name in GROUPS.get(given, [given]))
+    options.workloads = list(dict.fromkeys(chosen))
+    options.engines = set(options.engines) - set(options.without)
+    return options
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser().resolve()
+
+
+def _list(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def positive_number(text: str) -> float:
+        if not 0 < kind(text) < math.inf:
+            raise ValueError
+        return kind(text)
+
+    return positive_number
 
 
 if __name__ == "__main__":

@@ -5,21 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from bench.jobs import Compaction
 from bench.link import link
-from bench.report import Bars, show
+from bench.results import Bars
 from bench.stage import Stage
 from bench.tables import order_lines
-from bench.trial import Trial, median, serac_run, trial, wall
+from bench.trial import Trial, binpack, median, trial
 from interop.harness.catalog import rest_catalog
 from interop.harness.s3 import s3
-from interop.harness.serac import Serac
 from interop.harness.spark import java
 from interop.harness.table import Namespace, Table
 
 DELAY = 0.030
 MIN_SHARE = 0.6
-JOB = Compaction(order_lines.ALL_ORDER_LINES)
 
 
 def measure(stage: Stage, repeats: int) -> Bars:
@@ -33,16 +30,17 @@ def measure(stage: Stage, repeats: int) -> Bars:
             catalog.pyiceberg.drop_table(table.identifier)
             catalog.pyiceberg.register_table(table.identifier, original)
             with link(store["s3.endpoint"], delay) as endpoint:
-                runs[delay].append(trial(serac_run, JOB, _through(endpoint, table, stage.new_directory())))
-    near, far = (show(f"{delay * 1000:.0f} ms added, median", median(trials)) for delay, trials in runs.items())
-    share = wall(near) / wall(far)
+                distant = _through(endpoint, table, stage.new_directory())
+                runs[delay].append(trial(distant, order_lines.ALL_ORDER_LINES, binpack))
+    near, far = (median(trials).show(f"{delay * 1000:.0f} ms added, median") for delay, trials in runs.items())
+    share = near.cost.wall / far.cost.wall
     return {f"{share:.0%} of the throughput is kept, at least {MIN_SHARE:.0%}": share >= MIN_SHARE}
 
 
 def _through(endpoint: str, table: Table, home: Path) -> Table:
     properties = {**table.catalog.properties, "s3.endpoint": endpoint}
     (home / "serac.yaml").write_text(json.dumps({"catalog": {table.catalog.name: properties}}))
-    return replace(table, serac=Serac(home / "serac.yaml", home / "state"))
+    return replace(table, serac=replace(table.serac, config=home / "serac.yaml", state_dir=home / "state"))
 
 
 def _upload(source: Table, namespace: Namespace) -> Table:

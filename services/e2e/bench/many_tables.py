@@ -8,11 +8,12 @@ import uuid
 from contextlib import closing
 from pathlib import Path
 
+from bench.cost import Meter
 from bench.fleet import Fleet, fleet
 from bench.opens import opens
-from bench.report import MIB, Bars, show_cost
+from bench.printing import MIB, show_cost
+from bench.results import Bars
 from bench.stage import Stage
-from bench.trial import Meter
 from interop.harness.serac import HANG_SECONDS, Json
 from interop.harness.table import Table
 

@@ -1,8 +1,9 @@
 """Scoring and planning a table of a million files."""
 
-from bench.report import MIB, Bars, show_cost
+from bench.engines.serac import serac_command
+from bench.printing import MIB, show_cost
+from bench.results import Bars
 from bench.stage import Stage
-from bench.trial import serac_command
 from interop.harness.serac import step
 
 FILES = 1_000_000

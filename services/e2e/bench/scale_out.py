@@ -3,15 +3,17 @@
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
+from bench.cost import Cost, Meter
 from bench.fleet import fleet
-from bench.jobs import Compaction
 from bench.link import link
-from bench.report import MIB, Bars, show
+from bench.printing import MIB
+from bench.results import Bars
 from bench.stage import Stage
 from bench.tables import spread
-from bench.trial import Cost, Meter, Trial
+from bench.trial import trial
 from interop.harness.catalog import rest_catalog
 from interop.harness.s3 import s3
 from interop.harness.spark import java
@@ -30,9 +32,8 @@ def measure(stage: Stage, repeats: int) -> Bars:
     with s3(home) as store, rest_catalog(source.catalog.spark, "scale_out", home, store) as catalog:
         for executors in (1, EXECUTORS):
             table = _upload(source, Namespace(catalog, f"by_{executors}", source.serac))
-            outcome = Compaction(spread.ALL_ROWS).watch(table)
-            cost = _compact(table, executors, stage.new_directory())
-            walls.append(show(f"{executors} of the executors", Trial(cost, outcome())).cost.wall)
+            run = trial(table, spread.ALL_ROWS, partial(_compact, executors=executors, home=stage.new_directory()))
+            walls.append(run.show(f"{executors} of the executors").cost.wall)
     speedup = walls[0] / walls[1]
     return {f"{EXECUTORS} executors are {speedup:.2f}x as fast as one, at least {MIN_SPEEDUP}": speedup >= MIN_SPEEDUP}
 

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from bench import queries
-from bench.report import MIB, Bars, show_cost
+from bench.cost import Cost
+from bench.engines.serac import serac_command
+from bench.printing import MIB, show_cost
+from bench.results import Bars
 from bench.stage import Stage
 from bench.tables import unsorted
 from bench.tables.order_lines import ORDER_LINES
-from bench.trial import Cost, serac_command
 from interop.harness.serac import Serac
 from interop.harness.table import Namespace
 

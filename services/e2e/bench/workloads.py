@@ -1,53 +1,59 @@
-"""Each workload is a table, and what is measured on it. Add a workload to WORKLOADS."""
+"""Each workload is a table, and what is measured on it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench import latency, many_tables, million_plan, scale_out, sorting, telemetry
-from bench.jobs import Compaction, Expiry, Sweep
+from bench import idle, latency, many_keys, many_tables, million_plan, scale_out, sorting, telemetry
+from bench.jobs import Expiry, ManifestRewrite, Rewrite, Sweep
+from bench.printing import MIB
 from bench.race import Race
-from bench.report import Bars
-from bench.stage import Recipe, Stage
-from bench.tables import history, litter, order_lines, spread, unsorted
+from bench.recipe import Recipe
+from bench.results import Bars
+from bench.stage import Stage
+from bench.tables import events, history, lines, litter, order_lines, spread, unsorted
 
 
 @dataclass(frozen=True)
 class Workload:
-    name: str
     recipe: Recipe
-    measure: Callable[[Stage, int], Bars]
-    """Takes the number of measured runs."""
-    table_of: str = ""
-    """Another workload with the same recipe, whose cached table this one uses."""
+    measure: Race | Callable[[Stage, int], Bars]
+    """A function takes the number of measured runs."""
 
 
-ALL_ROWS = Compaction(order_lines.ALL_ORDER_LINES)
-UNDELETED_ROWS = Compaction(order_lines.UNDELETED_ORDER_LINES)
-UNDELETED_KEYS = Compaction(order_lines.UNDELETED_KEYS)
-EXPIRY = Expiry(history.ROWS)
-ORPHANS = Sweep(litter.ORPHAN_SUFFIX)
-LINE_SOURCES = ("order_lines.py",)
-LITTER_SOURCES = ("Litter.java", "order_lines.py")
+BINPACK = Rewrite()
+SORT = Rewrite(sorting.COLUMNS)
+ZORDER = Rewrite(("part_key", "supplier_key"), zorder=True, target_size=24 * MIB)
+SWEEP = Sweep(litter.ORPHAN_SUFFIX)
 
-WORKLOADS = [
-    Workload("small-files", Recipe(order_lines.small_files), Race(ALL_ROWS, min_speedup=10)),
-    Workload("unpartitioned", Recipe(order_lines.unpartitioned), Race(ALL_ROWS, min_speedup=10)),
-    Workload("position-deletes", Recipe(order_lines.position_deletes), Race(UNDELETED_ROWS, min_speedup=3)),
-    Workload(
-        "small-files-with-deletes", Recipe(order_lines.small_files_with_deletes), Race(UNDELETED_ROWS, min_speedup=3)
-    ),
-    Workload("equality-deletes", Recipe(order_lines.equality_deletes), Race(UNDELETED_KEYS, min_speedup=None)),
-    Workload("expire", Recipe(history.long_history, ("History.java",)), Race(EXPIRY, min_speedup=10)),
-    Workload("sweep", Recipe(litter.hundred_thousand_files, LITTER_SOURCES), Race(ORPHANS, min_speedup=10)),
-    Workload("million", Recipe(litter.million_files, LITTER_SOURCES), Race(ORPHANS, min_speedup=None)),
-    Workload("s3-latency", Recipe(order_lines.small_files), latency.measure, table_of="small-files"),
-    Workload("sort", Recipe(unsorted.medium, LINE_SOURCES), sorting.two_columns),
-    Workload("zorder", Recipe(unsorted.medium, LINE_SOURCES), sorting.zorder),
-    Workload("spill", Recipe(unsorted.large, LINE_SOURCES), sorting.spill),
-    Workload("appends", Recipe(unsorted.small, LINE_SOURCES), sorting.appends),
-    Workload("import", Recipe(unsorted.small, LINE_SOURCES), telemetry.ingest),
-    Workload("recommend", Recipe(unsorted.many_files, LITTER_SOURCES), telemetry.recommendation),
-    Workload("many-tables", Recipe(spread.twenty_appends, LINE_SOURCES), many_tables.measure),
-    Workload("million-plan", Recipe(litter.million_files, LITTER_SOURCES), million_plan.measure, table_of="million"),
-    Workload("scale-out", Recipe(spread.many_partitions, LINE_SOURCES), scale_out.measure),
-]
+RACES = {
+    "tiny-files": Workload(lines.TINY_FILES, Race(BINPACK, {"spark": 20, "duckdb": 5})),
+    "medium-files": Workload(lines.MEDIUM_FILES, Race(BINPACK, {"spark": 20, "duckdb": 6})),
+    "pyiceberg-files": Workload(lines.PYICEBERG_FILES, Race(BINPACK, {"spark": 5, "duckdb": 1.5})),
+    "wide": Workload(events.EVENTS, Race(BINPACK, {"spark": 10, "duckdb": 3})),
+    "position-deletes": Workload(lines.POSITION_DELETES, Race(BINPACK, {"spark": 5, "duckdb": 1.3})),
+    "deletion-vectors": Workload(lines.DELETION_VECTORS, Race(BINPACK, {"spark": 5, "duckdb": 1.3})),
+    "equality-deletes": Workload(lines.EQUALITY_DELETES, Race(BINPACK, {"spark": 5, "duckdb": 1.3})),
+    "sort": Workload(lines.UNSORTED, Race(SORT, {"spark": 6, "duckdb": 1.3})),
+    "zorder": Workload(lines.UNSORTED, Race(ZORDER, {"spark": 6})),
+    "expire": Workload(history.LONG_HISTORY, Race(Expiry(retain_last=10), {"spark": 20})),
+    "orphans": Workload(litter.ORPHANS, Race(SWEEP, {"spark": 20})),
+    "manifests": Workload(litter.MANIFESTS, Race(ManifestRewrite(), {"spark": 20})),
+}
+
+ALONE = {
+    "one-group": Workload(lines.ONE_GROUP, Race(BINPACK, engines=["serac"])),
+    "idle": Workload(lines.MEDIUM_FILES, idle.measure),
+    "many-keys": Workload(order_lines.MANY_KEYS, many_keys.measure),
+    "spill": Workload(unsorted.LARGE, sorting.spill),
+    "appends": Workload(unsorted.SMALL, sorting.appends),
+    "million": Workload(litter.MILLION_FILES, Race(SWEEP, engines=["serac"])),
+    "million-plan": Workload(litter.MILLION_FILES, million_plan.measure),
+    "import": Workload(unsorted.SMALL, telemetry.ingest),
+    "recommend": Workload(unsorted.LINKED, telemetry.recommendation),
+    "many-tables": Workload(spread.TWENTY_APPENDS, many_tables.measure),
+    "s3-latency": Workload(order_lines.SMALL_FILES, latency.measure),
+    "scale-out": Workload(spread.MANY_PARTITIONS, scale_out.measure),
+}
+
+WORKLOADS = RACES | ALONE
+GROUPS = {"races": RACES, "alone": ALONE}

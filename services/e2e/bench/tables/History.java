@@ -34,7 +34,7 @@ public final class History {
         small.add(file);
         rows += rowsPerAppend;
       }
-      if (snapshot % (snapshots / METADATA_FILES) == 0 || snapshot == snapshots) {
+      if (snapshot % ((snapshots + METADATA_FILES - 1) / METADATA_FILES) == 0 || snapshot == snapshots) {
         transaction.commitTransaction();
         transaction = table.newTransaction();
       }

@@ -1,1 +1,1 @@
-"""The tables that are maintained. Each is built once, and again when one of its recipe's files changes."""
+"""The tables that are maintained. Each is built once, and again when its recipe changes."""

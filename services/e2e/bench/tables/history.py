@@ -1,5 +1,6 @@
 """A table with a long history."""
 
+from bench.recipe import Recipe
 from interop.harness.spark import java
 from interop.harness.table import Namespace, Table
 
@@ -7,10 +8,12 @@ SNAPSHOTS = 2_000
 REWRITE_EVERY = 50
 ROWS_PER_APPEND = 100
 
-ROWS = f"SELECT id, concat('event ', id) FROM range({(SNAPSHOTS - SNAPSHOTS // REWRITE_EVERY) * ROWS_PER_APPEND})"
 
-
-def long_history(namespace: Namespace) -> Table:
+def _long_history(namespace: Namespace, scale: float) -> Table:
     table = namespace.create("id bigint, note string")
-    java(namespace.catalog.spark).serac.bench.History.write(table.java(), SNAPSHOTS, REWRITE_EVERY, ROWS_PER_APPEND)
+    snapshots = max(round(SNAPSHOTS * scale), REWRITE_EVERY)
+    java(namespace.catalog.spark).serac.bench.History.write(table.java(), snapshots, REWRITE_EVERY, ROWS_PER_APPEND)
     return table
+
+
+LONG_HISTORY = Recipe("expire", _long_history)

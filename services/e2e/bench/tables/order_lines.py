@@ -1,5 +1,6 @@
-"""Tables that need compacting."""
+"""The columns of order lines, and two tables of a fixed size that need compacting."""
 
+from bench.recipe import Recipe
 from interop.harness.spark import java
 from interop.harness.table import Namespace, Table
 
@@ -27,40 +28,17 @@ ORDER_LINES = {
     "comment string": "concat('note ', substr(md5(string(id)), 1, 8 + int(id % 17)), ' for the carrier')",
 }
 ORDER_LINE_VALUES = ", ".join(ORDER_LINES.values())
-ONE_IN_TWENTY = "pmod(xxhash64(id, 12), 20) = 0"
 
 
-def order_lines(namespace: Namespace, partition: str, partitions: int) -> Table:
-    table = namespace.create(", ".join(ORDER_LINES), partition)
+def _small_files(namespace: Namespace) -> Table:
+    table = namespace.create(", ".join(ORDER_LINES), "region")
     batch = ROWS // COMMITS
     for start in range(0, ROWS, batch):
-        table.insert(ORDER_LINE_VALUES, range(start, start + batch), files=FILES // COMMITS // partitions)
+        table.insert(ORDER_LINE_VALUES, range(start, start + batch), files=FILES // COMMITS // 4)
     return table
 
 
-def small_files(namespace: Namespace) -> Table:
-    return order_lines(namespace, "region", partitions=4)
-
-
-def unpartitioned(namespace: Namespace) -> Table:
-    return order_lines(namespace, "", partitions=1)
-
-
-def position_deletes(namespace: Namespace) -> Table:
-    """Few files of a fair size, so that the time goes on applying deletes and not on opening files."""
-    table = namespace.create(", ".join(ORDER_LINES), "region")
-    table.insert(ORDER_LINE_VALUES, range(ROWS), files=10)
-    table.sql(f"DELETE FROM {table} WHERE {ONE_IN_TWENTY}")
-    return table
-
-
-def small_files_with_deletes(namespace: Namespace) -> Table:
-    table = small_files(namespace)
-    table.sql(f"DELETE FROM {table} WHERE {ONE_IN_TWENTY}")
-    return table
-
-
-def equality_deletes(namespace: Namespace) -> Table:
+def _many_keys(namespace: Namespace) -> Table:
     """Deletes a tenth of the rows by key, among so many keys that match nothing that the delete files pass 1 GiB."""
     table = namespace.create("key string, id bigint")
     table.insert("md5(string(id)), id", range(ROWS), files=20)
@@ -77,5 +55,7 @@ def equality_deletes(namespace: Namespace) -> Table:
 
 
 ALL_ORDER_LINES = f"SELECT {ORDER_LINE_VALUES} FROM range({ROWS})"
-UNDELETED_ORDER_LINES = f"{ALL_ORDER_LINES} WHERE NOT {ONE_IN_TWENTY}"
 UNDELETED_KEYS = f"SELECT md5(string(id)), id FROM range({ROWS}) WHERE id % 10 != 0"
+
+SMALL_FILES = Recipe("small-files", _small_files, scaled=False)
+MANY_KEYS = Recipe("equality-deletes", _many_keys, scaled=False)

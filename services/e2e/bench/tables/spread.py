@@ -1,5 +1,6 @@
 """Tables for a fleet to work on."""
 
+from bench.recipe import Recipe
 from bench.tables.order_lines import ORDER_LINE_VALUES, ORDER_LINES
 from interop.harness.table import Namespace, Table
 
@@ -9,7 +10,7 @@ PARTITIONS = 64
 ALL_ROWS = f"SELECT {ORDER_LINE_VALUES} FROM range({ROWS})"
 
 
-def twenty_appends(namespace: Namespace) -> Table:
+def _twenty_appends(namespace: Namespace) -> Table:
     """Each commit adds a manifest of 12 files, in 4 partitions."""
     table = namespace.create(", ".join(ORDER_LINES), "region")
     for commit in range(COMMITS):
@@ -17,7 +18,7 @@ def twenty_appends(namespace: Namespace) -> Table:
     return table
 
 
-def many_partitions(namespace: Namespace) -> Table:
+def _many_partitions(namespace: Namespace) -> Table:
     table = empty(namespace)
     table.insert(ORDER_LINE_VALUES, range(ROWS), files=5)
     return table
@@ -25,3 +26,7 @@ def many_partitions(namespace: Namespace) -> Table:
 
 def empty(namespace: Namespace) -> Table:
     return namespace.create(", ".join(ORDER_LINES), f"bucket({PARTITIONS}, id)")
+
+
+TWENTY_APPENDS = Recipe("many-tables", _twenty_appends, scaled=False)
+MANY_PARTITIONS = Recipe("scale-out", _many_partitions, scaled=False)

@@ -1,6 +1,7 @@
 """Order lines that need sorting: every file holds the whole range of each key."""
 
-from bench.tables.order_lines import ORDER_LINE_VALUES, ORDER_LINES, ROWS
+from bench.recipe import Recipe
+from bench.tables.order_lines import ORDER_LINE_VALUES, ORDER_LINES
 from interop.harness.spark import java
 from interop.harness.table import Namespace, Table
 
@@ -20,19 +21,15 @@ def rows(count: int) -> str:
     return f"SELECT {ORDER_LINE_VALUES} FROM range({count})"
 
 
-def small(namespace: Namespace) -> Table:
+def _small(namespace: Namespace) -> Table:
     return _one_partition(namespace, SMALL_ROWS)
 
 
-def medium(namespace: Namespace) -> Table:
-    return _one_partition(namespace, ROWS)
-
-
-def large(namespace: Namespace) -> Table:
+def _large(namespace: Namespace) -> Table:
     return _one_partition(namespace, LARGE_ROWS)
 
 
-def many_files(namespace: Namespace) -> Table:
+def _many_files(namespace: Namespace) -> Table:
     """Spark writes ten files in each of 100 partitions, and the rest are hard links to them, with their bounds."""
     table = namespace.create(", ".join(ORDER_LINES), f"truncate({SMALL_ROWS // 100}, id)")
     table.insert(ORDER_LINE_VALUES, range(SMALL_ROWS), files=MANY_FILES // LINKS_PER_FILE)
@@ -45,3 +42,8 @@ def _one_partition(namespace: Namespace, count: int) -> Table:
     table = namespace.create(", ".join(ORDER_LINES))
     table.insert(ORDER_LINE_VALUES, range(count), files=count // ROWS_PER_FILE)
     return table
+
+
+SMALL = Recipe("appends", _small, scaled=False)
+LARGE = Recipe("spill", _large, scaled=False)
+LINKED = Recipe("recommend", _many_files, scaled=False)
