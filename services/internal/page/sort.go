@@ -107,6 +107,7 @@ func newSorting(ctx context.Context, job *SortJob, pace *pace) (_ *sorting, err 
 }
 
 func (s *sorting) run(ctx context.Context) (SortResult, error) {
+	defer s.sorter.Wait()
 	if err := s.sort(ctx); errors.Is(err, sorter.ErrMismatch) {
 		return SortResult{}, errUnsafe("%w", err)
 	} else if err != nil {

@@ -14,6 +14,22 @@ const (
 	shortArray = 6 * stride
 )
 
+// warm reads a store's values into the cache in order, if they fit, which is far quicker than to miss each line in turn.
+func (s *store) warm() {
+	const cacheSize, line = 8 << 20, 64
+	if s.size() <= cacheSize {
+		runtime.KeepAlive(sumEvery(s.Codes, line/4) + sumEvery(s.Values.Offsets, line/4) + uint32(sumEvery(s.Values.Data, line)))
+	}
+}
+
+//go:noinline
+func sumEvery[T byte | uint32](items []T, distance int) (sum T) {
+	for i := 0; i < len(items); i += distance {
+		sum += items[i]
+	}
+	return sum
+}
+
 // gather adds the values at some indexes, which may lie far apart in much memory.
 func gather(out, from *column.Values, indexes []uint32) {
 	if from.Width > 0 {

@@ -22,8 +22,8 @@ type loader struct {
 	// leaves are those to read, and overhead is what each row needs besides.
 	leaves   []int
 	overhead int64
-	// expected is a guess at the rows still to come.
-	expected int64
+	// expected is a guess at the rows still to come, and unsorted one at all that are for runs if they do not fit.
+	expected, unsorted int64
 	// stride is the most rows for the next step, and rowSize what rows have taken lately.
 	stride  int64
 	rowSize float64
@@ -73,12 +73,11 @@ func (l *loader) empty() {
 // step loads the next of the queue's rows. It returns no pieces only if the buffer has rows and is full.
 func (l *loader) step(ctx context.Context, queue []piece) (loaded, rest []piece, err error) {
 	for {
-		held := int64(l.buffer.rows())
-		capacity := int64(0.85 * float64(l.limit) / (l.rowSize + float64(l.overhead)))
-		if held > 0 && capacity-held <= held/16 {
+		held, capacity := int64(l.buffer.rows()), l.capacity()
+		if l.isFull(held, capacity) {
 			return nil, queue, nil
 		}
-		loaded, rest = cut(queue, max(min(l.stride, capacity-held), 1))
+		loaded, rest = cut(queue, toPageEnd(queue, max(min(l.stride, capacity-held), 1)))
 		count := rowsIn(loaded)
 		l.room.rows = int(1.05 * float64(min(capacity, held+max(l.expected, count), 6*(held+count))))
 		if l.room.limit = l.limit - max(held+count, int64(cap(l.space.words)))*l.overhead; held+count == 1 {
@@ -102,6 +101,24 @@ func (l *loader) step(ctx context.Context, queue []piece) (loaded, rest []piece,
 		l.free()
 		l.stride, l.rowSize = max(count/4, 1), max(l.rowSize, float64(l.limit/count))
 	}
+}
+
+// capacity returns the rows to fill the buffer with.
+func (l *loader) capacity() int64 {
+	rows := int64(0.85 * float64(l.limit) / (l.rowSize + float64(l.overhead)))
+	if l.unsorted > rows {
+		return min(rows, l.runRows(l.unsorted))
+	}
+	return rows
+}
+
+// isFull holds once another step would add little, unless that is the last.
+func (l *loader) isFull(held, capacity int64) bool {
+	left := capacity - held
+	if held == 0 || l.unsorted > 0 && l.expected <= left {
+		return false
+	}
+	return left <= held/16 || left < usualPageRows && held >= 4*usualPageRows
 }
 
 func (t *table) rowTooLarge(input int) error {

@@ -94,7 +94,7 @@ func (m *merger) refill(ctx context.Context, c *cursor) (_ []byte, err error) {
 
 func (m *merger) lineUp(ctx context.Context, l *lineup) error {
 	l.sources, l.weights, l.marks = l.sources[:0], l.weights[:0], l.marks[:0]
-	for left := m.table.stepWeight(); left > 0; {
+	for left := m.table.lineupWeight(); left > 0; {
 		source, ok := m.tournament.winner()
 		if !ok {
 			break

@@ -68,8 +68,19 @@ func (o *Options) bufferMemory() int64 { return min(o.Memory/2, 2<<30) }
 func (o *Options) probeMemory() int64   { return min(o.Memory/16, 64<<20) }
 func (o *Options) lexiconMemory() int64 { return o.Memory / 16 }
 func (o *Options) largestRow() int64    { return min(o.Memory/8, 256<<20) }
-func (o *Options) stepRows() int64      { return min(o.Memory/512, 1<<18) }
 func (o *Options) surveyors() int       { return int(min(max(o.Memory/(16<<20), 1), 16)) }
+
+func (o *Options) stepRows() int64 {
+	rows := min(o.Memory/512, 13*usualPageRows)
+	return max(rows-rows%usualPageRows, min(rows, usualPageRows))
+}
+
+// runRows is the most rows for each run, of so many in all. Taking rows is faster the better a column fits the cache,
+// so runs are as small as leaves one merge of them all with blocks of a fair size.
+func (o *Options) runRows(all int64) int64 {
+	runs := min(int64(o.maxFanIn()), o.frames()/(int64(len(o.Layout.Leaves))<<13)) * 3 / 4
+	return max(all/max(runs, 1), 6*usualPageRows)
+}
 
 // While rows are merged, the frames of the runs and the buffers of the lanes have what the row group gives up.
 // Lanes make do with half if there are other sources.
@@ -78,6 +89,11 @@ func (o *Options) laneMemory() int64 { return min(o.Memory/8, 256<<20) }
 
 // stepWeight is the most rows that a worker holds a column of, twice over while it merges.
 func (o *Options) stepWeight() int64 { return min(o.Memory/16/int64(max(o.Workers, 2)), 16<<20) }
+
+// lineupWeight is less where that keeps a column of a step in the cache.
+func (o *Options) lineupWeight() int64 {
+	return min(o.stepWeight(), int64(max(len(o.Layout.Leaves), 16))<<18)
+}
 
 // frameWeight lets one merge take so many runs, as long as a block is worth a system call and stays in the cache.
 func (o *Options) frameWeight(runs int64) int64 {

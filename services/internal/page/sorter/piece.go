@@ -49,6 +49,23 @@ func (t *table) pieces(groups []Group, positions column.Span) iter.Seq[[]piece] 
 	}
 }
 
+// usualPageRows is where most writers end the pages of short values. A page that a step ends in is decoded twice.
+const usualPageRows = 20_000
+
+// toPageEnd lowers a large number of the queue's kept rows to where its pages are likely to end.
+func toPageEnd(queue []piece, rows int64) int64 {
+	head, rest := cut(queue, rows)
+	if len(rest) == 0 || rows < 2*usualPageRows || head[len(head)-1].Group != rest[0].Group {
+		return rows
+	}
+	last := head[len(head)-1]
+	pageStart := last.Rows.End - last.Rows.End%usualPageRows
+	for _, span := range last.Keep {
+		rows -= max(span.End-max(span.Start, pageStart), 0)
+	}
+	return rows
+}
+
 // cut parts a queue after at most so many kept rows, without changing it.
 func cut(queue []piece, rows int64) (head, rest []piece) {
 	for i, p := range queue {

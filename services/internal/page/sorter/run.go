@@ -70,6 +70,9 @@ func (t *table) extend(ctx context.Context, r *run, step *Step, weight int64) er
 	memory := make([]atomic.Int64, len(frames))
 	err := t.each(ctx, len(t.shapes), func(w *worker, leaf int) error {
 		rows, err := step.join(w, leaf)
+		if err == nil && step.isCold {
+			rows.warm()
+		}
 		for done := 0; done < len(frames) && err == nil; {
 			var count int
 			count, err = t.writeBlocks(w, r, leaf, rows, frames[done:], memory[done:])

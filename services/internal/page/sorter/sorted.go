@@ -22,7 +22,7 @@ func (l *loader) sort(ctx context.Context) (*Step, error) {
 		most := rows + rows/32
 		*space = sortSpace{make([]uint64, most), make([]uint64, most), make([]uint32, most), make([]uint32, most)}
 	}
-	step := &Step{table: l.table, order: space.order[:rows], weights: space.weights[:rows]}
+	step := &Step{table: l.table, order: space.order[:rows], weights: space.weights[:rows], isCold: true}
 	step.join = func(_ *worker, leaf int) (*store, error) { return &b[leaf], nil }
 	var err error
 	fork, tags, weights := l.fork(ctx, &err), b.tags(), space.spare[:rows]

@@ -3,11 +3,12 @@ package sorter
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 )
 
-// Sorter is one sort: Survey, then Add for the inputs that it names, then Drain, and in any case Close.
+// Sorter is one sort: Survey, then Add for the inputs that it names, then Drain, and in any case Close and Wait.
 type Sorter struct {
 	// Taken has the rows read of each input, and Entries those of each leaf.
 	Taken   []Taken
@@ -22,8 +23,9 @@ type Sorter struct {
 	keyLeaves []int
 	loader    *loader
 	// probe reads only keys, to find the rows in the range.
-	probe *loader
-	runs  []*run
+	probe   *loader
+	runs    []*run
+	removal sync.WaitGroup
 	// frame is the weight of the runs' frames.
 	frame int64
 	// fitsUncompressed says that the last run would have kept to its share of scratch without the cost of compressing.
@@ -121,6 +123,7 @@ func (s *Sorter) load(ctx context.Context, queue []piece, outOf int64) error {
 	rows := rowsIn(queue)
 	s.seen, s.loaded, s.Rows = s.seen+outOf, s.loaded+rows, s.Rows+rows
 	s.loader.expected = rows + int64(float64(s.unsortedRows-s.seen)*float64(s.loaded)/float64(s.seen))
+	s.loader.unsorted = s.loaded - rows + s.loader.expected
 	for len(queue) > 0 {
 		loaded, rest, err := s.loader.step(ctx, queue)
 		if err != nil {
@@ -201,13 +204,18 @@ func (s *Sorter) finishLoading(ctx context.Context) (sources []source, err error
 	return append(sources, s.sourcesOf(s.runs)...), err
 }
 
-// Close removes the runs and closes the inputs.
+// Close closes the inputs and starts to remove the runs, which takes the system a while. Wait returns once it has.
 func (s *Sorter) Close() {
-	for _, run := range s.runs {
-		run.close()
-	}
+	runs := s.runs
+	s.removal.Go(func() {
+		for _, run := range runs {
+			run.close()
+		}
+	})
 	for _, lane := range s.lanes {
 		lane.close()
 	}
 	s.table, s.loader, s.probe, s.runs, s.lanes = nil, nil, nil, nil, nil
 }
+
+func (s *Sorter) Wait() { s.removal.Wait() }

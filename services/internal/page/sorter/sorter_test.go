@@ -23,6 +23,7 @@ func newSorter(t *testing.T) *Sorter {
 	require.NoError(t, err)
 	s, err := New(&Options{Layout: layout, Inputs: make([]Input, 1), Memory: 4 << 20, Workers: 2, Scratch: t.TempDir(), Tidy: func() {}})
 	require.NoError(t, err)
+	t.Cleanup(s.Wait)
 	t.Cleanup(s.Close)
 	return s
 }

@@ -9,10 +9,11 @@ import (
 type Step struct {
 	table *table
 	// join returns a store of the rows, and order has their indexes in it.
-	join      func(w *worker, leaf int) (*store, error)
-	order     []uint32
-	isInOrder bool
-	weights   []uint32
+	join    func(w *worker, leaf int) (*store, error)
+	order   []uint32
+	weights []uint32
+	// isInOrder says that the indexes only count up, and isCold that the store was filled too long ago to be in the cache.
+	isInOrder, isCold bool
 
 	audit *audit
 	marks []mark

@@ -60,17 +60,29 @@ func (s Scale) Rank(normal []byte) uint32 {
 
 // Position returns how far along the key's curve the fields' ranks lie. It overwrites the ranks.
 func (k Key) Position(ranks []uint32) (position uint64) {
-	bits := k.RankBits()
 	if k.Kind == sortorder.Hilbert {
-		untwist(ranks, bits)
+		untwist(ranks, k.RankBits())
 	}
-	for bit := bits - 1; bit >= 0; bit-- {
-		for _, rank := range ranks {
-			position = position<<1 | uint64(rank>>bit&1)
-		}
+	spread, half := &spreads[len(ranks)], halfRank*len(ranks)&63
+	for _, rank := range ranks {
+		position = position<<1 | spread[rank>>halfRank%(1<<halfRank)]<<half | spread[rank%(1<<halfRank)]
 	}
 	return position
 }
+
+const halfRank = maxRankBits / 2
+
+// spreads has, for each number of fields on a curve, every half of a rank with its bits set that far apart.
+var spreads = func() (spreads [8 + 1][1 << halfRank]uint64) {
+	for fields := range spreads {
+		for half := range spreads[fields] {
+			for bit := range halfRank {
+				spreads[fields][half] |= uint64(half>>bit&1) << (bit * fields)
+			}
+		}
+	}
+	return spreads
+}()
 
 // untwist turns coordinates into those whose interleaved bits are the Hilbert index, by Skilling's method.
 func untwist(axes []uint32, bits int) {

@@ -195,6 +195,14 @@ func TestHilbertVisitsEveryCellOnceAndStepsOnlyToNeighbours(t *testing.T) {
 func TestZOrderInterleavesBitsFromTheFirstField(t *testing.T) {
 	key := Key{Kind: sortorder.ZOrder, Fields: make([]Field, 2)}
 	require.EqualValues(t, 1<<23|0b10_01_11, key.Position([]uint32{1<<11 | 0b101, 0b011}))
+	for fields := 2; fields <= 8; fields++ {
+		key.Fields = make([]Field, fields)
+		for bit := range fields * key.RankBits() {
+			ranks := make([]uint32, fields)
+			ranks[fields-1-bit%fields] = 1 << (bit / fields)
+			require.Equal(t, uint64(1)<<bit, key.Position(ranks))
+		}
+	}
 }
 
 func TestScalesSpreadSkewedValuesAndRankersAgree(t *testing.T) {
