@@ -1,7 +1,7 @@
 package sorter
 
 import (
-	"runtime"
+	"unsafe"
 
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 )
@@ -14,17 +14,23 @@ const (
 	shortArray = 6 * stride
 )
 
-// warm reads a store's values into the cache in order, if they fit, which is far quicker than to miss each line in turn.
+const cacheLine = 64
+
+// warm reads a store's values into the cache if they fit, which is far quicker than to miss each line in turn.
 func (s *store) warm() {
-	const cacheSize, line = 8 << 20, 64
+	const cacheSize = 8 << 20
 	if s.size() <= cacheSize {
-		runtime.KeepAlive(sumEvery(s.Codes, line/4) + sumEvery(s.Values.Offsets, line/4) + uint32(sumEvery(s.Values.Data, line)))
+		warm(s.Codes)
+		warm(s.Values.Offsets)
+		warm(s.Values.Data)
 	}
 }
 
+// warm returns a sum only so that the compiler keeps the reads.
+//
 //go:noinline
-func sumEvery[T byte | uint32](items []T, distance int) (sum T) {
-	for i := 0; i < len(items); i += distance {
+func warm[T byte | uint32](items []T) (sum T) {
+	for i := 0; i < len(items); i += cacheLine / int(unsafe.Sizeof(sum)) {
 		sum += items[i]
 	}
 	return sum
@@ -42,7 +48,7 @@ func gather(out, from *column.Values, indexes []uint32) {
 		ends := column.Extend(&out.Offsets, count)
 		longest := locateArrays(starts[:count], ends, from.Offsets, indexes, uint32(size))
 		column.Extend(&out.Data, int(ends[count-1])-size+shortArray)
-		runtime.KeepAlive(touch(from.Data, starts[:count], min(longest, shortArray)))
+		touch(from.Data, starts[:count], min(longest, shortArray))
 		copyArrays(out.Data, from.Data, starts[:count], ends, uint32(size), longest)
 		out.Data, indexes = out.Data[:ends[count-1]], indexes[count:]
 	}

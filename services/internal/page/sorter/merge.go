@@ -27,6 +27,9 @@ type cursor struct {
 	next, count int
 }
 
+// warmTags is how many of a source's tags are brought into the cache at once. The CPU cannot follow so many sources by itself.
+const warmTags = 24
+
 // lineup is the order of some rows, as their tags have it.
 type lineup struct {
 	sources []uint8
@@ -108,6 +111,10 @@ func (m *merger) lineUp(ctx context.Context, l *lineup) error {
 			l.sources, l.weights, left = append(l.sources, uint8(source)), append(l.weights, weightOf(tag)), left-int64(weightOf(tag))
 		}
 		if c.next < c.count {
+			if c.next%warmTags == 1 {
+				ahead := c.tags.Slice(c.next, min(c.next+warmTags, c.count))
+				warm(ahead.Plain()[:min(ahead.Size(), warmTags*cacheLine)])
+			}
 			m.tournament.replace(c.tags.At(c.next))
 			c.next++
 			continue
