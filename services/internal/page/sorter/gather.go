@@ -6,12 +6,10 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 )
 
+// Short values are copied in whole strides, which takes no call and no branch on their lengths.
 const (
-	// gatherAtOnce is few enough byte arrays to stay in the first cache between being touched and being copied.
-	gatherAtOnce = 128
-	// Byte arrays up to shortArray are copied in whole strides, which takes no call and no branch on their lengths.
 	stride     = 16
-	shortArray = 6 * stride
+	shortArray = 4 * stride
 )
 
 const cacheLine = 64
@@ -36,61 +34,55 @@ func warm[T byte | uint32](items []T) (sum T) {
 	return sum
 }
 
-// gather adds the values at some indexes, which may lie far apart in much memory.
+// gather adds the values at some indexes. Its loops are short, so that the CPU waits for many cache misses at once.
 func gather(out, from *column.Values, indexes []uint32) {
-	if from.Width > 0 {
+	switch from.Width {
+	case 0:
+		gatherArrays(out, from, indexes)
+	case 4:
+		gatherItems(numbersIn[int32](column.Extend(&out.Data, 4*len(indexes))), numbersIn[int32](from.Data), indexes)
+	case 8:
+		gatherItems(numbersIn[int64](column.Extend(&out.Data, 8*len(indexes))), numbersIn[int64](from.Data), indexes)
+	default:
 		out.Gather(from, indexes)
-		return
 	}
-	var starts [gatherAtOnce]uint32
-	for len(indexes) > 0 {
-		count, size := min(len(indexes), gatherAtOnce), len(out.Data)
-		ends := column.Extend(&out.Offsets, count)
-		longest := locateArrays(starts[:count], ends, from.Offsets, indexes, uint32(size))
-		column.Extend(&out.Data, int(ends[count-1])-size+shortArray)
-		touch(from.Data, starts[:count], min(longest, shortArray))
-		copyArrays(out.Data, from.Data, starts[:count], ends, uint32(size), longest)
-		out.Data, indexes = out.Data[:ends[count-1]], indexes[count:]
-	}
-}
-
-// Each of the following loops is short and has one kind of cache miss, so that the CPU waits for many at once.
-
-func locateArrays(starts, ends, offsets, indexes []uint32, end uint32) (longest uint32) {
-	ends, indexes = ends[:len(starts)], indexes[:len(starts)]
-	for i, index := range indexes {
-		start := offsets[index]
-		size := offsets[index+1] - start
-		end += size
-		starts[i], ends[i], longest = start, end, max(longest, size)
-	}
-	return longest
 }
 
 //go:noinline
-func touch(data []byte, starts []uint32, size uint32) (sum byte) {
-	for _, start := range starts {
-		if last := int(start + size - 1); last < len(data) {
-			sum += data[start] + data[last]
-		}
+func gatherItems[T any](out, from []T, indexes []uint32) {
+	out = out[:len(indexes)]
+	for i, index := range indexes {
+		out[i] = from[index]
 	}
-	return sum
 }
 
-func copyArrays(out, data []byte, starts, ends []uint32, at, longest uint32) {
-	ends = ends[:len(starts)]
-	for i, start := range starts {
-		if longest > shortArray || int(start)+shortArray > len(data) {
-			copy(out[at:ends[i]], data[start:])
-		} else {
-			to, from := (*[shortArray]byte)(out[at:]), (*[shortArray]byte)(data[start:])
-			*(*[stride]byte)(to[:]), *(*[stride]byte)(to[stride:]) = [stride]byte(from[:]), [stride]byte(from[stride:])
-			for done := 2 * stride; done < int(longest) && done <= shortArray-stride; done += stride {
-				*(*[stride]byte)(to[done:]) = [stride]byte(from[done:])
-			}
+func gatherArrays(out, from *column.Values, indexes []uint32) {
+	ends := column.Extend(&out.Offsets, len(indexes))
+	for i := 0; i < len(indexes); i++ {
+		count, size := gatherAhead(out.Data[:cap(out.Data)], from.Data, from.Offsets, indexes[i:], ends[i:], len(out.Data))
+		if out.Data, i = out.Data[:size], i+count; i < len(indexes) {
+			out.Data = append(out.Data, from.Data[from.Offsets[indexes[i]]:from.Offsets[indexes[i]+1]]...)
+			ends[i] = uint32(len(out.Data))
 		}
-		at = ends[i]
 	}
+}
+
+// gatherShortArrays stops at one that is long or near the end of either's memory. It returns how far it came.
+func gatherShortArrays(out, data []byte, offsets, indexes, ends []uint32, at int) (count, size int) {
+	for i, index := range indexes {
+		start, end := int(offsets[index]), int(offsets[index+1])
+		if end-start > shortArray || start+shortArray > len(data) || at+shortArray > len(out) {
+			return i, at
+		}
+		target, array := (*[shortArray]byte)(out[at:at+shortArray]), (*[shortArray]byte)(data[start:start+shortArray])
+		*(*[stride]byte)(target[:]) = [stride]byte(array[:])
+		*(*[stride]byte)(target[stride:]) = [stride]byte(array[stride:])
+		*(*[stride]byte)(target[2*stride:]) = [stride]byte(array[2*stride:])
+		*(*[stride]byte)(target[3*stride:]) = [stride]byte(array[3*stride:])
+		at += end - start
+		ends[i] = uint32(at)
+	}
+	return len(indexes), at
 }
 
 // copyShort copies at least so many bytes. Both slices must have a stride more.

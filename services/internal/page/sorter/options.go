@@ -79,7 +79,7 @@ func (o *Options) stepRows() int64 {
 // so runs are as small as leaves one merge of them all with blocks of a fair size.
 func (o *Options) runRows(all int64) int64 {
 	runs := min(int64(o.maxFanIn()), o.frames()/(int64(len(o.Layout.Leaves))<<13)) * 3 / 4
-	return max(all/max(runs, 1), 6*usualPageRows)
+	return max(all/max(runs, 1), 8*usualPageRows)
 }
 
 // While rows are merged, the frames of the runs and the buffers of the lanes have what the row group gives up.

@@ -197,6 +197,28 @@ func TestGatherAndPackedTagsKeepArraysOfEveryLength(t *testing.T) {
 	}
 }
 
+func TestBothGatherKernelsStopAtTheSameArray(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 300 {
+		var from column.Values
+		from.Reset(0)
+		longest, indexes := random.IntN(shortArray), make([]uint32, random.IntN(100))
+		for range 500 {
+			from.Append(bytes.Repeat([]byte{byte(random.Uint32())}, random.IntN(longest+1)))
+		}
+		for i := range indexes {
+			indexes[i] = random.Uint32N(500)
+		}
+		room, at := random.IntN(5000), random.IntN(40)
+		run := func(kernel func(out, data []byte, offsets, indexes, ends []uint32, at int) (int, int)) []any {
+			out, ends := make([]byte, room+shortArray), make([]uint32, len(indexes))
+			count, size := kernel(out[:room], from.Data, from.Offsets, indexes, ends, at)
+			return []any{count, size, out, ends}
+		}
+		require.Equal(t, run(gatherShortArrays), run(gatherAhead))
+	}
+}
+
 func TestRunsHaveNoNameAndEveryDamagedByteIsFound(t *testing.T) {
 	s := newSorter(t)
 	spillRows(t, s, 0, 2)

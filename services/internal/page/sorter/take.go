@@ -36,10 +36,7 @@ func (s *store) take(w *worker, rows []uint32) *column.Batch {
 		gather(&out.Values, &s.Values, values)
 		return out
 	}
-	codes, from := column.Resize(&out.Codes, len(values)), s.Codes
-	for i, value := range values {
-		codes[i] = from[value]
-	}
+	gatherItems(column.Resize(&out.Codes, len(values)), s.Codes, values)
 	return out
 }
 
