@@ -108,11 +108,15 @@ func (d *dictionary) remap(codes, from []uint32, source *column.Dictionary) {
 		source.RemappedTo = d
 		rle.Fill(column.Resize(&source.Remap, source.Values.Len()), unmapped)
 	}
+	reach := 4 * lookups
 	for done := translate(codes, from, source.Remap); done < len(from); done += translate(codes[done:], from[done:], source.Remap) {
 		// Writers number values as they first meet them, so the next ones in use are the next ones in the dictionary.
 		first, count := from[done], 0
-		for _, old := range from[done:min(done+4*lookups, len(from))] {
+		for _, old := range from[done:min(done+reach, len(from))] {
 			count += int(bit(old == first+uint32(count)))
+		}
+		if reach = max(reach/2, 4); count > 1 { // That does not hold for sorted rows.
+			reach = 4 * lookups
 		}
 		values := source.Values.Slice(int(first), int(first)+count)
 		d.encode(source.Remap[first:][:count], &values)
