@@ -63,7 +63,8 @@ func (o *Options) maxFanIn() int { return int(min(max(o.Memory/(512<<10), 2), 12
 func (o *Options) writeSize() int64 { return min(o.stepWeight()/4, 256<<10) }
 
 // While rows are loaded nothing is written, so the buffer has the memory of the row group. Its offsets have 32 bits.
-func (o *Options) bufferMemory() int64 { return min(o.Memory/2, 2<<30) }
+// It leaves a little for the footers of open inputs, which counts in the smallest budgets.
+func (o *Options) bufferMemory() int64 { return min(o.Memory/2-512<<10, 2<<30) }
 
 func (o *Options) probeMemory() int64   { return min(o.Memory/16, 64<<20) }
 func (o *Options) lexiconMemory() int64 { return o.Memory / 16 }
