@@ -80,7 +80,7 @@ func (e *encoder) encode(next *entry) error {
 			}
 		default:
 			if next.source != nil {
-				e.Copy(typ, next.source.Get(e.sourceFields[i]))
+				e.Transcribe(typ, next.source.Get(e.sourceFields[i]))
 			} else {
 				e.describe(field, next)
 			}

@@ -81,7 +81,7 @@ func wholly(entry iceberg.ManifestEntry) string {
 	file := entry.DataFile()
 	return fmt.Sprintln(entry.SnapshotID(), entry.SequenceNum(), shown(entry.FileSequenceNum()), file.ContentType(), file.FilePath(), file.FileFormat(),
 		file.Partition(), file.Count(), file.FileSizeBytes(), file.ColumnSizes(), file.ValueCounts(), file.NullValueCounts(), file.NaNValueCounts(),
-		file.LowerBoundValues(), file.UpperBoundValues(), file.KeyMetadata(), file.SplitOffsets(), file.EqualityFieldIDs(), shown(file.SortOrderID()),
+		file.LowerBoundValues(), file.UpperBoundValues(), string(file.KeyMetadata()), file.SplitOffsets(), file.EqualityFieldIDs(), shown(file.SortOrderID()),
 		shown(file.FirstRowID()), shown(file.ReferencedDataFile()), shown(file.ContentOffset()), shown(file.ContentSizeInBytes()))
 }
 

@@ -103,7 +103,7 @@ func copied(t require.TestingT, content []byte, schema string) ([]byte, error) {
 	}
 	err = file.Each(func(record *container.Record) error {
 		for _, field := range writer.Schema.Fields() {
-			writer.Copy(field.Type, record.Get(file.Schema.Field(field.Name)))
+			writer.Transcribe(field.Type, record.Get(file.Schema.Field(field.Name)))
 		}
 		return writer.EndRecord()
 	})

@@ -123,8 +123,8 @@ func (w *Writer) Array(typ *Type, count int, write func(item *Type, index int)) 
 	w.block = append(w.block, 0)
 }
 
-// Copy writes a value of another file. Where the two types are encoded alike, its bytes are not looked at.
-func (w *Writer) Copy(typ *Type, value Value) {
+// Transcribe writes a value of another file. Where the two types are encoded alike, its bytes are not looked at.
+func (w *Writer) Transcribe(typ *Type, value Value) {
 	if value.IsNull() {
 		w.Null(typ)
 		return
@@ -135,10 +135,10 @@ func (w *Writer) Copy(typ *Type, value Value) {
 		w.block = append(w.block, value.Encoded()...)
 	case typ.encoding == array:
 		items := slices.Collect(value.Items())
-		w.Array(typ, len(items), func(item *Type, index int) { w.Copy(item, items[index]) })
+		w.Array(typ, len(items), func(item *Type, index int) { w.Transcribe(item, items[index]) })
 	case typ.encoding == record:
 		for i, part := range typ.parts {
-			w.Copy(part, value.Member(typ.names[i]))
+			w.Transcribe(part, value.Member(typ.names[i]))
 		}
 	default:
 		w.err = errMistyped

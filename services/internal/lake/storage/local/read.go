@@ -13,7 +13,7 @@ func readFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	defer syscall.Close(descriptor) //nolint:errcheck // Nothing was written.
+	defer syscall.Close(descriptor)
 	var status syscall.Stat_t
 	_ = syscall.Fstat(descriptor, &status) // The size is only a hint.
 	for content := make([]byte, 0, status.Size+1); ; content = slices.Grow(content, 1) {
