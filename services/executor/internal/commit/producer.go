@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -136,7 +137,8 @@ func (e *familyEdit) fingerprint() [sha256.Size]byte {
 		text = fmt.Appendf(text, "m%q%t", listed.FilePath(), listed.FirstRowID() == nil)
 	}
 	for _, file := range e.removed {
-		text = fmt.Appendf(text, "-%q%d", file.Location, file.ID().Offset)
+		text = binary.AppendVarint(binary.AppendVarint(append(text, '-'), file.ID().Offset), int64(len(file.Location)))
+		text = append(text, file.Location...)
 	}
 	for _, file := range e.added {
 		text = fmt.Appendf(text, "+%q%d", file.GetLocation(), file.GetOffset())
