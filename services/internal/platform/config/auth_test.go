@@ -103,6 +103,8 @@ func TestMistakesInAccessNameTheirLineAndNoSecret(t *testing.T) {
 		"auth:\n  service-token: MARKED":                                           "line 2: auth.service-token: a token is",
 		"auth:\n  oidc: {issuer: 'http://login.example.com/$T'}":                   "line 2: auth.oidc.issuer: the value is not an https URL",
 		"auth:\n  oidc: {issuer: 'https://login.example.com'}":                     "line 1: auth.oidc needs an issuer and an audience",
+		"auth:\n  oidc: {client-secret: MARKED}":                                   "line 1: auth.oidc.client-secret and auth.oidc.scopes need auth.oidc.client-id",
+		"auth:\n  oidc: {client-id: serac}":                                        "line 1: auth.oidc needs an issuer and an audience",
 		"auth:\n  certificates: [{name: a, roles: admin}]":                         "line 1: auth.certificates needs tls.client-ca",
 		"auth:\n  allowed-hosts: [serac.example.com]":                              "line 1: auth.allowed-hosts needs tokens",
 		"tls: {cert: a.pem}":                                                       "tls.cert and tls.key need each other",
