@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -12,6 +11,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/clock"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
@@ -100,8 +100,9 @@ func (r *reading) add(name string, value int64, labels ...string) {
 
 func (r *reading) health() error {
 	byStatus, err := r.state.CountTables()
-	for number, name := range seracv1.HealthStatus_name {
-		r.add("serac.tables", byStatus[seracv1.HealthStatus(number)], "status", strings.ToLower(strings.TrimPrefix(name, "HEALTH_STATUS_")))
+	for number := range seracv1.HealthStatus_name {
+		status := seracv1.HealthStatus(number)
+		r.add("serac.tables", byStatus[status], "status", words.Enum(status))
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 const (
@@ -38,7 +39,7 @@ func measureClustering(inv *inventory.Inventory, clustering *plan.Clustering, co
 	}
 	return []*seracv1.Finding{{
 		Code: "overlapping-files", Step: seracv1.Step_STEP_COMPACT, Penalty: max(1, penalty(points)), Remedy: "Compact the table, which sorts them.",
-		Summary: fmt.Sprintf("sorting %s would take the clustering depth from %.1f to %.1f", plan.Count(overlapping, "overlapping file"), now, after),
+		Summary: fmt.Sprintf("sorting %s would take the clustering depth from %.1f to %.1f", words.Count(overlapping, "overlapping file"), now, after),
 	}}
 }
 
@@ -64,7 +65,7 @@ func boundsFindings(inv *inventory.Inventory, clustering *plan.Clustering) []*se
 	}
 	return []*seracv1.Finding{{
 		Code:    "blunt-bounds",
-		Summary: fmt.Sprintf("engines cannot tell %s apart by %s, since its bounds are missing or cut short", plan.Count(blunt, "sorted file"), column),
+		Summary: fmt.Sprintf("engines cannot tell %s apart by %s, since its bounds are missing or cut short", words.Count(blunt, "sorted file"), column),
 		Remedy:  fmt.Sprintf("Set the table's property write.metadata.metrics.column.%s to full, and compact with compact.rewrite-all.", column),
 	}}
 }

@@ -7,6 +7,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -49,15 +50,15 @@ func compactionFindings(inv *inventory.Inventory, compaction *plan.Compaction, s
 	}
 	if small > 1 {
 		add("small-files", surplusPenalty(70, surplus, signals.GetDataFiles()),
-			fmt.Sprintf("%s could be %s", plan.Count(small, "small file"), plan.Count(small-surplus, "file")), "Compact the table.")
+			fmt.Sprintf("%s could be %s", words.Count(small, "small file"), words.Count(small-surplus, "file")), "Compact the table.")
 	}
 	if oversized > 0 {
 		add("oversized-files", penalty(25*share(oversizedBytes, signals.GetDataBytes())),
-			fmt.Sprintf("%s over %s", plan.Count(oversized, "file"), plan.Size(compaction.Band.Max)), "Compact the table, which splits them.")
+			fmt.Sprintf("%s over %s", words.Count(oversized, "file"), words.Size(compaction.Band.Max)), "Compact the table, which splits them.")
 	}
 	if deleteFiles > 0 {
 		ratio := min(signals.GetDeletedRowRatio(), share(deletedRows, signals.GetRows()))
-		summary := fmt.Sprintf("readers must apply %s, for about %.0f%% of the rows", plan.Count(min(deleteFiles, int64(len(inv.Deletes.All))), "delete file"), 100*ratio)
+		summary := fmt.Sprintf("readers must apply %s, for about %.0f%% of the rows", words.Count(min(deleteFiles, int64(len(inv.Deletes.All))), "delete file"), 100*ratio)
 		add("deleted-rows", penalty(min(60, 80*ratio)), summary, "Compact the table, which applies the deletes.")
 	}
 	return append(findings, skipFindings(compaction.Skips)...)
@@ -67,7 +68,7 @@ func skipFindings(skips plan.Skips) []*seracv1.Finding {
 	var findings []*seracv1.Finding
 	for _, skip := range skips {
 		findings = append(findings, &seracv1.Finding{
-			Code: "skipped-files", Summary: fmt.Sprintf("%s left alone: %s", plan.Count(skip.GetFiles(), "file"), skip.GetReason()),
+			Code: "skipped-files", Summary: fmt.Sprintf("%s left alone: %s", words.Count(skip.GetFiles(), "file"), skip.GetReason()),
 		})
 	}
 	return findings
@@ -84,12 +85,12 @@ func deleteFindings(upkeep *plan.DeleteUpkeep, rules policy.Policy, signals *ser
 		total := signals.GetDataFiles() + signals.GetPositionDeleteFiles() + signals.GetEqualityDeleteFiles() + signals.GetDeletionVectors()
 		findings = append(findings, &seracv1.Finding{
 			Code: "delete-files", Step: seracv1.Step_STEP_DELETES, Penalty: surplusPenalty(60, inputs-outputs, total),
-			Summary: fmt.Sprintf("%s can be merged or dropped", plan.Count(inputs, "delete file")), Remedy: "Run the deletes step.",
+			Summary: fmt.Sprintf("%s can be merged or dropped", words.Count(inputs, "delete file")), Remedy: "Run the deletes step.",
 		})
 	}
 	if equality := signals.GetEqualityDeleteFiles(); equality >= notableEqualityDeletes && !rules.Deletes.ConvertEquality && rules.Compact.DeleteFileThreshold == math.MaxInt {
 		findings = append(findings, &seracv1.Finding{
-			Code: "equality-deletes", Summary: plan.Count(equality, "equality-delete file") + "; those on well-sized data files stay under this policy",
+			Code: "equality-deletes", Summary: words.Count(equality, "equality-delete file") + "; those on well-sized data files stay under this policy",
 			Remedy: "Set compact.delete-file-threshold or deletes.convert-equality.",
 		})
 	}
@@ -106,7 +107,7 @@ func manifestFindings(upkeep *plan.ManifestUpkeep, signals *seracv1.Signals) []*
 	}
 	return []*seracv1.Finding{{
 		Code: "fragmented-manifests", Step: seracv1.Step_STEP_MANIFESTS, Penalty: surplusPenalty(30, inputs-outputs, signals.GetManifests()),
-		Summary: fmt.Sprintf("%s could be %d", plan.Count(inputs, "manifest"), outputs), Remedy: "Rewrite the manifests.",
+		Summary: fmt.Sprintf("%s could be %d", words.Count(inputs, "manifest"), outputs), Remedy: "Rewrite the manifests.",
 	}}
 }
 

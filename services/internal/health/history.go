@@ -15,6 +15,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/ownership"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -85,14 +86,14 @@ func retentionFindings(signals *seracv1.Signals, source *catalog.Table, rules po
 	if expirable == 0 || !rules.Expire.Enabled {
 		return findings
 	}
-	summary := fmt.Sprintf("%s past the table's retention", plan.Count(expirable, "snapshot"))
+	summary := fmt.Sprintf("%s past the table's retention", words.Count(expirable, "snapshot"))
 	if err := ownership.Permitted(source); err != nil {
 		return append(findings, &seracv1.Finding{Code: noExpiry, Summary: summary + " cannot expire: " + fault.Message(err), Remedy: fault.RemedyOf(err)})
 	}
 	points := surplusPenalty(25, expirable, expirable+int64(len(retention.Retained())))
 	// A few snapshots can hold most of a table's storage, as when each load overwrites the last.
 	if held, needed := retention.Waste(); held >= notableWaste {
-		points, summary = max(points, penalty(45*share(held, held+needed))), summary+", which hold about "+plan.Size(held)
+		points, summary = max(points, penalty(45*share(held, held+needed))), summary+", which hold about "+words.Size(held)
 	}
 	return append(findings, &seracv1.Finding{Code: oldSnapshots, Step: seracv1.Step_STEP_EXPIRE, Penalty: points, Summary: summary, Remedy: "Expire them."})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -177,9 +178,9 @@ func (a *Activity) Waiting(files []*inventory.File) string {
 	switch {
 	case len(contended) > 0:
 		return fmt.Sprintf("row-level writers are active in %s; runs wait for them until %s (compact.max-wait)",
-			Count(len(contended), "partition"), a.yieldUntil.UTC().Format("15:04 UTC"))
+			words.Count(len(contended), "partition"), a.yieldUntil.UTC().Format("15:04 UTC"))
 	case len(hot) > 0:
-		return fmt.Sprintf("%s written in the last %s (compact.settle-time)", Count(len(hot), "partition"), policy.FormatDuration(a.options.SettleTime))
+		return fmt.Sprintf("%s written in the last %s (compact.settle-time)", words.Count(len(hot), "partition"), policy.FormatDuration(a.options.SettleTime))
 	default:
 		return ""
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -22,7 +23,7 @@ func BandOf(inv *inventory.Inventory, options policy.Compact) (Band, error) {
 	band := Band{Min: cmp.Or(options.MinFileSize, target-target/4), Target: target, Max: cmp.Or(options.MaxFileSize, target+target/5*4)}
 	if band.Min >= target || band.Max <= target {
 		return Band{}, fault.New(fault.Usage, "the target file size, %s, must lie between compact.min-file-size (%s) and compact.max-file-size (%s)",
-			Size(target), Size(band.Min), Size(band.Max))
+			words.Size(target), words.Size(band.Min), words.Size(band.Max))
 	}
 	return band, nil
 }

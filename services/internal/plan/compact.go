@@ -8,6 +8,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -53,8 +54,8 @@ func (g Group) Reason() string {
 		files int
 		text  string
 	}{
-		{g.Small, Count(g.Small, "small file")}, {g.Oversized, Count(g.Oversized, "oversized file")},
-		{g.Deleted, Count(g.Deleted, "file") + " over a delete threshold"}, {g.Overlapping, Count(g.Overlapping, "overlapping file")},
+		{g.Small, words.Count(g.Small, "small file")}, {g.Oversized, words.Count(g.Oversized, "oversized file")},
+		{g.Deleted, words.Count(g.Deleted, "file") + " over a delete threshold"}, {g.Overlapping, words.Count(g.Overlapping, "overlapping file")},
 	} {
 		if reason.files > 0 {
 			reasons = append(reasons, reason.text)
@@ -255,11 +256,11 @@ func (p *compactPlanner) whyIdle(scoped bool) string {
 	case len(p.inv.Data) == 0:
 		return "the table has no data files"
 	case p.limited:
-		return fmt.Sprintf("each merge would take more than %s (compact.max-files-to-rewrite)", Count(p.options.MaxFilesToRewrite, "file"))
+		return fmt.Sprintf("each merge would take more than %s (compact.max-files-to-rewrite)", words.Count(p.options.MaxFilesToRewrite, "file"))
 	case p.upperTiers:
 		return "the small files are too unlike in size to merge while their partition still grows"
 	case p.mostPassedOver > 1:
-		return fmt.Sprintf("at most %s in a partition, and compact.min-input-files is %d", Count(p.mostPassedOver, "small file"), p.options.MinInputFiles)
+		return fmt.Sprintf("at most %s in a partition, and compact.min-input-files is %d", words.Count(p.mostPassedOver, "small file"), p.options.MinInputFiles)
 	case len(p.plan.Skips) > 0:
 		return "the files that need it cannot be rewritten"
 	case p.clustering != nil && !scoped:
@@ -269,6 +270,6 @@ func (p *compactPlanner) whyIdle(scoped bool) string {
 	case scoped && p.options.Where != "":
 		return "no file that compact.where selects needs it"
 	default:
-		return fmt.Sprintf("every file is between %s and %s, and under the delete thresholds", Size(band.Min), Size(band.Max))
+		return fmt.Sprintf("every file is between %s and %s, and under the delete thresholds", words.Size(band.Min), words.Size(band.Max))
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -48,7 +49,7 @@ func Deletes(inv *inventory.Inventory, options policy.Deletes) (*DeleteUpkeep, e
 	}
 	planner := deletePlanner{inv: inv, options: options, plan: plan, obstacles: findObstacles(inv), vectors: inv.Table.Metadata.Version() >= 3}
 	for dangling := range slices.Chunk(inv.Deletes.Dangling(inv.Data), maxGroupFiles) {
-		planner.add(DeleteGroup{Unit: planner.newUnit(), Reason: Count(len(dangling), "dangling delete file"), Deletes: dangling})
+		planner.add(DeleteGroup{Unit: planner.newUnit(), Reason: words.Count(len(dangling), "dangling delete file"), Deletes: dangling})
 	}
 	byPartition := inventory.ByPartition(inv.Data)
 	converting := planner.planConversions(byPartition)
@@ -154,7 +155,7 @@ func (p *deletePlanner) addConversion(unit int, key partition.Key, files []*inve
 			deletes = equality
 		}
 		p.add(DeleteGroup{
-			Unit: unit, Label: label(p.inv, key), Reason: Count(len(equality), "equality-delete file") + " to convert",
+			Unit: unit, Label: label(p.inv, key), Reason: words.Count(len(equality), "equality-delete file") + " to convert",
 			Deletes: deletes, Data: data, PerFile: !p.wantsSharedFiles(), Outputs: p.outputs(data),
 		})
 	}
@@ -220,9 +221,9 @@ func (p *deletePlanner) addMerge(key partition.Key, deletes, data []*inventory.F
 		group.Outputs = 1 + inventory.TotalBytes(deletes)/p.plan.TargetFileSize
 	}
 	if len(deletes) >= max(2, p.options.MinInputFiles) && (p.vectors || group.Outputs < int64(len(deletes))) {
-		group.Reason = Count(len(deletes), "small position-delete file")
+		group.Reason = words.Count(len(deletes), "small position-delete file")
 	} else if group.Deletes = filter(deletes, func(file *inventory.File) bool { return outlived(file, data) }); len(group.Deletes) > 0 && !p.vectors {
-		group.Reason, group.Outputs = Count(len(group.Deletes), "position-delete file")+" whose data files are gone", 0
+		group.Reason, group.Outputs = words.Count(len(group.Deletes), "position-delete file")+" whose data files are gone", 0
 	} else {
 		return
 	}

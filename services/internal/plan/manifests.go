@@ -9,6 +9,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -75,15 +76,15 @@ func Manifests(inv *inventory.Inventory, options policy.Manifests) (*ManifestUpk
 		plan.Fewest += ManifestOutputs(total, target)
 		group.Outputs, mostSmall = ManifestOutputs(group.Bytes, target), max(mostSmall, small)
 		if oversized := len(group.Manifests) - small; oversized > 0 {
-			group.Reason = Count(oversized, "oversized manifest")
+			group.Reason = words.Count(oversized, "oversized manifest")
 		} else if small >= max(2, options.MinInputFiles) {
-			group.Reason = Count(small, "small manifest")
+			group.Reason = words.Count(small, "small manifest")
 		} else {
 			continue
 		}
 		plan.Groups = append(plan.Groups, group)
 	}
-	plan.Idle = fmt.Sprintf("%s, and manifests.min-input-files is %d", Count(mostSmall, "small manifest"), options.MinInputFiles)
+	plan.Idle = fmt.Sprintf("%s, and manifests.min-input-files is %d", words.Count(mostSmall, "small manifest"), options.MinInputFiles)
 	if !options.Enabled {
 		plan.Groups, plan.Idle = nil, "manifests.enabled is false"
 	}

@@ -7,9 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
@@ -29,14 +26,6 @@ func (s *Skips) Add(reason, location string) {
 	}
 	*s = append(*s, &seracv1.Skip{Reason: reason, Files: 1, Example: location})
 }
-
-// Count writes a number with its noun: "1 file", "2,000 files".
-func Count[T int | int64](count T, noun string) string {
-	return humanize.Comma(int64(count)) + " " + english.PluralWord(int(count), noun, "")
-}
-
-// Size writes a number of bytes for people.
-func Size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 // targetSize is the policy's size, else the table's, else the standard one.
 func targetSize(inv *inventory.Inventory, configured int64, property string, standard int64) (int64, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -114,7 +115,7 @@ func describeCompaction(inv *inventory.Inventory, rules policy.Policy) string {
 	}
 	var lines []string
 	for _, group := range planned.Groups {
-		lines = append(lines, fmt.Sprintf("%s: %d -> %d (%s): %s", group.Label, len(group.Files), group.Outputs, plan.Size(inventory.TotalBytes(group.Files)), group.Reason()))
+		lines = append(lines, fmt.Sprintf("%s: %d -> %d (%s): %s", group.Label, len(group.Files), group.Outputs, words.Size(inventory.TotalBytes(group.Files)), group.Reason()))
 	}
 	return describe(lines, planned.Skips, planned.Idle)
 }

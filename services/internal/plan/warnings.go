@@ -7,6 +7,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 const (
@@ -42,10 +43,10 @@ func (r *Retention) Burden() *seracv1.Problem {
 	switch {
 	case snapshots >= manySnapshots:
 		return &seracv1.Problem{Remedy: remedy, Message: fmt.Sprintf("retention keeps %s, which slows every commit and query; %d stay because: %s",
-			Count(snapshots, "snapshot"), len(longest.Snapshots), longest.Reason)}
+			words.Count(snapshots, "snapshot"), len(longest.Snapshots), longest.Reason)}
 	case heaviest != nil && replaced >= notableBytes && replaced > 2*current:
 		return &seracv1.Problem{Remedy: remedy, Message: fmt.Sprintf("retention keeps about %s of replaced files beside %s of current ones, mostly because: %s",
-			Size(replaced), Size(current), heaviest.Reason)}
+			words.Size(replaced), words.Size(current), heaviest.Reason)}
 	default:
 		return nil
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 const (
@@ -103,7 +105,7 @@ func modeRank(value string) int {
 func (m *merger) isValid(key string, origin Origin, setters map[string]setter) bool {
 	meant, cause := key, ""
 	if set, isKnown := setters[key]; !isKnown {
-		nearest := Nearest(key, Keys())
+		nearest := words.Nearest(key, Keys())
 		cause = fmt.Sprintf("the key is unknown, and the nearest is %q", nearest)
 		if len(key) < 2*len(nearest) && levenshtein.ComputeDistance(strings.ToLower(key), nearest) <= len(nearest)/4 {
 			meant = nearest

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // Settings are policy values as people type them, by dotted key. They travel between services in this form.
@@ -277,7 +278,7 @@ func ParseKeys(settings Settings, keys ...string) (Policy, error) {
 func apply(setters map[string]setter, key, value string) error {
 	set, known := setters[key]
 	if !known {
-		return fault.New(fault.Usage, "unknown policy key %q; the nearest is %q", key, Nearest(key, Keys()))
+		return fault.New(fault.Usage, "unknown policy key %q; the nearest is %q", key, words.Nearest(key, Keys()))
 	}
 	if err := set(value); err != nil {
 		return fault.New(fault.Usage, "%s: %w", key, err)

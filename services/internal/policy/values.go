@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/dustin/go-humanize"
 )
 
@@ -39,17 +38,6 @@ func ParseSize(value string) (int64, error) {
 		}
 	}
 	return 0, fmt.Errorf("%q is not a size above zero, such as 256MiB", value)
-}
-
-// Nearest returns the candidate that a mistyped word most likely meant.
-func Nearest(word string, candidates []string) (nearest string) {
-	word, least := word[:min(len(word), 256)], math.MaxInt
-	for _, candidate := range candidates {
-		if distance := levenshtein.ComputeDistance(word, candidate); distance < least {
-			nearest, least = candidate, distance
-		}
-	}
-	return nearest
 }
 
 func size(target *int64) setter {

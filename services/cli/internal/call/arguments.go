@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/internal/query/expr"
 	"github.com/serac-lakehouse/serac/services/internal/query/sqlparse"
@@ -67,7 +68,7 @@ func unknownParameter(procedure, name string, parameters []parameter) error {
 	for _, parameter := range parameters {
 		names = append(names, parameter.name)
 	}
-	return fmt.Errorf("%s has no %q; the nearest is %q", procedure, name, policy.Nearest(name, names))
+	return fmt.Errorf("%s has no %q; the nearest is %q", procedure, name, words.Nearest(name, names))
 }
 
 func onText(apply func(c *Call, text string) error) effect {

@@ -7,9 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/internal/query/sqlparse"
 )
@@ -87,7 +86,7 @@ func keepThresholdUnderTarget(c *Call, _ arguments) error {
 			target = signals.GetTargetFileSize()
 		}
 		if err == nil && target > 0 && threshold >= target {
-			c.note("file_size_threshold is not under the table's target of %s, so files under 75%% of that are rewritten", humanize.IBytes(uint64(target)))
+			c.note("file_size_threshold is not under the table's target of %s, so files under 75%% of that are rewritten", words.Size(target))
 			return c.set("compact.min-file-size", strconv.FormatInt(target-target/4, 10))
 		}
 		return err

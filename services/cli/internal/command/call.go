@@ -16,6 +16,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/cli/internal/call"
 	"github.com/serac-lakehouse/serac/services/cli/internal/render"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // longestScript is past the parser's limit, so that it is the parser that names it.
@@ -104,7 +105,7 @@ func (s *session) callAll(ctx context.Context, calls []*call.Call) error {
 			continue
 		}
 		if rest := calls[index+1:]; len(rest) > 0 {
-			errs = append(errs, fault.New(fault.Failed, "%s not run, from line %d on", render.Count(len(rest), "statement"), rest[0].Line))
+			errs = append(errs, fault.New(fault.Failed, "%s not run, from line %d on", words.Count(len(rest), "statement"), rest[0].Line))
 		}
 		break
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
-	"github.com/serac-lakehouse/serac/services/cli/internal/render"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -40,7 +40,7 @@ func (s *session) check(ctx context.Context, request *seracv1.CheckTableRequest)
 	case err != nil:
 		return tableFailed(request.GetName(), &seracv1.Problem{Message: cause.Error(), Remedy: fault.RemedyOf(cause)})
 	case result.GetDamagedFiles() > 0:
-		err = tableFailed(result.GetTable(), &seracv1.Problem{Message: render.Count(result.GetDamagedFiles(), "file") + " missing or damaged"})
+		err = tableFailed(result.GetTable(), &seracv1.Problem{Message: words.Count(result.GetDamagedFiles(), "file") + " missing or damaged"})
 	}
 	return errors.Join(s.print(result, s.stdout.Check(result, request.GetDeep())), err)
 }

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/serac-lakehouse/serac/services/cli/internal/demo"
-	"github.com/serac-lakehouse/serac/services/cli/internal/render"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -83,7 +83,7 @@ func (a *app) showDemo(ctx context.Context, lake *demo.Lake, before []demo.Conte
 		return err
 	}
 	story.write(story.Heading("The lake is yours to explore, and to delete"))
-	story.note("  serac --config %s runs list", render.Argument(lake.ConfigFile))
+	story.note("  serac --config %s runs list", words.Argument(lake.ConfigFile))
 	story.note("For your own tables, type serac tables: it finds your .pyiceberg.yaml, or takes --catalog-uri.")
 	return nil
 }
@@ -107,7 +107,7 @@ func (a *app) serveDemo(ctx context.Context, lake *demo.Lake, listen addresses, 
 	if err := lake.Automate(passes); err != nil {
 		return err
 	}
-	story, serac := a.story(), "serac --config "+render.Argument(lake.ConfigFile)
+	story, serac := a.story(), "serac --config "+words.Argument(lake.ConfigFile)
 	story.write(story.Heading("Now the lake looks after itself"))
 	story.note("Most of it is in auto mode, and every %s a stream litters %s again. Watch from another terminal:", demo.BurstInterval, demo.StreamingTable)
 	story.note("  %s status", serac)
@@ -151,7 +151,7 @@ func (a *app) compareStorage(lake *demo.Lake, before demo.Footprint) error {
 	}
 	story := a.story()
 	story.write(story.Heading("Storage given back, by a walk of the directory"))
-	story.note("  %s → %s", render.FilesAndSize(before.Files, before.Bytes), render.FilesAndSize(after.Files, after.Bytes))
+	story.note("  %s → %s", words.FilesAndSize(before.Files, before.Bytes), words.FilesAndSize(after.Files, after.Bytes))
 	return nil
 }
 
@@ -170,7 +170,7 @@ func (a *app) compareRows(ctx context.Context, lake *demo.Lake, before []demo.Co
 		if table != before[index] {
 			return tableError{fault.New(fault.Unsafe, "%s: its rows have changed", table.Table).WithRemedy("This is a bug in Serac; please report it.")}
 		}
-		story.note("  %-22s%12s, checksum %016x before and after", table.Table, render.Count(table.Rows, "row"), table.Checksum)
+		story.note("  %-22s%12s, checksum %016x before and after", table.Table, words.Count(table.Rows, "row"), table.Checksum)
 	}
 	return nil
 }

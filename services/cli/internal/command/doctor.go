@@ -8,8 +8,8 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/cli/internal/doctor"
-	"github.com/serac-lakehouse/serac/services/cli/internal/render"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -60,7 +60,7 @@ func (a *app) doctor(ctx context.Context, match string, write bool) error {
 	text := a.stdout.Diagnoses(result.GetDiagnoses())
 	switch {
 	case failed > 0:
-		err = fault.New(fault.Failed, "%s failed", render.Count(failed, "test"))
+		err = fault.New(fault.Failed, "%s failed", words.Count(failed, "test"))
 	case !write && a.server == "":
 		text += a.stdout.Note("Serac can watch this lake. To test what maintenance needs too, add --write.")
 	}

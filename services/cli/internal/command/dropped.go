@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
-	"github.com/serac-lakehouse/serac/services/cli/internal/render"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 func (a *app) droppedCommand() *cobra.Command {
@@ -105,5 +105,5 @@ func keepDropped(ctx context.Context, s *session, args []string) error {
 	if response.GetFiles() == 0 {
 		return s.print(response, s.stdout.Note("No file of %s was waiting on the ledger.", matchOf(args)))
 	}
-	return s.print(response, s.stdout.Note("Took %s of %s off the ledger.", render.Count(response.GetFiles(), "file"), matchOf(args)))
+	return s.print(response, s.stdout.Note("Took %s of %s off the ledger.", words.Count(response.GetFiles(), "file"), matchOf(args)))
 }

@@ -12,9 +12,9 @@ import (
 	"google.golang.org/grpc/status"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
-	"github.com/serac-lakehouse/serac/services/cli/internal/render"
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -48,8 +48,8 @@ func (s *session) findOne(ctx context.Context, request *seracv1.RefreshTablesReq
 	if len(problems) > 0 {
 		return nil, nil, errors.Join(catalogsFailed(problems)...)
 	}
-	return nil, nil, fault.New(fault.Usage, "%q is not a table's name, though it matches %s", name, render.Count(len(tables), "table")).
-		WithRemedy("Name one, such as %s.", render.Argument(tables[0].GetName()))
+	return nil, nil, fault.New(fault.Usage, "%q is not a table's name, though it matches %s", name, words.Count(len(tables), "table")).
+		WithRemedy("Name one, such as %s.", words.Argument(tables[0].GetName()))
 }
 
 // discover makes sure that a name is a table's, and that the API knows of it.
@@ -123,7 +123,7 @@ func (s *session) noSuchTable(ctx context.Context, match, remedy string) error {
 	if len(all.GetTables()) == 0 {
 		return missing.WithRemedy("%s", cmp.Or(remedy, "A table's name is catalog.namespace.table; serac tables lists them."))
 	}
-	return missing.WithRemedy("Did you mean %s?", render.Argument(likeliest(match, all.GetTables())))
+	return missing.WithRemedy("Did you mean %s?", words.Argument(likeliest(match, all.GetTables())))
 }
 
 // likeliest prefers a name that the match ends, since leaving out the catalog is the usual slip.
@@ -138,5 +138,5 @@ func likeliest(match string, tables []*seracv1.Table) string {
 			names = append(names, name)
 		}
 	}
-	return policy.Nearest(match, names)
+	return words.Nearest(match, names)
 }

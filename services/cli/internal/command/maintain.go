@@ -13,6 +13,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/cli/internal/render"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // runsAtOnce keeps executors busy while one table plans or commits, and keeps few plans waiting to go stale.
@@ -36,7 +37,7 @@ func (s *session) maintain(ctx context.Context, asked job) error {
 	}
 	tables, errs := listing.GetTables(), catalogsFailed(listing.GetCatalogProblems())
 	if asked.confirm && len(tables) > 0 {
-		if err := s.confirm(ctx, "Maintain "+render.Count(len(tables), "table")+"?"); err != nil {
+		if err := s.confirm(ctx, "Maintain "+words.Count(len(tables), "table")+"?"); err != nil {
 			return err
 		}
 		began = time.Now()
@@ -179,15 +180,15 @@ func interrupted(runs []*seracv1.Run, tables int, certain bool) error {
 	}
 	message := "interrupted"
 	if certain && commits > 0 {
-		message += " after " + render.Count(commits, "commit") + ", which will stay"
+		message += " after " + words.Count(commits, "commit") + ", which will stay"
 	} else if certain && purged == 0 {
 		message += " before anything was committed"
 	}
 	if purged > 0 {
-		message += "; " + render.Count(purged, "file") + " purged"
+		message += "; " + words.Count(purged, "file") + " purged"
 	}
 	if certain && tables > len(runs) {
-		message += "; " + render.Count(tables-len(runs), "table") + " not reached"
+		message += "; " + words.Count(tables-len(runs), "table") + " not reached"
 	}
 	return fault.New(fault.Failed, "%s", message).WithRemedy("Every table keeps its rows. Run the command again to do the rest.")
 }

@@ -8,6 +8,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/cli/internal/render"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 func (a *app) rollbackCommand() *cobra.Command {
@@ -53,10 +54,10 @@ func (s *session) rollback(ctx context.Context, request *seracv1.RollbackTableRe
 	if err == nil && render.Commits(run) > 0 && !s.wantsJSON() {
 		branch := ""
 		if request.GetBranch() != "main" {
-			branch = " --branch " + render.Argument(request.GetBranch())
+			branch = " --branch " + words.Argument(request.GetBranch())
 		}
 		s.stdout.note("Until those snapshots expire, this takes it back:")
-		s.stdout.note("  serac rollback %s --to %d%s", render.Argument(request.GetTable()), plannedHead(run), branch)
+		s.stdout.note("  serac rollback %s --to %d%s", words.Argument(request.GetTable()), plannedHead(run), branch)
 	}
 	return err
 }

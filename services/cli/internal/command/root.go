@@ -15,7 +15,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/platform/release"
-	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // app holds what every command shares: the global flags and the streams.
@@ -125,7 +125,7 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 			for _, command := range cmd.Commands() {
 				names = append(names, command.Name())
 			}
-			return misuse(cmd, "unknown command %q; the nearest is %q", args[0], policy.Nearest(args[0], names))
+			return misuse(cmd, "unknown command %q; the nearest is %q", args[0], words.Nearest(args[0], names))
 		},
 	}
 	parent.AddCommand(commands...)

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
-	"github.com/serac-lakehouse/serac/services/cli/internal/render"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -65,7 +65,7 @@ func (s *session) tables(ctx context.Context, match string, filter tableFilter) 
 	case len(listing.GetTables()) > 0:
 		text = s.stdout.Tables(listing.GetTables())
 	case found > 0:
-		text = s.stdout.Note("Of %s, none passes the filters.", render.Count(found, "table"))
+		text = s.stdout.Note("Of %s, none passes the filters.", words.Count(found, "table"))
 	case len(errs) == 0:
 		text = s.stdout.Note(noTables)
 	}

@@ -7,7 +7,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/cli/internal/demo"
-	"github.com/serac-lakehouse/serac/services/cli/internal/render"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // impatience has the demo delete at once what a real lake would keep for days.
@@ -35,7 +35,7 @@ func (s *session) tour(ctx context.Context, lake *demo.Lake) error {
 		{"health " + demo.StreamingTable, "", func() error { return s.health(ctx, demo.StreamingTable) }},
 		{"run " + demo.Catalog, "", func() error { return s.maintain(ctx, maintenance) }},
 		{
-			"telemetry import " + render.Argument(lake.QueryLog()), queried + " is healthy, and yet its dashboards read all of it.",
+			"telemetry import " + words.Argument(lake.QueryLog()), queried + " is healthy, and yet its dashboards read all of it.",
 			func() error { return s.importLogs(ctx, "", []string{lake.QueryLog()}) },
 		},
 		{"layout recommend " + queried, "", func() error { return s.recommendLayout(ctx, queried) }},

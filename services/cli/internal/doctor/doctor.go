@@ -9,14 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/dustin/go-humanize/english"
-
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/lake"
 	"github.com/serac-lakehouse/serac/services/internal/lake/diagnose"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
 	"github.com/serac-lakehouse/serac/services/internal/platform/diagnosis"
 	"github.com/serac-lakehouse/serac/services/internal/platform/shell"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -36,7 +35,7 @@ func Examine(ctx context.Context, options config.Options, match string, write bo
 func machine(ctx context.Context, settings config.Config) []*seracv1.Diagnosis {
 	report := diagnosis.Report{Subject: "this machine"}
 	report.Add("configuration", seracv1.Severity_SEVERITY_UNSPECIFIED,
-		english.Plural(len(settings.Catalogs), "catalog", "")+", "+english.Plural(len(settings.Policies), "policy", ""), "")
+		words.Count(len(settings.Catalogs), "catalog")+", "+words.Count(len(settings.Policies), "policy"), "")
 	report.Try(ctx, "state", "Choose a directory that this user may write, with --state-dir or state-dir.",
 		func(context.Context) (string, error) { return settings.StateDir, tryWriting(settings.StateDir) })
 	if scratch := settings.Executor.ScratchDir; scratch != "" {

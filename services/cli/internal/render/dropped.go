@@ -2,6 +2,7 @@ package render
 
 import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // DroppedTables lists what dropped tables have left behind.
@@ -10,7 +11,7 @@ func (s Style) DroppedTables(tables []*seracv1.DroppedTable) string {
 	list.head("table", "uuid", "noticed", "files", "size", "deletion", "location")
 	var files, bytes int64
 	for _, table := range tables {
-		count, weight, deletion := number(table.GetFiles()), plain.text(size(table.GetBytes())), faint.text("not asked for")
+		count, weight, deletion := number(table.GetFiles()), plain.text(words.Size(table.GetBytes())), faint.text("not asked for")
 		if table.GetProblem() != nil {
 			count, weight = red.text("?"), red.text("?")
 		}
@@ -28,7 +29,7 @@ func (s Style) DroppedTables(tables []*seracv1.DroppedTable) string {
 	p.grid(list)
 	p.line()
 	p.hang(nil, plain.textf("%s left %s behind. To give that back: serac dropped reclaim TABLE.",
-		Count(len(tables), "dropped table"), FilesAndSize(files, bytes)))
+		words.Count(len(tables), "dropped table"), words.FilesAndSize(files, bytes)))
 	return p.String()
 }
 

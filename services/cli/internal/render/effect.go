@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // effect says what a step changed.
@@ -16,17 +17,17 @@ func effect(step *seracv1.RunStep) string {
 func changes(effect *seracv1.Effect) (parts []string) {
 	replaced := func(noun string, removed, added int64) {
 		if removed+added > 0 {
-			parts = append(parts, fmt.Sprintf("%s → %s", Count(removed, noun), number(added).text))
+			parts = append(parts, fmt.Sprintf("%s → %s", words.Count(removed, noun), number(added).text))
 		}
 	}
 	counted := func(count int64, noun, verb string) {
 		if count > 0 {
-			parts = append(parts, Count(count, noun)+" "+verb)
+			parts = append(parts, words.Count(count, noun)+" "+verb)
 		}
 	}
 	weighed := func(files, bytes int64, verb string) {
 		if files > 0 {
-			parts = append(parts, FilesAndSize(files, bytes)+" "+verb)
+			parts = append(parts, words.FilesAndSize(files, bytes)+" "+verb)
 		}
 	}
 	replaced("data file", effect.GetDataFilesRemoved(), effect.GetDataFilesAdded())
@@ -55,10 +56,10 @@ func changes(effect *seracv1.Effect) (parts []string) {
 func toPurge(predicted *seracv1.Effect) string {
 	var parts []string
 	if files := predicted.GetFilesDeleted(); files > 0 {
-		parts = append(parts, "delete "+FilesAndSize(files, predicted.GetBytesDeleted()))
+		parts = append(parts, "delete "+words.FilesAndSize(files, predicted.GetBytesDeleted()))
 	}
 	if files := predicted.GetFilesTrashed(); files > 0 {
-		parts = append(parts, "move "+FilesAndSize(files, predicted.GetBytesTrashed())+" to the trash")
+		parts = append(parts, "move "+words.FilesAndSize(files, predicted.GetBytesTrashed())+" to the trash")
 	}
 	return strings.Join(parts, ", ")
 }

@@ -2,6 +2,7 @@ package render
 
 import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // Executors lists the pools, the executors, and the tasks in their hands.
@@ -37,7 +38,7 @@ func executorGrid(executors []*seracv1.Executor) grid {
 	list := grid{align: "lllrrrl", whole: true}
 	list.head("executor", "pool", "state", "slots", "memory", "scratch", "version")
 	for _, executor := range executors {
-		state := yellow.text(word(executor.GetState(), "EXECUTOR_STATE_"))
+		state := yellow.text(word(executor.GetState()))
 		switch executor.GetState() {
 		case seracv1.ExecutorState_EXECUTOR_STATE_ACTIVE:
 			state = green.text("active")
@@ -45,8 +46,8 @@ func executorGrid(executors []*seracv1.Executor) grid {
 			state = yellow.text("lost " + ago(executor.GetLastSeenTime()))
 		}
 		list.row(plain.text(executor.GetName()), plain.text(executor.GetPool()), state, plain.textf("%d/%d", executor.GetSlotsUsed(), executor.GetSlots()),
-			plain.textf("%s/%s", size(executor.GetMemoryUsedBytes()), size(executor.GetMemoryBytes())),
-			plain.textf("%s/%s", size(executor.GetScratchUsedBytes()), size(executor.GetScratchBytes())), faint.text(executor.GetVersion()))
+			plain.textf("%s/%s", words.Size(executor.GetMemoryUsedBytes()), words.Size(executor.GetMemoryBytes())),
+			plain.textf("%s/%s", words.Size(executor.GetScratchUsedBytes()), words.Size(executor.GetScratchBytes())), faint.text(executor.GetVersion()))
 	}
 	return list
 }
@@ -60,7 +61,7 @@ func runningGrid(executors []*seracv1.Executor) grid {
 			if task.GetBytes() > 0 {
 				read = percent(float64(task.GetBytesDone()) / float64(task.GetBytes()))
 			}
-			list.row(plain.text(task.GetRunId()), plain.text(task.GetTable()), plain.textf("%s: %s", StepName(task.GetStep()), task.GetKind()),
+			list.row(plain.text(task.GetRunId()), plain.text(task.GetTable()), plain.textf("%s: %s", word(task.GetStep()), task.GetKind()),
 				number(int64(task.GetAttempt())), plain.text(read), plain.text(ago(task.GetStartTime())), faint.text(executor.GetName()))
 		}
 	}

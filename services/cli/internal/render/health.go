@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -31,10 +32,10 @@ func (s Style) Health(table *seracv1.Table) string {
 func (p *page) signals(table *seracv1.Table) {
 	signals, list := table.GetHealth().GetSignals(), grid{indent: 2, align: "ll"}
 	add := func(label, format string, args ...any) { list.row(faint.text(label), plain.textf(format, args...)) }
-	add("data", "%s in %s, %s", Count(signals.GetRows(), "row"), Count(signals.GetDataFiles(), "file"), size(signals.GetDataBytes()))
+	add("data", "%s in %s, %s", words.Count(signals.GetRows(), "row"), words.Count(signals.GetDataFiles(), "file"), words.Size(signals.GetDataBytes()))
 	if sizes := signals.GetFileSizes(); signals.GetDataFiles() > 0 {
 		add("file sizes", "%s to %s, median %s; the target is %s",
-			size(sizes.GetMin()), size(sizes.GetMax()), size(sizes.GetMedian()), size(signals.GetTargetFileSize()))
+			words.Size(sizes.GetMin()), words.Size(sizes.GetMax()), words.Size(sizes.GetMedian()), words.Size(signals.GetTargetFileSize()))
 		add("small files", "%s (%s)", humanize.Comma(signals.GetSmallFiles()), percent(signals.GetSmallFileRatio()))
 	}
 	if signals.GetPartitions() > 1 {
@@ -50,9 +51,9 @@ func (p *page) signals(table *seracv1.Table) {
 			"as vectors":  int(signals.GetDeletionVectors()),
 		}
 		add("delete files", "%s; %s, deleting about %s of rows",
-			kinds.list("by position", "by equality", "as vectors"), size(signals.GetDeleteBytes()), percent(signals.GetDeletedRowRatio()))
+			kinds.list("by position", "by equality", "as vectors"), words.Size(signals.GetDeleteBytes()), percent(signals.GetDeletedRowRatio()))
 	}
-	add("manifests", "%s, %s", humanize.Comma(signals.GetManifests()), size(signals.GetManifestBytes()))
+	add("manifests", "%s, %s", humanize.Comma(signals.GetManifests()), words.Size(signals.GetManifestBytes()))
 	add("snapshots", "%s", history(signals))
 	list.storage(table)
 	p.grid(list)
@@ -75,7 +76,7 @@ func (p *page) partitions(partitions []*seracv1.PartitionSignals) {
 	list.head("worst partitions", "files", "small", "deletes", "size", "median")
 	for _, partition := range partitions[:min(shownRows, len(partitions))] {
 		list.row(partitionName(partition.GetPartition()), number(partition.GetDataFiles()), number(partition.GetSmallFiles()),
-			number(partition.GetDeleteFiles()), plain.text(size(partition.GetDataBytes())), plain.text(size(partition.GetFileSizes().GetMedian())))
+			number(partition.GetDeleteFiles()), plain.text(words.Size(partition.GetDataBytes())), plain.text(words.Size(partition.GetFileSizes().GetMedian())))
 	}
 	p.line()
 	p.grid(list)
@@ -97,7 +98,7 @@ func (p *page) findings(findings []*seracv1.Finding) {
 }
 
 func (p *page) advice(table *seracv1.Table) {
-	name := Argument(table.GetName())
+	name := words.Argument(table.GetName())
 	curable := func(finding *seracv1.Finding) bool {
 		// A purge needs leave to delete, which its own finding explains.
 		return finding.GetStep() != seracv1.Step_STEP_UNSPECIFIED && finding.GetStep() != seracv1.Step_STEP_PURGE
@@ -109,7 +110,7 @@ func (p *page) advice(table *seracv1.Table) {
 	case !slices.ContainsFunc(table.GetHealth().GetFindings(), curable):
 		p.line(plain.text("The table needs no maintenance."))
 	case table.GetPause() != nil:
-		p.line(plain.text("Once the pause may end: "), bold.textf("serac resume %s", Argument(table.GetPause().GetMatch())))
+		p.line(plain.text("Once the pause may end: "), bold.textf("serac resume %s", words.Argument(table.GetPause().GetMatch())))
 	case modeOf(table) == policy.ModeOff:
 		p.line(plain.text("To see what turned it off: "), bold.textf("serac policy explain %s", name))
 	case modeOf(table) == policy.ModeApprove:

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // pointsPerMark is how much of a score each mark of its bar stands for.
@@ -21,7 +22,7 @@ func (s Style) History(table string, points []*seracv1.HealthPoint) string {
 		list.row(faint.text(clock(point.GetScanTime())), judged, number(int64(point.GetScore())),
 			judged.ink.text(strings.Repeat("▪", int(min(max(point.GetScore(), 0), 100)/pointsPerMark))),
 			number(signals.GetDataFiles()), number(signals.GetSmallFiles()), number(deleteFiles(signals)), number(signals.GetSnapshots()),
-			plain.text(size(signals.GetDataBytes())))
+			plain.text(words.Size(signals.GetDataBytes())))
 	}
 	p := s.page()
 	p.grid(list)

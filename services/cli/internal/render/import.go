@@ -2,6 +2,7 @@ package render
 
 import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // So many of a log's tables and causes are listed. JSON has more.
@@ -13,7 +14,7 @@ const (
 // Import says what became of one log's queries.
 func (s Style) Import(name string, report *seracv1.ImportReport) string {
 	p := s.page()
-	p.line(bold.text(name), plain.textf("  %s read", Count(report.GetRead(), "query")), faint.textf(" (%s)", report.GetFormat()))
+	p.line(bold.text(name), plain.textf("  %s read", words.Count(report.GetRead(), "query")), faint.textf(" (%s)", report.GetFormat()))
 	counts := tallies{
 		"understood in full": int(report.GetUnderstood()), "in part": int(report.GetPartlyUnderstood()), "not understood": int(report.GetNotUnderstood()),
 		"known already": int(report.GetDuplicates()), "skipped": int(report.GetSkipped()), "rejected": int(report.GetRejected()),
@@ -26,7 +27,7 @@ func (s Style) Import(name string, report *seracv1.ImportReport) string {
 		notes.row(faint.textf("%s ×", number(note.GetCount()).text), faint.textf("%s (first: record %d)", note.GetCause(), note.GetRecord()))
 	}
 	if more := len(report.GetNotes()) - shownCauses; more > 0 {
-		notes.row(span{}, faint.textf("and %s", Count(more, "more cause")))
+		notes.row(span{}, faint.textf("and %s", words.Count(more, "more cause")))
 	}
 	p.grid(notes)
 	return p.String()
@@ -39,7 +40,7 @@ func (s Style) ImportedTables(report *seracv1.ImportReport) string {
 	p.tableReads("matched nothing", yellow, report.GetUnmatchedTables())
 	if tables := report.GetTables(); len(tables) > 0 {
 		p.line()
-		p.line(plain.text("Next: "), bold.textf("serac layout recommend %s", Argument(tables[0].GetTable())))
+		p.line(plain.text("Next: "), bold.textf("serac layout recommend %s", words.Argument(tables[0].GetTable())))
 	}
 	return p.String()
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // shownShapes is how many of the heaviest shapes are listed. Those that would get worse always are.
@@ -14,7 +15,7 @@ const shownShapes = 8
 
 // Recommendation gives the verdict, the candidates and the evidence for the best of them.
 func (s Style) Recommendation(advice *seracv1.Recommendation) string {
-	p, name := s.page(), Argument(advice.GetTable())
+	p, name := s.page(), words.Argument(advice.GetTable())
 	verdict, next := plain.text("leave it as it is"), ""
 	switch advice.GetVerdict() {
 	case seracv1.Verdict_VERDICT_CHANGE:
@@ -45,7 +46,7 @@ func (p *page) candidates(advice *seracv1.Recommendation) {
 	}
 	p.line()
 	p.grid(list)
-	p.hang([]span{spaces(2)}, faint.textf("Judged on %s, held out from a search on %s.", Count(advice.GetHeldOutQueries(), "query"), number(advice.GetSearchedQueries()).text))
+	p.hang([]span{spaces(2)}, faint.textf("Judged on %s, held out from a search on %s.", words.Count(advice.GetHeldOutQueries(), "query"), number(advice.GetSearchedQueries()).text))
 }
 
 // Simulation shows what one order would do.
@@ -71,14 +72,14 @@ func rewriteCost(simulation *seracv1.Simulation) string {
 	if simulation.GetRewriteFiles() == 0 {
 		return "Nothing would be rewritten."
 	}
-	cost := "It would rewrite " + FilesAndSize(simulation.GetRewriteFiles(), simulation.GetRewriteBytes())
+	cost := "It would rewrite " + words.FilesAndSize(simulation.GetRewriteFiles(), simulation.GetRewriteBytes())
 	switch saved := simulation.GetSavedBytesPerDay(); {
 	case saved < 0:
-		cost += fmt.Sprintf(", and queries would read %s more a day.", size(-saved))
+		cost += fmt.Sprintf(", and queries would read %s more a day.", words.Size(-saved))
 	case simulation.GetPayback() == nil:
 		cost += ", and would never pay back."
 	default:
-		cost += fmt.Sprintf(", save %s of reading a day, and pay back in %s.", size(saved), roughly(simulation.GetPayback().AsDuration()))
+		cost += fmt.Sprintf(", save %s of reading a day, and pay back in %s.", words.Size(saved), roughly(simulation.GetPayback().AsDuration()))
 	}
 	return cost
 }
@@ -108,7 +109,7 @@ func (p *page) shapes(shapes []*seracv1.ShapeReading, today, proposed string) {
 		}
 	}
 	if more := len(shapes) + 1 - len(list.rows); more > 0 {
-		list.row(span{}, span{}, span{}, faint.textf("and %s", Count(more, "lighter shape")))
+		list.row(span{}, span{}, span{}, faint.textf("and %s", words.Count(more, "lighter shape")))
 	}
 	p.line()
 	p.grid(list)
@@ -141,7 +142,7 @@ func (s Style) Layout(layout *seracv1.Layout) string {
 	p.cautions(layout.GetWarnings())
 	if advice := layout.GetRecommendation(); advice.GetVerdict() == seracv1.Verdict_VERDICT_CHANGE && advice.GetSortOrder() != layout.GetSortOrder() {
 		p.line()
-		p.line(plain.textf("Recommended %s: %s. To see why: ", ago(advice.GetCreateTime()), advice.GetSortOrder()), bold.textf("serac layout recommend %s", Argument(layout.GetTable())))
+		p.line(plain.textf("Recommended %s: %s. To see why: ", ago(advice.GetCreateTime()), advice.GetSortOrder()), bold.textf("serac layout recommend %s", words.Argument(layout.GetTable())))
 	}
 	return p.String()
 }
@@ -154,7 +155,7 @@ func (s Style) Adoption(response *seracv1.ApplyLayoutResponse, order string) str
 	}
 	p.out.WriteString(s.Run(run))
 	if run.GetState() == seracv1.RunState_RUN_STATE_SUCCEEDED && !run.GetDryRun() && order != "none" {
-		p.line(plain.text("The next compaction clusters the table. To do that now: "), bold.textf("serac run %s", Argument(run.GetTable())))
+		p.line(plain.text("The next compaction clusters the table. To do that now: "), bold.textf("serac run %s", words.Argument(run.GetTable())))
 	}
 	return p.String()
 }
@@ -191,7 +192,7 @@ func (g *grid) reading(label span, reading *seracv1.Reading) {
 		return plain.textf("%s of %s", mean(part), humanize.Comma(total))
 	}
 	g.row(label, of(reading.GetFiles(), reading.GetTotalFiles()), plain.text(skipped(reading)), of(reading.GetRowGroups(), reading.GetTotalRowGroups()),
-		plain.text(size(int64(reading.GetBytes()))), of(reading.GetManifests(), reading.GetTotalManifests()))
+		plain.text(words.Size(int64(reading.GetBytes()))), of(reading.GetManifests(), reading.GetTotalManifests()))
 }
 
 // skipped never rounds up to all, which is where the best orders differ.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // Files lists a ledger a page at a time, and remembers only its totals and how wide its columns have become.
@@ -22,9 +23,6 @@ func (s Style) Ledger() *Files { return &Files{style: s, states: tallies{}} }
 // Trash starts a listing of trashed files.
 func (s Style) Trash() *Files { return &Files{style: s, states: tallies{}, trash: true} }
 
-// StateName returns a ledger state's name as users type it.
-func StateName(state seracv1.LedgerState) string { return word(state, "LEDGER_STATE_") }
-
 // Page returns the lines for the next entries.
 func (f *Files) Page(entries []*seracv1.LedgerEntry) (string, error) {
 	list, titles, row := grid{align: "llllrl", whole: true}, []string{"table", "reason", "state", "when", "size", "location"}, ledgerRow
@@ -42,7 +40,7 @@ func (f *Files) Page(entries []*seracv1.LedgerEntry) (string, error) {
 			list.row(append(make([]span, len(titles)-1), yellow.text(note))...)
 		}
 		f.files, f.bytes = f.files+1, f.bytes+entry.GetSize()
-		f.states[StateName(entry.GetState())]++
+		f.states[word(entry.GetState())]++
 	}
 	p := f.style.page()
 	p.grid(list)
@@ -56,15 +54,15 @@ func ledgerRow(entry *seracv1.LedgerEntry) []span {
 		when = "due " + due(entry.GetDueTime())
 	}
 	return []span{
-		plain.text(entry.GetTable()), plain.text(word(entry.GetReason(), "LEDGER_REASON_")), plain.text(StateName(entry.GetState())),
-		plain.text(when), plain.text(size(entry.GetSize())), plain.text(entry.GetLocation()),
+		plain.text(entry.GetTable()), plain.text(word(entry.GetReason())), plain.text(word(entry.GetState())),
+		plain.text(when), plain.text(words.Size(entry.GetSize())), plain.text(entry.GetLocation()),
 	}
 }
 
 func trashRow(entry *seracv1.LedgerEntry) []span {
 	return []span{
 		plain.text(entry.GetTable()), plain.text(ago(entry.GetStateTime())), plain.text(due(entry.GetDueTime())),
-		plain.text(size(entry.GetSize())), plain.text(entry.GetLocation()),
+		plain.text(words.Size(entry.GetSize())), plain.text(entry.GetLocation()),
 	}
 }
 
@@ -85,10 +83,10 @@ func (f *Files) End() string {
 		p.line(plain.text("No such files are on the ledger."))
 	case f.trash:
 		p.line()
-		p.hang(nil, plain.textf("%s. To bring files back: serac trash restore TABLE LOCATION..., or --all.", FilesAndSize(f.files, f.bytes)))
+		p.hang(nil, plain.textf("%s. To bring files back: serac trash restore TABLE LOCATION..., or --all.", words.FilesAndSize(f.files, f.bytes)))
 	default:
 		p.line()
-		p.line(plain.textf("%s: %s", FilesAndSize(f.files, f.bytes), f.states.list("proposed", "waiting", "trashed", "deleted", "kept", "restored")))
+		p.line(plain.textf("%s: %s", words.FilesAndSize(f.files, f.bytes), f.states.list("proposed", "waiting", "trashed", "deleted", "kept", "restored")))
 	}
 	return p.String()
 }

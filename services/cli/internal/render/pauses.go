@@ -2,6 +2,7 @@ package render
 
 import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // Pauses lists the pauses that are in force.
@@ -25,9 +26,9 @@ func (s Style) Paused(response *seracv1.PauseTablesResponse, hint string) string
 	if response.GetTables() == 0 {
 		p.hang(nil, yellow.textf("Paused %s, which fits no table yet. %s", match, hint))
 	} else {
-		p.hang(nil, plain.textf("Paused %s (%s). A commit that is under way finishes, and no other follows.", match, Count(response.GetTables(), "table")))
+		p.hang(nil, plain.textf("Paused %s (%s). A commit that is under way finishes, and no other follows.", match, words.Count(response.GetTables(), "table")))
 	}
-	p.line(plain.text("To lift it: "), bold.textf("serac resume %s", Argument(match)))
+	p.line(plain.text("To lift it: "), bold.textf("serac resume %s", words.Argument(match)))
 	return p.String()
 }
 
@@ -42,7 +43,7 @@ func (s Style) Resumed(match string, response *seracv1.ResumeTablesResponse) str
 	}
 	for _, pause := range response.GetRemaining() {
 		p.hang(nil, yellow.textf("The wider pause on %s still holds (%s).", pause.GetMatch(), pausedBy(pause)))
-		p.line(plain.text("To lift it: "), bold.textf("serac resume %s", Argument(pause.GetMatch())))
+		p.line(plain.text("To lift it: "), bold.textf("serac resume %s", words.Argument(pause.GetMatch())))
 	}
 	if p.String() == "" {
 		p.line(plain.textf("Nothing that matches %q is paused or set aside.", match))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // Policies lists policies with a line for each setting, and then what is amiss with them.
@@ -18,9 +19,9 @@ func (s Style) Policies(policies []*seracv1.Policy) string {
 func (s Style) Applied(policies []*seracv1.Policy, dryRun bool) string {
 	p := s.policies(policies, func(policy *seracv1.Policy) span { return faint.text(policy.GetPlace()) })
 	if p.line(); dryRun {
-		p.line(plain.textf("Checked %s, and applied nothing.", Count(len(policies), "policy")))
+		p.line(plain.textf("Checked %s, and applied nothing.", words.Count(len(policies), "policy")))
 	} else {
-		p.line(plain.textf("Applied %s.", Count(len(policies), "policy")))
+		p.line(plain.textf("Applied %s.", words.Count(len(policies), "policy")))
 	}
 	return p.String()
 }
@@ -30,7 +31,7 @@ func (s Style) policies(policies []*seracv1.Policy, place func(*seracv1.Policy) 
 	list.head("match", "tables", "settings", "source", "place")
 	for _, policy := range policies {
 		settings := settingsOf(policy)
-		list.row(bold.text(policy.GetMatch()), number(int64(policy.GetTables())), settings[0], plain.text(sourceName(policy.GetSource())), place(policy))
+		list.row(bold.text(policy.GetMatch()), number(int64(policy.GetTables())), settings[0], plain.text(word(policy.GetSource())), place(policy))
 		for _, setting := range settings[1:] {
 			list.row(span{}, span{}, setting)
 		}
@@ -52,8 +53,6 @@ func settingsOf(policy *seracv1.Policy) (settings []span) {
 	}
 	return settings
 }
-
-func sourceName(source seracv1.PolicySource) string { return word(source, "POLICY_SOURCE_") }
 
 func placeOf(policy *seracv1.Policy) span {
 	applied := ""
@@ -117,5 +116,5 @@ func originRow(label string, origin *seracv1.PolicyOrigin, holds bool) []span {
 		}
 	}
 	from := joined(" at ", origin.GetMatch(), origin.GetPlace())
-	return []span{ink.text(label), valueInk.text(cmp.Or(origin.GetValue(), "unset")), ink.text(sourceName(origin.GetSource())), ink.text(joined("; ", from, origin.GetNote()))}
+	return []span{ink.text(label), valueInk.text(cmp.Or(origin.GetValue(), "unset")), ink.text(word(origin.GetSource())), ink.text(joined("; ", from, origin.GetNote()))}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // Progress draws a bar for each run under way. Off a terminal it draws nothing.
@@ -94,12 +95,12 @@ func activity(run *seracv1.Run, step *seracv1.RunStep) string {
 		return " waiting"
 	case isPurge(step):
 		if !hasCommitted(step) {
-			return fmt.Sprintf(" %s: checking the table", StepName(step.GetStep()))
+			return fmt.Sprintf(" %s: checking the table", word(step.GetStep()))
 		}
-		return fmt.Sprintf(" %s: %s", StepName(step.GetStep()), effect(step))
+		return fmt.Sprintf(" %s: %s", word(step.GetStep()), effect(step))
 	case progress.GetGroups() == 0:
-		return fmt.Sprintf(" %s: planning", StepName(step.GetStep()))
+		return fmt.Sprintf(" %s: planning", word(step.GetStep()))
 	}
-	return fmt.Sprintf(" %s: %s of %s, %d/%d committed", StepName(step.GetStep()),
-		size(progress.GetBytesDone()), size(progress.GetBytes()), progress.GetGroupsCommitted(), progress.GetGroups())
+	return fmt.Sprintf(" %s: %s of %s, %d/%d committed", word(step.GetStep()),
+		words.Size(progress.GetBytesDone()), words.Size(progress.GetBytes()), progress.GetGroupsCommitted(), progress.GetGroups())
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // RunInFull tells all that is known of a run.
@@ -33,8 +34,8 @@ func measures() []measure {
 	return []measure{
 		{"data files in", (*seracv1.Effect).GetDataFilesRemoved, humanize.Comma},
 		{"data files out", (*seracv1.Effect).GetDataFilesAdded, humanize.Comma},
-		{"bytes in", (*seracv1.Effect).GetDataBytesRemoved, size},
-		{"bytes out", (*seracv1.Effect).GetDataBytesAdded, size},
+		{"bytes in", (*seracv1.Effect).GetDataBytesRemoved, words.Size},
+		{"bytes out", (*seracv1.Effect).GetDataBytesAdded, words.Size},
 		{"delete files in", (*seracv1.Effect).GetDeleteFilesRemoved, humanize.Comma},
 		{"delete files out", (*seracv1.Effect).GetDeleteFilesAdded, humanize.Comma},
 		{"manifests in", (*seracv1.Effect).GetManifestsRemoved, humanize.Comma},
@@ -43,11 +44,11 @@ func measures() []measure {
 		{"snapshots expired", (*seracv1.Effect).GetSnapshotsExpired, humanize.Comma},
 		{"commits undone", (*seracv1.Effect).GetSnapshotsUndone, humanize.Comma},
 		{"files freed", (*seracv1.Effect).GetFilesFreed, humanize.Comma},
-		{"bytes freed", (*seracv1.Effect).GetBytesFreed, size},
+		{"bytes freed", (*seracv1.Effect).GetBytesFreed, words.Size},
 		{"files trashed", (*seracv1.Effect).GetFilesTrashed, humanize.Comma},
 		{"files restored", (*seracv1.Effect).GetFilesRestored, humanize.Comma},
 		{"files deleted", (*seracv1.Effect).GetFilesDeleted, humanize.Comma},
-		{"bytes reclaimed", (*seracv1.Effect).GetBytesDeleted, size},
+		{"bytes reclaimed", (*seracv1.Effect).GetBytesDeleted, words.Size},
 	}
 }
 
@@ -62,7 +63,7 @@ func (p *page) comparison(run *seracv1.Run) {
 		if !hasWork(step) && !hasCommitted(step) {
 			continue
 		}
-		name := faint.textf("%-*s", stepIndent-4, StepName(step.GetStep()))
+		name := faint.textf("%-*s", stepIndent-4, word(step.GetStep()))
 		add := func(label, predicted, actual string) {
 			list.row(name, plain.text(label), plain.text(predicted), plain.text(actual))
 			name = span{}
@@ -101,7 +102,7 @@ func (p *page) record(run *seracv1.Run) {
 	}
 	for _, step := range run.GetSteps() {
 		for _, id := range step.GetSnapshotIds() {
-			list.row(faint.text("snapshot"), plain.textf("%d (%s)", id, StepName(step.GetStep())))
+			list.row(faint.text("snapshot"), plain.textf("%d (%s)", id, word(step.GetStep())))
 		}
 	}
 	for _, problem := range Problems(run) {
@@ -116,7 +117,7 @@ func triggerName(run *seracv1.Run) string {
 	if run.GetTrigger() == seracv1.Trigger_TRIGGER_UNSPECIFIED {
 		return ""
 	}
-	return word(run.GetTrigger(), "TRIGGER_")
+	return word(run.GetTrigger())
 }
 
 func cost(run *seracv1.Run) string {

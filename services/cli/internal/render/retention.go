@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // snapshots lists a few of those that expire, and all that a rollback undoes: someone has to agree to lose these.
@@ -24,7 +25,7 @@ func (p *page) snapshots(plan *seracv1.Plan) {
 	}
 	p.grid(list)
 	if more := total - int64(len(shown)); more > 0 {
-		p.labelled("", faint.textf("and %s", Count(more, "older snapshot")))
+		p.labelled("", faint.textf("and %s", words.Count(more, "older snapshot")))
 	}
 }
 
@@ -32,10 +33,10 @@ func rowsChanged(snapshot *seracv1.Snapshot) string {
 	var parts []string
 	if snapshot.GetOperation() != "replace" { // That one removes and adds the same rows.
 		if rows := snapshot.GetRowsAdded(); rows > 0 {
-			parts = append(parts, Count(rows, "row")+" added")
+			parts = append(parts, words.Count(rows, "row")+" added")
 		}
 		if rows := snapshot.GetRowsRemoved(); rows > 0 {
-			parts = append(parts, Count(rows, "row")+" removed")
+			parts = append(parts, words.Count(rows, "row")+" removed")
 		}
 	}
 	if snapshot.GetEngine() != "" {
@@ -78,7 +79,7 @@ func pinned(pin *seracv1.Pin) string {
 	if pin.GetEndTime() != nil {
 		until = "until " + pin.GetEndTime().AsTime().Format("2006-01-02 15:04 MST")
 	}
-	return fmt.Sprintf("pinned: %s in %s, %s: %s", size(pin.GetBytes()), Count(pin.GetSnapshots(), "snapshot"), until, pin.GetReason())
+	return fmt.Sprintf("pinned: %s in %s, %s: %s", words.Size(pin.GetBytes()), words.Count(pin.GetSnapshots(), "snapshot"), until, pin.GetReason())
 }
 
 // Warned remembers which table had each warning first, so that a policy's fault is spelled out once among many.
@@ -104,7 +105,7 @@ func (w Warned) Abridge(run *seracv1.Run) *seracv1.Run {
 func (s Style) Orphans(entries []*seracv1.LedgerEntry) string {
 	list := grid{indent: stepIndent, align: "rrl", whole: true, widths: []int{len("1000 KiB"), len("100 days ago"), 0}}
 	for _, entry := range entries {
-		list.row(faint.text(size(entry.GetSize())), faint.text(ago(entry.GetModifyTime())), faint.text(entry.GetLocation()))
+		list.row(faint.text(words.Size(entry.GetSize())), faint.text(ago(entry.GetModifyTime())), faint.text(entry.GetLocation()))
 	}
 	p := s.page()
 	p.grid(list)

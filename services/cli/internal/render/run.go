@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // The outcomes of a run.
@@ -68,7 +69,7 @@ func (s Style) idleRun(run *seracv1.Run) string {
 	chosen := max(0, slices.IndexFunc(steps, func(step *seracv1.RunStep) bool { return step.GetStep() == seracv1.Step_STEP_COMPACT }))
 	p.hang([]span{mark(run), spaces(1), bold.text(run.GetTable()), plain.text("  nothing to do: ")}, account(steps[chosen]))
 	for _, step := range steps {
-		p.notes(StepName(step.GetStep()), run, step)
+		p.notes(word(step.GetStep()), run, step)
 	}
 	return p.String()
 }
@@ -81,7 +82,7 @@ func (s Style) Totals(runs []*seracv1.Run, took time.Duration) string {
 	}
 	p := s.page()
 	p.line()
-	p.line(plain.textf("%s in %s: %s", Count(len(runs), "table"), elapsed(took),
+	p.line(plain.textf("%s in %s: %s", words.Count(len(runs), "table"), elapsed(took),
 		outcomes.list(maintained, planned, started, waiting, idle, refused, rejected, failed, cancelled)))
 	return p.String()
 }
@@ -91,7 +92,7 @@ func (s Style) Runs(runs []*seracv1.Run) string {
 	list := grid{align: "llllllrl", clipped: true}
 	list.head("run", "table", "state", "trigger", "by", "started", "took", "result")
 	for _, run := range runs {
-		list.row(plain.text(run.GetId()), plain.text(run.GetTable()), mark(run).ink.text(word(run.GetState(), "RUN_STATE_")),
+		list.row(plain.text(run.GetId()), plain.text(run.GetTable()), mark(run).ink.text(word(run.GetState())),
 			plain.text(triggerName(run)), plain.text(run.GetRequester()), plain.text(ago(run.GetCreateTime())), plain.text(duration(run)), plain.text(result(run)))
 	}
 	p := s.page()
@@ -243,7 +244,7 @@ func (p *page) headline(run *seracv1.Run) {
 	case idle:
 		line = append(line, plain.text("nothing to do"))
 	case started:
-		line = append(line, plain.textf("run %s is %s", run.GetId(), word(run.GetState(), "RUN_STATE_")))
+		line = append(line, plain.textf("run %s is %s", run.GetId(), word(run.GetState())))
 	default:
 		line = append(line, mark(run).ink.text(outcome(run)))
 	}
@@ -259,7 +260,7 @@ func beforeAndAfter(before, after *seracv1.Signals) string {
 		}
 	}
 	compare("files", humanize.Comma(before.GetDataFiles()), humanize.Comma(after.GetDataFiles()))
-	compare("size", size(before.GetDataBytes()), size(after.GetDataBytes()))
+	compare("size", words.Size(before.GetDataBytes()), words.Size(after.GetDataBytes()))
 	if before.GetSortOrder() != "" && before.GetSortOrder() == after.GetSortOrder() {
 		compare("clustering depth", mean(before.GetClusteringDepth()), mean(after.GetClusteringDepth()))
 	}

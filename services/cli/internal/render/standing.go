@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -52,13 +53,13 @@ func (p *page) governance(table *seracv1.Table) {
 func ready(work *seracv1.Work) string {
 	var steps, gains []string
 	for _, step := range work.GetSteps() {
-		steps = append(steps, StepName(step))
+		steps = append(steps, word(step))
 	}
 	if work.GetFiles() > 0 {
-		gains = append(gains, "rewrite "+FilesAndSize(work.GetFiles(), work.GetBytes()))
+		gains = append(gains, "rewrite "+words.FilesAndSize(work.GetFiles(), work.GetBytes()))
 	}
 	if work.GetPoints() > 0 {
-		gains = append(gains, "win back "+Count(work.GetPoints(), "point"))
+		gains = append(gains, "win back "+words.Count(work.GetPoints(), "point"))
 	}
 	if len(gains) == 0 {
 		return strings.Join(steps, ", ")

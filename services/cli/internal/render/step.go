@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // stepIndent is where a step's text starts: after the margin and the longest step's name.
@@ -17,10 +18,10 @@ func (p *page) steps(run *seracv1.Run, steps []*seracv1.RunStep) {
 			p.plan(step)
 		case step.GetRemainder() != nil && !hasCommitted(step) && step.GetProblem() == nil:
 			// What is left is all that there is to say.
-			p.notes(StepName(step.GetStep()), run, step)
+			p.notes(word(step.GetStep()), run, step)
 			continue
 		default:
-			p.labelled(StepName(step.GetStep()), account(step))
+			p.labelled(word(step.GetStep()), account(step))
 		}
 		if step.GetStep() == seracv1.Step_STEP_ROLLBACK && hasCommitted(step) {
 			p.snapshots(step.GetPlan())
@@ -48,7 +49,7 @@ func (p *page) labelled(label string, text span) {
 // account says what has become of a step.
 func account(step *seracv1.RunStep) span {
 	progress, succeeded := step.GetProgress(), step.GetState() == seracv1.RunState_RUN_STATE_SUCCEEDED
-	share := fmt.Sprintf("%d of %s committed", progress.GetGroupsCommitted(), Count(progress.GetGroups(), "group"))
+	share := fmt.Sprintf("%d of %s committed", progress.GetGroupsCommitted(), words.Count(progress.GetGroups(), "group"))
 	switch {
 	case hasCommitted(step) && (succeeded || progress.GetGroups() == 0):
 		return plain.text(effect(step))
@@ -65,7 +66,7 @@ func account(step *seracv1.RunStep) span {
 	case step.GetPlan() != nil:
 		return faint.text(step.GetPlan().GetSummary())
 	}
-	return faint.text(word(step.GetState(), "RUN_STATE_"))
+	return faint.text(word(step.GetState()))
 }
 
 func (p *page) plan(step *seracv1.RunStep) {
@@ -77,7 +78,7 @@ func (p *page) plan(step *seracv1.RunStep) {
 	if plan.GetEstimate() {
 		summary += " (an estimate: an earlier step changes the table first)"
 	}
-	p.labelled(StepName(step.GetStep()), plain.text(summary))
+	p.labelled(word(step.GetStep()), plain.text(summary))
 	switch step.GetStep() {
 	case seracv1.Step_STEP_ORPHANS:
 		p.gap = p.out.Len()
@@ -93,12 +94,12 @@ func (p *page) actions(plan *seracv1.Plan) {
 	shown := plan.GetActions()[:min(shownRows, len(plan.GetActions()))]
 	list := grid{indent: stepIndent, align: "lrlrl"}
 	for _, action := range shown {
-		list.row(faint.text(partitionName(action.GetPartition()).text), faint.text(Count(action.GetInputFiles(), "file")),
-			faint.textf("→ %d", action.GetOutputFiles()), faint.text(size(action.GetInputBytes())), faint.text(action.GetReason()))
+		list.row(faint.text(partitionName(action.GetPartition()).text), faint.text(words.Count(action.GetInputFiles(), "file")),
+			faint.textf("→ %d", action.GetOutputFiles()), faint.text(words.Size(action.GetInputBytes())), faint.text(action.GetReason()))
 	}
 	p.grid(list)
 	if more := int(plan.GetActionCount()) - len(shown); more > 0 {
-		p.labelled("", faint.textf("and %s", Count(more, "more group")))
+		p.labelled("", faint.textf("and %s", words.Count(more, "more group")))
 	}
 }
 
@@ -108,7 +109,7 @@ func (p *page) verifications(verifications []*seracv1.Verification) {
 		rows += verification.GetRows()
 	}
 	if len(verifications) > 0 {
-		p.labelled("", plain.textf("content hashes match for %s in %s", Count(rows, "row"), Count(len(verifications), "group")))
+		p.labelled("", plain.textf("content hashes match for %s in %s", words.Count(rows, "row"), words.Count(len(verifications), "group")))
 	}
 }
 
@@ -117,7 +118,7 @@ func skips(step *seracv1.RunStep) []*seracv1.Skip {
 }
 
 func (p *page) skip(skip *seracv1.Skip) {
-	p.labelled("", yellow.textf("skipped %s: %s", Count(skip.GetFiles(), "file"), skip.GetReason()))
+	p.labelled("", yellow.textf("skipped %s: %s", words.Count(skip.GetFiles(), "file"), skip.GetReason()))
 	if skip.GetExample() != "" {
 		p.labelled("", faint.textf("such as %s", skip.GetExample()))
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 func isSwept(table *seracv1.Table) bool { return table.GetHealth().GetStorage().GetSweepTime() != nil }
@@ -13,12 +14,12 @@ func (g *grid) storage(table *seracv1.Table) {
 	storage := table.GetHealth().GetStorage()
 	add := func(label string, files, bytes int64, rest string) {
 		if files > 0 {
-			g.row(faint.text(label), plain.text(FilesAndSize(files, bytes)+rest))
+			g.row(faint.text(label), plain.text(words.FilesAndSize(files, bytes)+rest))
 		}
 	}
 	switch {
 	case !isSwept(table):
-		g.row(faint.text("orphans"), plain.textf("not swept yet; serac plan %s finds them", Argument(table.GetName())))
+		g.row(faint.text("orphans"), plain.textf("not swept yet; serac plan %s finds them", words.Argument(table.GetName())))
 	case storage.GetOrphanFiles() == 0:
 		g.row(faint.text("orphans"), plain.textf("none; swept %s", ago(storage.GetSweepTime())))
 	default:
@@ -36,7 +37,7 @@ func orphanBytes(table *seracv1.Table) span {
 	if !isSwept(table) {
 		return faint.text("?")
 	}
-	return plain.text(size(table.GetHealth().GetStorage().GetOrphanBytes()))
+	return plain.text(words.Size(table.GetHealth().GetStorage().GetOrphanBytes()))
 }
 
 func (p *page) storageTotals(tables []*seracv1.Table) {
@@ -47,7 +48,7 @@ func (p *page) storageTotals(tables []*seracv1.Table) {
 			bytes += bytesOf(table.GetHealth().GetStorage())
 		}
 		if bytes > 0 {
-			parts = append(parts, size(bytes)+" "+where)
+			parts = append(parts, words.Size(bytes)+" "+where)
 		}
 	}
 	add("in orphans", (*seracv1.Storage).GetOrphanBytes)
@@ -64,6 +65,6 @@ func (p *page) storageTotals(tables []*seracv1.Table) {
 		}
 	}
 	if unswept > 0 {
-		p.hang(nil, faint.textf("%s not swept for orphans yet; serac plan finds them.", Count(unswept, "table")))
+		p.hang(nil, faint.textf("%s not swept for orphans yet; serac plan finds them.", words.Count(unswept, "table")))
 	}
 }

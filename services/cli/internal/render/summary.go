@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // Summary tells how the lake is doing, and what needs a person.
 func (s Style) Summary(summary *seracv1.GetLakeSummaryResponse) string {
 	p, list := s.page(), grid{indent: 2, align: "ll"}
-	p.line(bold.text(Count(summary.GetTables(), "table")), plain.textf(", %s", size(summary.GetDataBytes())))
+	p.line(bold.text(words.Count(summary.GetTables(), "table")), plain.textf(", %s", words.Size(summary.GetDataBytes())))
 	p.line()
 	health := tallies{
 		"critical": int(summary.GetCritical()), "warning": int(summary.GetWarning()),
@@ -21,7 +22,7 @@ func (s Style) Summary(summary *seracv1.GetLakeSummaryResponse) string {
 	list.fact("coverage", coverage(summary))
 	list.fact("backlog", backlog(summary))
 	if summary.GetActiveRuns() > 0 {
-		list.fact("under way", Count(summary.GetActiveRuns(), "run"))
+		list.fact("under way", words.Count(summary.GetActiveRuns(), "run"))
 	}
 	list.fact("last day", lastDay(summary))
 	for _, change := range lakeChanges(summary.GetEffect()) {
@@ -42,7 +43,7 @@ func coverage(summary *seracv1.GetLakeSummaryResponse) string {
 		modes[mode] = int(count)
 	}
 	return fmt.Sprintf("%s of %s looked after: %s", number(int64(modes["auto"]+modes["approve"])).text,
-		Count(summary.GetTables(), "table"), modes.list("auto", "approve", "recommend", "off"))
+		words.Count(summary.GetTables(), "table"), modes.list("auto", "approve", "recommend", "off"))
 }
 
 func backlog(summary *seracv1.GetLakeSummaryResponse) string {
@@ -50,9 +51,9 @@ func backlog(summary *seracv1.GetLakeSummaryResponse) string {
 	case summary.GetBacklogTables() == 0:
 		return "none"
 	case summary.GetBacklogBytes() == 0:
-		return Count(summary.GetBacklogTables(), "table")
+		return words.Count(summary.GetBacklogTables(), "table")
 	}
-	return fmt.Sprintf("%s, with %s to rewrite", Count(summary.GetBacklogTables(), "table"), size(summary.GetBacklogBytes()))
+	return fmt.Sprintf("%s, with %s to rewrite", words.Count(summary.GetBacklogTables(), "table"), words.Size(summary.GetBacklogBytes()))
 }
 
 func lastDay(summary *seracv1.GetLakeSummaryResponse) string {
@@ -61,12 +62,12 @@ func lastDay(summary *seracv1.GetLakeSummaryResponse) string {
 		return "no runs"
 	}
 	outcomes := tallies{"succeeded": int(summary.GetRunsSucceeded()), "failed": int(summary.GetRunsFailed())}
-	return fmt.Sprintf("%s: %s; %s of CPU", Count(runs, "run"), outcomes.list("succeeded", "failed"), cpu(summary.GetCpuSeconds()))
+	return fmt.Sprintf("%s: %s; %s of CPU", words.Count(runs, "run"), outcomes.list("succeeded", "failed"), cpu(summary.GetCpuSeconds()))
 }
 
 func lakeChanges(effect *seracv1.Effect) []string {
 	if bytes := effect.GetDataBytesRemoved(); bytes > 0 {
-		return append([]string{size(bytes) + " rewritten"}, changes(effect)...)
+		return append([]string{words.Size(bytes) + " rewritten"}, changes(effect)...)
 	}
 	return changes(effect)
 }
@@ -97,5 +98,5 @@ func (p *page) attention(summary *seracv1.GetLakeSummaryResponse) {
 
 func severity(level seracv1.Severity) span {
 	inks := map[seracv1.Severity]ink{seracv1.Severity_SEVERITY_WARNING: yellow, seracv1.Severity_SEVERITY_CRITICAL: red}
-	return cmp.Or(inks[level], faint).text(word(level, "SEVERITY_"))
+	return cmp.Or(inks[level], faint).text(word(level))
 }

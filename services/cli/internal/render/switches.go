@@ -19,7 +19,7 @@ func (s Style) Switches(switches []*seracv1.Switch) string {
 		if one.GetName() == seracv1.SwitchName_SWITCH_NAME_DELETE {
 			deed = "delete files"
 		}
-		list.row(plain.text(word(one.GetName(), "SWITCH_NAME_")), plain.text(cmp.Or(one.GetCatalog(), "(default)")), state,
+		list.row(plain.text(word(one.GetName())), plain.text(cmp.Or(one.GetCatalog(), "(default)")), state,
 			faint.textf("Serac %s %s", may, deed))
 	}
 	p := s.page()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 const (
@@ -40,7 +41,7 @@ func (s Style) Tables(tables []*seracv1.Table) string {
 	}
 	p.grid(list)
 	p.line()
-	p.line(plain.textf("%s: %s", Count(len(tables), "table"),
+	p.line(plain.textf("%s: %s", words.Count(len(tables), "table"),
 		conditions.list("critical", "warning", "healthy", setAside, unreadable, unscanned)))
 	p.storageTotals(tables)
 	return p.String()
@@ -55,7 +56,7 @@ func tableRow(table *seracv1.Table) []span {
 	signals := health.GetSignals()
 	return append(row,
 		number(int64(health.GetScore())), number(signals.GetDataFiles()), number(signals.GetSmallFiles()), number(deleteFiles(signals)),
-		plain.text(size(signals.GetDataBytes())), orphanBytes(table), plain.text(table.GetMode()), remark(table))
+		plain.text(words.Size(signals.GetDataBytes())), orphanBytes(table), plain.text(table.GetMode()), remark(table))
 }
 
 func condition(table *seracv1.Table) span {
@@ -76,7 +77,7 @@ func status(health *seracv1.Health) span {
 		seracv1.HealthStatus_HEALTH_STATUS_WARNING:  yellow,
 		seracv1.HealthStatus_HEALTH_STATUS_CRITICAL: red,
 	}
-	return inks[health.GetStatus()].text(word(health.GetStatus(), "HEALTH_STATUS_"))
+	return inks[health.GetStatus()].text(word(health.GetStatus()))
 }
 
 func statusAndScore(health *seracv1.Health) span {

@@ -3,42 +3,28 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
+	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
-// Count writes a number of things, such as "1,200 files".
-func Count[N int | int32 | int64](count N, noun string) string {
-	return humanize.Comma(int64(count)) + " " + english.PluralWord(int(count), noun, "")
-}
-
-// StepName returns a step's name as users type it.
-func StepName(step seracv1.Step) string { return word(step, "STEP_") }
-
-// word turns an enum's value into lower-case words.
-func word(value fmt.Stringer, prefix string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(value.String(), prefix), "_", " "))
-}
+// word writes an enum's value with spaces, as in "awaiting approval".
+func word(value protoreflect.Enum) string { return strings.ReplaceAll(words.Enum(value), "_", " ") }
 
 func number(count int64) span { return plain.text(humanize.Comma(count)) }
-
-func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
-
-// FilesAndSize writes an amount of storage, such as "3 files (2.0 KiB)".
-func FilesAndSize(files, bytes int64) string { return Count(files, "file") + " (" + size(bytes) + ")" }
 
 // roughly counts in days at most, as retention is set.
 func roughly(duration time.Duration) string {
 	const day = 24 * time.Hour
-	in := func(unit time.Duration, noun string) string { return Count(int64(duration.Round(unit)/unit), noun) }
+	in := func(unit time.Duration, noun string) string {
+		return words.Count(int64(duration.Round(unit)/unit), noun)
+	}
 	switch {
 	case duration < time.Minute:
 		return in(time.Second, "second")
@@ -92,16 +78,6 @@ func elapsed(duration time.Duration) string {
 }
 
 func partitionName(partition string) span { return plain.text(cmp.Or(partition, "(whole table)")) }
-
-var shellWord = regexp.MustCompile(`^[\w./:=-]+$`)
-
-// Argument quotes text if a shell would not take it as one plain word, so that a suggested command is safe to paste.
-func Argument(text string) string {
-	if shellWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
 
 // tallies counts things by label, for a closing line such as "2 maintained, 1 failed".
 type tallies map[string]int

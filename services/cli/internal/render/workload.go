@@ -4,12 +4,13 @@ import (
 	"strings"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // Workload shows who reads a table, and by which columns.
 func (s Style) Workload(workload *seracv1.Workload) string {
 	p := s.page()
-	p.line(bold.text(workload.GetTable()), plain.textf("  %s", Count(workload.GetScans(), "scan")))
+	p.line(bold.text(workload.GetTable()), plain.textf("  %s", words.Count(workload.GetScans(), "scan")))
 	if workload.GetScans() == 0 {
 		p.line()
 		p.line(plain.text("Next: "), bold.text("serac telemetry import FILE"))
@@ -20,7 +21,7 @@ func (s Style) Workload(workload *seracv1.Workload) string {
 	for _, engine := range workload.GetEngines() {
 		read := span{}
 		if engine.GetBytes() > 0 { // Some logs tell no sizes.
-			read = plain.text(size(engine.GetBytes()))
+			read = plain.text(words.Size(engine.GetBytes()))
 		}
 		engines.row(plain.text(engine.GetEngine()), number(engine.GetScans()), read)
 	}
@@ -48,7 +49,7 @@ func (p *page) shapeUses(shapes []*seracv1.ShapeUse) {
 		list.row(plain.text(percent(shape.GetShare())), number(shape.GetScans()), plain.text(shape.GetShape()))
 	}
 	if more := len(shapes) - shownShapes; more > 0 {
-		list.row(span{}, span{}, faint.textf("and %s", Count(more, "lighter shape")))
+		list.row(span{}, span{}, faint.textf("and %s", words.Count(more, "lighter shape")))
 	}
 	if len(shapes) > 0 {
 		p.line()
@@ -60,7 +61,7 @@ func operators(uses []*seracv1.OperatorUse) span {
 	symbols := strings.NewReplacer("not eq", "!=", "lt eq", "<=", "gt eq", ">=", "eq", "=", "lt", "<", "gt", ">")
 	var parts []string
 	for _, use := range uses {
-		parts = append(parts, symbols.Replace(word(use.GetOperator(), "OPERATOR_"))+" ("+number(use.GetScans()).text+")")
+		parts = append(parts, symbols.Replace(word(use.GetOperator()))+" ("+number(use.GetScans()).text+")")
 	}
 	return plain.text(strings.Join(parts, ", "))
 }

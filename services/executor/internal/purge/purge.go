@@ -18,8 +18,8 @@ import (
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/executor/internal/gate"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
-	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // S3 allows 3,500 writes a second under a prefix, and the table's writers need some.
@@ -93,7 +93,7 @@ func (t *Task) Run(ctx context.Context) (*workerv1.PurgeReport, error) {
 		return &workerv1.PurgeReport{Halt: halted.Problem}, nil
 	}
 	if err == nil && t.failures > 0 {
-		err = fmt.Errorf("%s left on the ledger: %w", plan.Count(t.failures, "file"), t.firstFailure)
+		err = fmt.Errorf("%s left on the ledger: %w", words.Count(t.failures, "file"), t.firstFailure)
 	}
 	return &workerv1.PurgeReport{}, err
 }

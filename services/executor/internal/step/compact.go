@@ -18,6 +18,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -55,13 +56,13 @@ func (compactStep) plan(ctx context.Context, task *run, inv *inventory.Inventory
 	if len(made.groups) == 0 {
 		return made, nil
 	}
-	made.summary = fmt.Sprintf("rewrite %s (%s) into about %d", plan.Count(made.predicted.GetDataFilesRemoved(), "file"),
-		plan.Size(made.predicted.GetDataBytesRemoved()), made.predicted.GetDataFilesAdded())
+	made.summary = fmt.Sprintf("rewrite %s (%s) into about %d", words.Count(made.predicted.GetDataFilesRemoved(), "file"),
+		words.Size(made.predicted.GetDataBytesRemoved()), made.predicted.GetDataFilesAdded())
 	if clustering != nil {
 		made.summary += ", sorted by " + header.GetSorting().GetSortOrder()
 	}
 	if deferred > 0 {
-		made.summary += fmt.Sprintf(", and leave %s for the next run", plan.Count(deferred, "file"))
+		made.summary += fmt.Sprintf(", and leave %s for the next run", words.Count(deferred, "file"))
 	}
 	// After an upgrade to version 3, whichever commit comes next gives the rows their ids. Were that another writer's,
 	// during our rewrite, the rows would change ids when we commit. So we make that commit first, and plan again.

@@ -17,6 +17,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 type deletesStep struct{}
@@ -48,7 +49,7 @@ func (deletesStep) plan(_ context.Context, task *run, inv *inventory.Inventory, 
 		made.predicted.DeleteFilesAdded += group.Outputs
 	}
 	if made.predicted.DeleteFilesRemoved = int64(len(replaced)); len(replaced) > 0 {
-		made.summary = fmt.Sprintf("replace %s with at most %d", plan.Count(made.predicted.GetDeleteFilesRemoved(), "delete file"), made.predicted.GetDeleteFilesAdded())
+		made.summary = fmt.Sprintf("replace %s with at most %d", words.Count(made.predicted.GetDeleteFilesRemoved(), "delete file"), made.predicted.GetDeleteFilesAdded())
 	}
 	return made, nil
 }

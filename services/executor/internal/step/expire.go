@@ -17,6 +17,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/reach"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -160,13 +161,13 @@ func planUnused(ctx context.Context, reader *reach.Reader, table *catalog.Table,
 func describeIdle(retention *plan.Retention) string {
 	snapshots := len(retention.Retained())
 	if snapshots <= 1 {
-		return plan.Count(snapshots, "snapshot")
+		return words.Count(snapshots, "snapshot")
 	}
 	age := "any age"
 	if retention.Age < 100*365*policy.Day {
 		age = policy.FormatDuration(retention.Age)
 	}
-	return fmt.Sprintf("%s, and retention keeps them all (%s, and the last %d)", plan.Count(snapshots, "snapshot"), age, retention.Count)
+	return fmt.Sprintf("%s, and retention keeps them all (%s, and the last %d)", words.Count(snapshots, "snapshot"), age, retention.Count)
 }
 
 func describeExpiry(effect *seracv1.Effect) string {
@@ -176,17 +177,17 @@ func describeExpiry(effect *seracv1.Effect) string {
 		noun   string
 	}{{effect.GetSnapshotsExpired(), "snapshot"}, {effect.GetRefsRemoved(), "ref"}, {effect.GetSchemasRemoved(), "schema"}, {effect.GetSpecsRemoved(), "partition spec"}} {
 		if count.number > 0 {
-			removed = append(removed, plan.Count(count.number, count.noun))
+			removed = append(removed, words.Count(count.number, count.noun))
 		}
 	}
 	if len(removed) > 0 {
 		parts = append(parts, "expire "+strings.Join(removed, ", "))
 	}
 	if effect.GetFilesFreed() > 0 {
-		parts = append(parts, fmt.Sprintf("free %s in %s", plan.Size(effect.GetBytesFreed()), plan.Count(effect.GetFilesFreed(), "file")))
+		parts = append(parts, fmt.Sprintf("free %s in %s", words.Size(effect.GetBytesFreed()), words.Count(effect.GetFilesFreed(), "file")))
 	}
 	if effect.GetFloorsRecorded() > 0 {
-		parts = append(parts, "record "+plan.Count(effect.GetFloorsRecorded(), "floor")+" on the table")
+		parts = append(parts, "record "+words.Count(effect.GetFloorsRecorded(), "floor")+" on the table")
 	}
 	return strings.Join(parts, "; ")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/reach"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // weighPins walks the retained snapshots, the longest kept first, so that each file counts for what holds it longest.
@@ -75,7 +76,7 @@ func (f *freeing) run(ctx context.Context, table *catalog.Table, retention *plan
 	}
 	if into.Skips = f.skips; len(damage) > 0 {
 		into.Warnings = append(into.Warnings, &seracv1.Problem{
-			Message: fmt.Sprintf("%s of the expiring snapshots cannot be read: %s", plan.Count(len(damage), "file"), fault.Message(damage[0])),
+			Message: fmt.Sprintf("%s of the expiring snapshots cannot be read: %s", words.Count(len(damage), "file"), fault.Message(damage[0])),
 			Remedy:  "The files that only those named are left for the orphans step.",
 		})
 	}

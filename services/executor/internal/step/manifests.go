@@ -15,6 +15,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 type manifestsStep struct{}
@@ -48,7 +49,7 @@ func (manifestsStep) plan(_ context.Context, task *run, inv *inventory.Inventory
 		}})
 		made.predicted.ManifestsRemoved += int64(len(group.Manifests))
 		made.predicted.ManifestsAdded += group.Outputs
-		made.summary = fmt.Sprintf("rewrite %s into about %d", plan.Count(made.predicted.GetManifestsRemoved(), "manifest"), made.predicted.GetManifestsAdded())
+		made.summary = fmt.Sprintf("rewrite %s into about %d", words.Count(made.predicted.GetManifestsRemoved(), "manifest"), made.predicted.GetManifestsAdded())
 	}
 	return made, nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/reach"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -158,7 +159,7 @@ func (r *run) checkShare(pass *sweep.Sweep, found *orphanage) error {
 		return nil
 	}
 	return fault.New(fault.Failed, "%s, %.0f%% of the files, look like orphans, and orphans.max-share is %.0f%%",
-		plan.Count(orphans, "file"), 100*share, 100*r.rules.Orphans.MaxShare).
+		words.Count(orphans, "file"), 100*share, 100*r.rules.Orphans.MaxShare).
 		WithRemedy("Review them with `serac plan %s --only orphans --set orphans.max-share=100%%`. If they are orphans, run with the same setting.",
 			policy.TableName(r.GetTable().GetCatalog(), r.GetTable().GetNamespace(), r.GetTable().GetName()))
 }
@@ -167,16 +168,16 @@ func (r *run) describeSweep(pass *sweep.Sweep, found *orphanage, into *seracv1.P
 	age := policy.FormatDuration(r.rules.Orphans.OlderThan)
 	switch freed := into.GetPredicted(); {
 	case freed.GetFilesFreed() > 0:
-		into.Summary = fmt.Sprintf("free %s in %s older than %s", plan.Size(freed.GetBytesFreed()), plan.Count(freed.GetFilesFreed(), "orphan"), age)
+		into.Summary = fmt.Sprintf("free %s in %s older than %s", words.Size(freed.GetBytesFreed()), words.Count(freed.GetFilesFreed(), "orphan"), age)
 	case found.young > 0:
-		into.Summary = fmt.Sprintf("%s, and orphans.older-than is %s", plan.Count(found.young, "younger unreachable file"), age)
+		into.Summary = fmt.Sprintf("%s, and orphans.older-than is %s", words.Count(found.young, "younger unreachable file"), age)
 	default:
-		into.Summary = "no orphans among " + plan.Count(pass.Reached, "file")
+		into.Summary = "no orphans among " + words.Count(pass.Reached, "file")
 	}
 	into.Skips = slices.Concat(pass.Skips, found.undated)
 	if found.beyond.GetFiles() > 0 {
 		into.Warnings = append(into.Warnings, &seracv1.Problem{
-			Message: fmt.Sprintf("a sweep takes %s at most, and %d more are left", plan.Count(maxOrphans, "orphan"), found.beyond.GetFiles()), Remedy: "Run again.",
+			Message: fmt.Sprintf("a sweep takes %s at most, and %d more are left", words.Count(maxOrphans, "orphan"), found.beyond.GetFiles()), Remedy: "Run again.",
 		})
 	}
 	if unswept := ownership.RootsOf(pass.Table)[len(pass.Roots):]; len(unswept) > 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/executor/internal/sweep"
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 func (r *run) remains() sweep.Remains {
@@ -55,7 +56,7 @@ func (r *run) planReclaim(ctx context.Context, made *proposal) error {
 		propose(file)
 	}
 	made.Plan.Skips, made.Plan.Predicted = skips, &seracv1.Effect{FilesFreed: proposal.Files, BytesFreed: proposal.Bytes}
-	made.Plan.Summary = fmt.Sprintf("free %s in %s under %s", plan.Size(proposal.Bytes), plan.Count(proposal.Files, "file"), remains.Root().Location)
+	made.Plan.Summary = fmt.Sprintf("free %s in %s under %s", words.Size(proposal.Bytes), words.Count(proposal.Files, "file"), remains.Root().Location)
 	if proposal.Files == 0 {
 		made.Plan.Summary = "its files are on the ledger already"
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/check"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/reach"
-	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 func (r *run) planRollback(ctx context.Context, source *catalog.Table, made *proposal) error {
@@ -55,7 +55,7 @@ func (r *run) planRollback(ctx context.Context, source *catalog.Table, made *pro
 		}
 	}
 	made.Plan.HeadSnapshotId, made.Plan.Predicted.SnapshotsUndone = head.SnapshotID, undone
-	made.Plan.Summary = fmt.Sprintf("move %s from snapshot %d to %d, which undoes %s", r.rules.Branch, head.SnapshotID, target.SnapshotID, plan.Count(undone, "commit"))
+	made.Plan.Summary = fmt.Sprintf("move %s from snapshot %d to %d, which undoes %s", r.rules.Branch, head.SnapshotID, target.SnapshotID, words.Count(undone, "commit"))
 	made.commit = &workerv1.Rollback{From: head.SnapshotID, To: target.SnapshotID, Undone: undone}
 	made.action = &seracv1.Action{Reason: made.Plan.GetSummary()}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 type statsStep struct{}
@@ -20,7 +21,7 @@ func (statsStep) plan(_ context.Context, task *run, inv *inventory.Inventory, _ 
 	}
 	action := &seracv1.Action{Reason: "the snapshot has no partition statistics", InputFiles: int64(len(inv.Manifests)), OutputFiles: 1}
 	return &planned{
-		summary:   "write statistics for " + plan.Count(len(inventory.ByPartition(inv.Data)), "partition"),
+		summary:   "write statistics for " + words.Count(len(inventory.ByPartition(inv.Data)), "partition"),
 		predicted: &seracv1.Effect{StatisticsFilesAdded: 1},
 		groups:    []plannedGroup{{action: action, inputs: &workerv1.FileGroup{}}},
 	}, nil

@@ -16,6 +16,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/reach"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -69,7 +70,7 @@ func (r *run) checkTrialPartition(inv *inventory.Inventory) error {
 	case bytes == 0:
 		return fault.New(fault.Failed, "the table has no partition with files to try the order on").WithRemedy(withoutTrial)
 	case r.GetPartition() == "" && bytes > limit:
-		return fault.New(fault.Failed, "the table is unpartitioned, so a trial would rewrite all %s of it, and the most is %s", plan.Size(bytes), plan.Size(limit)).
+		return fault.New(fault.Failed, "the table is unpartitioned, so a trial would rewrite all %s of it, and the most is %s", words.Size(bytes), words.Size(limit)).
 			WithRemedy(withoutTrial)
 	default:
 		return nil

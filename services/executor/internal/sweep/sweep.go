@@ -17,6 +17,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -195,6 +196,6 @@ func (s *Sweep) explainMissing(ctx context.Context, missing map[uint64]bool) err
 		return err
 	}
 	return fault.New(fault.Failed, "the listing lacks %s that the table names, such as %s, so it cannot be trusted to show what is an orphan",
-		plan.Count(len(missing), "file"), example).
+		words.Count(len(missing), "file"), example).
 		WithRemedy("`serac check` tells whether the table is damaged. If not, the store spells paths otherwise than the metadata, or a link is in the way.")
 }

@@ -14,6 +14,7 @@ import (
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/executor/internal/step"
 	"github.com/serac-lakehouse/serac/services/internal/platform/release"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -38,7 +39,7 @@ func (r *roster) add(task step.Task, taken need) (remove func()) {
 	table := task.GetTable()
 	added := &entry{progress: task.Progress, view: &seracv1.RunningTask{
 		Id: task.GetLease().GetTaskId(), RunId: task.GetRunId(), Table: policy.TableName(table.GetCatalog(), table.GetNamespace(), table.GetName()),
-		Step: task.GetStep(), Kind: label(task.GetKind(), "TASK_KIND_"),
+		Step: task.GetStep(), Kind: words.Enum(task.GetKind()),
 		Attempt: int32(task.GetLease().GetEpoch()), StartTime: timestamppb.Now(), MemoryBytes: taken.memory, ScratchBytes: taken.scratch,
 	}}
 	if task.GetKind() == workerv1.TaskKind_TASK_KIND_WORK && len(task.Groups) > 0 {

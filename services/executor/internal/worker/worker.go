@@ -4,9 +4,7 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +19,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/executor/internal/step"
 	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 const (
@@ -123,7 +122,7 @@ func (w *Worker) admit(ctx context.Context, taken need) (leave func()) {
 }
 
 func (w *Worker) run(ctx context.Context, task step.Task) {
-	labels := []attribute.KeyValue{attribute.String("step", label(task.GetStep(), "STEP_")), attribute.String("kind", label(task.GetKind(), "TASK_KIND_"))}
+	labels := []attribute.KeyValue{attribute.String("step", words.Enum(task.GetStep())), attribute.String("kind", words.Enum(task.GetKind()))}
 	ctx, span := otel.Tracer(instrumentation).Start(ctx, "task", trace.WithAttributes(labels...))
 	defer span.End()
 	start := time.Now()
@@ -142,7 +141,7 @@ func (w *Worker) run(ctx context.Context, task step.Task) {
 		report, groups = &workerv1.Report{Problem: &seracv1.Problem{Message: fault.Message(err), Remedy: fault.RemedyOf(err)}}, nil
 	}
 	report.Lease, report.Outcome, report.CpuSeconds = task.GetLease(), outcomeOf(ctx, err), used.Seconds()
-	w.durations.Record(ctx, time.Since(start).Seconds(), metric.WithAttributes(append(labels, attribute.String("outcome", label(report.GetOutcome(), "OUTCOME_")))...))
+	w.durations.Record(ctx, time.Since(start).Seconds(), metric.WithAttributes(append(labels, attribute.String("outcome", words.Enum(report.GetOutcome())))...))
 	w.report(ctx, task, report, groups)
 }
 
@@ -171,10 +170,6 @@ func (w *Worker) carryOut(ctx context.Context, stopping <-chan struct{}, task st
 			return nil, nil, context.Canceled
 		}
 	}
-}
-
-func label(value fmt.Stringer, prefix string) string {
-	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
 }
 
 func outcomeOf(ctx context.Context, err error) workerv1.Outcome {

@@ -7,13 +7,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dustin/go-humanize/english"
-
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/lake"
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/platform/diagnosis"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -106,8 +105,8 @@ func (t Tests) list(ctx context.Context, source catalog.Catalog, name string) (s
 			samples = append(samples, table)
 		}
 		if count++; count == mostListed {
-			return samples, "at least " + english.Plural(count, "table", ""), failure
+			return samples, "at least " + words.Count(count, "table"), failure
 		}
 	}
-	return samples, english.Plural(count, "table", ""), failure
+	return samples, words.Count(count, "table"), failure
 }

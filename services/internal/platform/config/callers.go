@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
-	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // callerLists gives the prefix of the names in each list of callers. Groups are no identities, and have none.
@@ -175,7 +175,7 @@ func (f file) readRole(entry field) (grants []auth.Grant, err error) {
 	role := auth.Role(strings.ToLower(entry.key))
 	switch {
 	case !slices.Contains(known, string(role)):
-		return nil, f.errorAt(entry.line, "unknown role; the nearest is %q", policy.Nearest(string(role), known)).
+		return nil, f.errorAt(entry.line, "unknown role; the nearest is %q", words.Nearest(string(role), known)).
 			WithRemedy("The roles are %s. Give one a scope as in operator: prod.sales.", strings.Join(known, ", "))
 	case entry.value == nil:
 		return []auth.Grant{{Role: role}}, nil

@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
-	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 const pyIcebergFileName = ".pyiceberg.yaml"
@@ -125,7 +125,7 @@ func (f file) unknownKey(line int, key string, known []string) error {
 	if slices.Contains(known, key) {
 		return f.errorAt(line, "%s needs a space after its colon", key)
 	}
-	return f.errorAt(line, "unknown key %q; the nearest is %q", key, policy.Nearest(key, known))
+	return f.errorAt(line, "unknown key %q; the nearest is %q", key, words.Nearest(key, known))
 }
 
 func (f file) errorAt(line int, format string, args ...any) *fault.Error {

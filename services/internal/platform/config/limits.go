@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -83,7 +84,7 @@ func (c *Config) checkLimits() error {
 	for catalog := range c.Limits.Catalogs {
 		if len(c.Catalogs) > 0 && c.Catalogs[catalog] == nil {
 			return fault.New(fault.Usage, "%s%s names no configured catalog; the nearest is %q",
-				catalogLimits, catalog, policy.Nearest(catalog, slices.Sorted(maps.Keys(c.Catalogs))))
+				catalogLimits, catalog, words.Nearest(catalog, slices.Sorted(maps.Keys(c.Catalogs))))
 		}
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
-	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 const catalogSwitches = "switches.catalogs."
@@ -41,7 +41,7 @@ func (c *Config) checkSwitches() error {
 	for key := range c.Switches.Catalogs {
 		if len(c.Catalogs) > 0 && c.Catalogs[key.Catalog] == nil {
 			return fault.New(fault.Usage, "%s%s names no configured catalog; the nearest is %q",
-				catalogSwitches, key.Catalog, policy.Nearest(key.Catalog, slices.Sorted(maps.Keys(c.Catalogs))))
+				catalogSwitches, key.Catalog, words.Nearest(key.Catalog, slices.Sorted(maps.Keys(c.Catalogs))))
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -45,7 +46,7 @@ func (w Webhook) Key() ([]byte, error) {
 
 // EventName returns a type's name in subjects and in the configuration, such as "table.set-aside".
 func EventName(kind seracv1.EventType) string {
-	noun, change, _ := strings.Cut(strings.ToLower(strings.TrimPrefix(kind.String(), "EVENT_TYPE_")), "_")
+	noun, change, _ := strings.Cut(words.Enum(kind), "_")
 	return noun + "." + strings.ReplaceAll(change, "_", "-")
 }
 
@@ -84,7 +85,7 @@ func (f file) readWebhook(item *yaml.Node) (Webhook, error) {
 		if set == nil {
 			// A URL or a secret that has lost its key is read as one, so the key is not quoted.
 			key, _, _ := strings.Cut(field.key, ":")
-			return hook, f.errorAt(field.line, "a webhook has an unknown key; the nearest is %q", policy.Nearest(key, slices.Sorted(maps.Keys(setters)))).
+			return hook, f.errorAt(field.line, "a webhook has an unknown key; the nearest is %q", words.Nearest(key, slices.Sorted(maps.Keys(setters)))).
 				WithRemedy("Its keys are url, secret, owners, fallback and events, each with a space after its colon.")
 		}
 		text, err := f.text(field)
@@ -147,7 +148,7 @@ func (w *Webhook) setEvents(text string) error {
 			}
 		}
 		if len(w.Events) == before {
-			return fault.New(fault.Usage, "one is unknown; the nearest is %q", policy.Nearest(pattern, names))
+			return fault.New(fault.Usage, "one is unknown; the nearest is %q", words.Nearest(pattern, names))
 		}
 	}
 	if len(w.Events) == 0 {

@@ -24,6 +24,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/page/project"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/internal/query/sortkey"
 )
@@ -108,7 +109,7 @@ func (s *sampler) run(ctx context.Context, catalogs Catalogs) error {
 	}
 	if len(s.inv.Data) > maxFiles {
 		return fault.New(fault.Unsupported, "it has %s, and layouts are simulated for at most %s",
-			plan.Count(len(s.inv.Data), "data file"), plan.Count(maxFiles, "file")).WithRemedy("Compact it first.")
+			words.Count(len(s.inv.Data), "data file"), words.Count(maxFiles, "file")).WithRemedy("Compact it first.")
 	}
 	if s.rewrite, err = planRewrite(ctx, s.inv, whole.Compact); err != nil {
 		return err

@@ -10,12 +10,12 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/trigger"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // prepareWait is the longest that the other tables wait while telemetry simulates one's new layout.

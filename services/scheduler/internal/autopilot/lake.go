@@ -5,6 +5,7 @@ import (
 	"time"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/rank"
@@ -12,7 +13,6 @@ import (
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/switches"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/trigger"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // lake is what bears on every table, read once for many.

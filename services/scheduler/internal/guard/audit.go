@@ -15,6 +15,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
@@ -152,9 +153,7 @@ func describeField(field protoreflect.FieldDescriptor, value protoreflect.Value)
 
 func describeValue(field protoreflect.FieldDescriptor, value protoreflect.Value) string {
 	if enum := field.Enum(); enum != nil {
-		if known := enum.Values().ByNumber(value.Enum()); known != nil {
-			return enumWord(string(known.Name()), strings.TrimSuffix(string(enum.Values().Get(0).Name()), "_UNSPECIFIED"))
-		}
+		return words.EnumNumber(enum, value.Enum())
 	}
 	return clip(value.String())
 }
@@ -172,10 +171,6 @@ func describeSettings(settings map[string]string) string {
 		parts = append(parts, fmt.Sprintf("%d unknown", unknown))
 	}
 	return strings.Join(parts, ", ")
-}
-
-func enumWord(name, prefix string) string {
-	return strings.ToLower(strings.TrimPrefix(name, prefix+"_"))
 }
 
 func clip(text string) string {

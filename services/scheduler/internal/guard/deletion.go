@@ -11,6 +11,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
@@ -69,8 +70,9 @@ func onReclaim(c *call, request proto.Message) ([]target, error) {
 func onSwitch(_ *call, message proto.Message) ([]target, error) {
 	request := message.(*seracv1.SetSwitchRequest)
 	catalog := tableTarget(request.Catalog)
-	if catalog.detail = enumWord(request.Name.String(), "SWITCH_NAME") + " off"; request.On {
-		catalog.detail = strings.TrimSuffix(catalog.detail, "off") + "on"
+	catalog.detail = words.Enum(request.Name) + " off"
+	if request.On {
+		catalog.detail = words.Enum(request.Name) + " on"
 	}
 	if request.Name == seracv1.SwitchName_SWITCH_NAME_DELETE {
 		catalog.adminOnly = "that is the delete switch"

@@ -9,10 +9,10 @@ import (
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/pkg/sortorder"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // Desk is safe for concurrent use.

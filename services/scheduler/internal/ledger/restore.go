@@ -10,8 +10,8 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 const maxRestoreLocations = 10_000
@@ -48,7 +48,7 @@ func FindRestoration(state store.Reader, table *seracv1.Table, request *seracv1.
 	}
 	if len(request.Locations) > maxRestoreLocations {
 		return nil, fault.New(fault.Usage, "%s: %s are named, and the most is %s", table.Name,
-			words.Files(int64(len(request.Locations))), words.Files(maxRestoreLocations)).WithRemedy("Restore them in parts, or all at once.")
+			words.Count(len(request.Locations), "file"), words.Count(maxRestoreLocations, "file")).WithRemedy("Restore them in parts, or all at once.")
 	}
 	lots, err := ScopeOf(table.Identity, false).Live(state)
 	if err != nil {

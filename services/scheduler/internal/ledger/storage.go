@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // ShowStorage gives each table a copy of its health with what sweeps and the ledger know. That is never stored
@@ -57,7 +57,7 @@ func addStorage(table *seracv1.Table, account store.Account, balance Balance, no
 	if account.Orphans.Files > 0 {
 		health.Findings = append(health.Findings, &seracv1.Finding{
 			Code: "orphan-files", Severity: seracv1.Severity_SEVERITY_INFO, Step: seracv1.Step_STEP_ORPHANS,
-			Summary: fmt.Sprintf("The last sweep found %s that no snapshot names", words.Amount(account.Orphans)),
+			Summary: fmt.Sprintf("The last sweep found %s that no snapshot names", words.FilesAndSize(account.Orphans.Files, account.Orphans.Bytes)),
 			Remedy:  fmt.Sprintf("Sweep them with `serac run %s --only orphans`.", words.Argument(table.Name)),
 		})
 	}
@@ -66,7 +66,7 @@ func addStorage(table *seracv1.Table, account store.Account, balance Balance, no
 		held.Add(balance.Trashed)
 		health.Findings = append(health.Findings, &seracv1.Finding{
 			Code: "waiting-files", Severity: seracv1.Severity_SEVERITY_INFO, Step: seracv1.Step_STEP_PURGE,
-			Summary: fmt.Sprintf("The ledger holds %s, and a purge has been due since %s", words.Amount(held), words.Moment(balance.Due)),
+			Summary: fmt.Sprintf("The ledger holds %s, and a purge has been due since %s", words.FilesAndSize(held.Files, held.Bytes), words.Moment(balance.Due)),
 			Remedy: fmt.Sprintf("Purge them with `serac run %s --only purge --allow-delete`, or on a server with `serac switch delete on`.",
 				words.Argument(table.Name)),
 		})

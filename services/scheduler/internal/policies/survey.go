@@ -12,6 +12,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -173,7 +174,7 @@ func (o *outline) judge(fit *fit, match policy.Match) {
 		warning.Remedy = "A match starts with a catalog's name."
 		catalogs := slices.DeleteFunc(slices.Clone(o.catalogs), func(name string) bool { return !o.caller.May(auth.Viewer, name) })
 		if first, _, _ := strings.Cut(match.Prefix(), "."); len(catalogs) > 0 {
-			warning.Remedy = fmt.Sprintf("A match starts with a catalog's name, and the nearest is %s.", policy.Nearest(first, catalogs))
+			warning.Remedy = fmt.Sprintf("A match starts with a catalog's name, and the nearest is %s.", words.Nearest(first, catalogs))
 		}
 	default:
 		warning.Remedy = o.suggest(fit.view.Match, match) + "Correct or remove the policy, unless its tables are yet to come."
@@ -196,7 +197,7 @@ func (o *outline) suggest(text string, match policy.Match) string {
 			}
 		}
 		if part != "" && len(siblings) > 0 && !slices.Contains(siblings, part) {
-			return fmt.Sprintf("The nearest name is %s%s. ", parent, policy.Nearest(part, slices.Compact(siblings)))
+			return fmt.Sprintf("The nearest name is %s%s. ", parent, words.Nearest(part, slices.Compact(siblings)))
 		}
 		parent += part + "."
 	}

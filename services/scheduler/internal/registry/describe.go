@@ -8,11 +8,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // Describe adds to each table's view what is never stored with it, such as its storage, its mode and its pause.

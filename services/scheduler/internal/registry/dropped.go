@@ -13,10 +13,10 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 const (

@@ -3,12 +3,12 @@ package registry
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
@@ -86,8 +86,7 @@ func (r *Registry) tellOfScan(tx store.Tx, previous *seracv1.Table, table *store
 	} else if told == seracv1.HealthStatus_HEALTH_STATUS_UNSPECIFIED {
 		return nil
 	}
-	label := strings.ToLower(strings.TrimPrefix(status.String(), "HEALTH_STATUS_"))
-	return r.tell(tx, view, kind, fmt.Sprintf("%s has the status %s, with a score of %d", view.Name, label, view.Health.GetScore()))
+	return r.tell(tx, view, kind, fmt.Sprintf("%s has the status %s, with a score of %d", view.Name, words.Enum(status), view.Health.GetScore()))
 }
 
 func (r *Registry) tell(tx store.Tx, table *seracv1.Table, kind seracv1.EventType, summary string) error {

@@ -13,6 +13,7 @@ import (
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
@@ -98,7 +99,7 @@ func (r *Registry) notFound(ctx context.Context, name, catalog string) error {
 	if len(tables) == 0 {
 		return missing.WithRemedy("`serac tables` lists the tables.")
 	}
-	return missing.WithRemedy("The nearest name is %s; `serac tables` lists them all.", policy.Nearest(name, sortedNames(tables)))
+	return missing.WithRemedy("The nearest name is %s; `serac tables` lists them all.", words.Nearest(name, sortedNames(tables)))
 }
 
 // Problems returns the catalogs within a match whose last listing failed.

@@ -13,8 +13,8 @@ import (
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 const maxCommentBytes = 1024

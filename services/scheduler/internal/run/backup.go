@@ -7,9 +7,9 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/switches"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 const backupRemedy = "Repeat the pauses, holds and policies that were made since the backup, and then turn the switches on."
@@ -72,7 +72,7 @@ func (r *Runner) acceptBackup(tx store.Tx) (detail string, err error) {
 	if err != nil {
 		return "", err
 	}
-	detail = fmt.Sprintf("ended every run, took %s off the ledger, and turned execute and delete off", words.Files(files))
+	detail = fmt.Sprintf("ended every run, took %s off the ledger, and turned execute and delete off", words.Count(files, "file"))
 	err = tx.AddAudit(&seracv1.AuditEntry{ActionTime: timestamppb.New(r.Now()), Actor: itself, Action: "DatabaseRestored", Outcome: "ok", Detail: detail})
 	if err != nil {
 		return "", err

@@ -10,6 +10,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
@@ -269,7 +270,7 @@ func (t *transition) lockLot(id string) (*store.Lot, error) {
 }
 
 func (t *transition) misplaced(task *store.Task, deed string) error {
-	return fault.New(fault.Usage, "%s: a %s task of the %s step may not %s", t.run.View.Table, label(task.Kind), label(t.step().Step), deed)
+	return fault.New(fault.Usage, "%s: a %s task of the %s step may not %s", t.run.View.Table, words.Enum(task.Kind), words.Enum(t.step().Step), deed)
 }
 
 func checkBatch(files int) error {

@@ -9,6 +9,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
@@ -155,15 +156,15 @@ func (r *Runner) Expire(ctx context.Context, taskID string) error {
 }
 
 func (t *transition) expire(task *store.Task) error {
-	t.runner.Log.Warn("a lease has expired", "run", t.id(), "task", task.ID, "kind", label(task.Kind), "executor", task.Executor)
+	t.runner.Log.Warn("a lease has expired", "run", t.id(), "task", task.ID, "kind", words.Enum(task.Kind), "executor", task.Executor)
 	t.runner.Metrics.countAttempt(context.Background(), task.Kind, "expired")
 	problem := &seracv1.Problem{
-		Message: fmt.Sprintf("%s: the executor %s stopped answering during a %s task", t.run.View.Table, task.Executor, label(task.Kind)),
+		Message: fmt.Sprintf("%s: the executor %s stopped answering during a %s task", t.run.View.Table, task.Executor, words.Enum(task.Kind)),
 		Remedy:  "Read the executor's log. If it ran out of memory, lower executor.memory or executor.slots.",
 	}
 	if ShrinkOf(task) > 0 {
 		problem.Message = fmt.Sprintf("%s: a task was set aside, since it seems to kill its executors: even running it alone and with a smaller "+
-			"memory budget, %s stopped answering during a %s task", t.run.View.Table, task.Executor, label(task.Kind))
+			"memory budget, %s stopped answering during a %s task", t.run.View.Table, task.Executor, words.Enum(task.Kind))
 		problem.Remedy = "Read that executor's log. If it ran out of memory, send the table to larger executors with run.pool, " +
 			"or leave the partition out with compact.where."
 	}

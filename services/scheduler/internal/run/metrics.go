@@ -3,14 +3,13 @@ package run
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // Metrics counts what this replica has seen. No label names a table, since there may be very many.
@@ -34,7 +33,7 @@ func NewMetrics(meter metric.Meter) (Metrics, error) {
 
 func (m Metrics) countRun(ctx context.Context, run *seracv1.Run) {
 	elapsed := run.EndTime.AsTime().Sub(run.CreateTime.AsTime())
-	m.duration.Record(ctx, elapsed.Seconds(), metric.WithAttributes(attribute.String("state", label(run.State))))
+	m.duration.Record(ctx, elapsed.Seconds(), metric.WithAttributes(attribute.String("state", words.Enum(run.State))))
 	for _, step := range run.Steps {
 		m.files.Add(ctx, step.Effect.GetDataFilesAdded(), metric.WithAttributes(attribute.String("change", "added")))
 		m.files.Add(ctx, step.Effect.GetDataFilesRemoved(), metric.WithAttributes(attribute.String("change", "removed")))
@@ -42,14 +41,5 @@ func (m Metrics) countRun(ctx context.Context, run *seracv1.Run) {
 }
 
 func (m Metrics) countAttempt(ctx context.Context, kind workerv1.TaskKind, outcome string) {
-	m.attempts.Add(ctx, 1, metric.WithAttributes(attribute.String("kind", label(kind)), attribute.String("outcome", outcome)))
-}
-
-// label is an enum value as people say it: OUTCOME_SET_ASIDE is "set_aside".
-func label(value interface {
-	protoreflect.Enum
-	String() string
-}) string {
-	prefix := strings.TrimSuffix(string(value.Descriptor().Values().Get(0).Name()), "UNSPECIFIED")
-	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
+	m.attempts.Add(ctx, 1, metric.WithAttributes(attribute.String("kind", words.Enum(kind)), attribute.String("outcome", outcome)))
 }

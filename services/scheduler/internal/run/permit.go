@@ -8,11 +8,11 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/pauses"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/switches"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // admit says why a real run may not start, if that is so. An override cannot lift a configured mode of off.
@@ -207,9 +207,9 @@ func (t *transition) refuseBatch() (_ *seracv1.Problem, err error) {
 // switchCommand turns on the value that governs a catalog.
 func switchCommand(values switches.Values, name seracv1.SwitchName, catalog string) string {
 	if _, own := values.On(name, catalog); own {
-		return fmt.Sprintf("`serac switch %s on %s`", label(name), words.Argument(catalog))
+		return fmt.Sprintf("`serac switch %s on %s`", words.Enum(name), words.Argument(catalog))
 	}
-	return fmt.Sprintf("`serac switch %s on`", label(name))
+	return fmt.Sprintf("`serac switch %s on`", words.Enum(name))
 }
 
 func modeOffProblem(table string) *seracv1.Problem {

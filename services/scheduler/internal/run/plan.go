@@ -8,6 +8,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
@@ -256,7 +257,7 @@ func (t *transition) replan() error {
 	}
 	return t.planFailed(&seracv1.Problem{
 		Message: fmt.Sprintf("%s: %d of the %s step's file groups still lost to other writers after %d new plans: %s",
-			t.run.View.Table, t.Plan.StaleGroups, label(t.step().Step), maxReplans,
+			t.run.View.Table, t.Plan.StaleGroups, words.Enum(t.step().Step), maxReplans,
 			cmp.Or(t.Plan.StaleCause, "their files changed before the commit")),
 		Remedy: "Run again when the table is quieter, or leave its busy partitions out with compact.where.",
 	})

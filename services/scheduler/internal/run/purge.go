@@ -8,10 +8,10 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/switches"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 // errNothingToPurge undoes the start of an unasked run that another replica has forestalled.
@@ -182,10 +182,10 @@ func (t *transition) remainder(balance ledger.Balance, obstacle *seracv1.Problem
 func summarisePurge(effect *seracv1.Effect, deleted, trashed string) string {
 	var kept, restored string
 	if effect.FilesKept > 0 {
-		kept = words.Files(effect.FilesKept) + " kept"
+		kept = words.Count(effect.FilesKept, "file") + " kept"
 	}
 	if effect.FilesRestored > 0 {
-		restored = words.Files(effect.FilesRestored) + " restored"
+		restored = words.Count(effect.FilesRestored, "file") + " restored"
 	}
 	return joinClauses(
 		clause(store.Amount{Files: effect.FilesDeleted, Bytes: effect.BytesDeleted}, deleted),
@@ -209,7 +209,7 @@ func clause(amount store.Amount, state string) string {
 	if amount.Files == 0 {
 		return ""
 	}
-	return words.Amount(amount) + " " + state
+	return words.FilesAndSize(amount.Files, amount.Bytes) + " " + state
 }
 
 func joinClauses(clauses ...string) (joined string) {

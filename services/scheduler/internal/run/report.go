@@ -13,6 +13,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
@@ -40,7 +41,7 @@ func (r *Runner) Report(ctx context.Context, report *workerv1.Report, groups []*
 		if err := t.tx.SaveTask(task); err != nil {
 			return err
 		}
-		r.Metrics.countAttempt(ctx, task.Kind, label(report.Outcome))
+		r.Metrics.countAttempt(ctx, task.Kind, words.Enum(report.Outcome))
 		if used := report.CpuSeconds; used > 0 && !math.IsInf(used, 0) {
 			t.step().CpuSeconds += used
 		}
@@ -51,7 +52,7 @@ func (r *Runner) Report(ctx context.Context, report *workerv1.Report, groups []*
 func (t *transition) settle(task *store.Task, report *workerv1.Report, groups []*workerv1.Group) error {
 	problem := report.Problem
 	if problem.GetMessage() == "" {
-		problem = &seracv1.Problem{Message: fmt.Sprintf("%s: a %s task ended as %q", t.run.View.Table, label(task.Kind), label(report.Outcome))}
+		problem = &seracv1.Problem{Message: fmt.Sprintf("%s: a %s task ended as %q", t.run.View.Table, words.Enum(task.Kind), words.Enum(report.Outcome))}
 	}
 	switch report.Outcome {
 	case workerv1.Outcome_OUTCOME_DONE:
@@ -82,7 +83,7 @@ func (t *transition) done(task *store.Task, report *workerv1.Report, groups []*w
 	case task.Kind == workerv1.TaskKind_TASK_KIND_PURGE && report.GetPurge() != nil:
 		return t.purgeDone(report.GetPurge().Halt)
 	default:
-		return fault.New(fault.Usage, "the report of task %s has no %s result", task.ID, label(task.Kind))
+		return fault.New(fault.Usage, "the report of task %s has no %s result", task.ID, words.Enum(task.Kind))
 	}
 }
 

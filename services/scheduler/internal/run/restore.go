@@ -7,7 +7,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // startRestore needs no task for files that were still waiting.
@@ -18,7 +18,7 @@ func (t *transition) startRestore() error {
 	}
 	addEffect(t.step().Effect, spared)
 	t.Phase = purging
-	t.step().Plan = &seracv1.Plan{Summary: words.Files(t.Restore.Files) + " to restore", Predicted: &seracv1.Effect{FilesRestored: t.Restore.Files}}
+	t.step().Plan = &seracv1.Plan{Summary: words.Count(t.Restore.Files, "file") + " to restore", Predicted: &seracv1.Effect{FilesRestored: t.Restore.Files}}
 	if spared.FilesRestored == t.Restore.Files {
 		return t.restoreDone(nil)
 	}
@@ -29,12 +29,12 @@ func (t *transition) startRestore() error {
 // restoreDone fails unless every file is back, since someone is counting on them.
 func (t *transition) restoreDone(halt *seracv1.Problem) error {
 	table, restored := t.run.View.Table, t.step().Effect.FilesRestored
-	if t.step().Plan.Summary = words.Files(restored) + " restored"; t.Restore.Files+t.Restore.InHand == 0 {
+	if t.step().Plan.Summary = words.Count(restored, "file") + " restored"; t.Restore.Files+t.Restore.InHand == 0 {
 		t.step().Plan.Summary = "the trash is empty"
 	}
 	if restored < t.Restore.Files {
 		halt = cmp.Or(t.Purge.Barred, halt)
-		shortfall := fmt.Sprintf("%s: %s of %d could not be restored", table, words.Files(t.Restore.Files-restored), t.Restore.Files)
+		shortfall := fmt.Sprintf("%s: %s of %d could not be restored", table, words.Count(t.Restore.Files-restored, "file"), t.Restore.Files)
 		t.fail(&seracv1.Problem{
 			Message: joinClauses(shortfall, strings.TrimPrefix(halt.GetMessage(), table+": ")),
 			Remedy:  cmp.Or(halt.GetRemedy(), fmt.Sprintf("`serac ledger list %s` gives the reason for each.", words.Argument(table))),
@@ -45,7 +45,7 @@ func (t *transition) restoreDone(halt *seracv1.Problem) error {
 	}
 	if inHand := t.Restore.InHand; inHand > 0 {
 		t.fail(&seracv1.Problem{
-			Message: fmt.Sprintf("%s: a purge has %s in hand, and has not said what it moved to the trash", table, words.Files(inHand)),
+			Message: fmt.Sprintf("%s: a purge has %s in hand, and has not said what it moved to the trash", table, words.Count(inHand, "file")),
 			Remedy:  "Restore again after the table's next purge.",
 		})
 	}

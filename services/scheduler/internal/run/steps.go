@@ -8,6 +8,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // chooseSteps puts the steps in the order of a run. A purge that is not asked for comes only when there is need.
@@ -24,9 +25,9 @@ func chooseSteps(asked []seracv1.Step) ([]seracv1.Step, error) {
 		if !slices.Contains(steps, step) {
 			var names []string
 			for _, other := range steps {
-				names = append(names, label(other))
+				names = append(names, words.Enum(other))
 			}
-			return nil, fault.New(fault.Usage, "maintenance has no %s step", label(step)).WithRemedy("Choose from %s.", strings.Join(names, ", "))
+			return nil, fault.New(fault.Usage, "maintenance has no %s step", words.Enum(step)).WithRemedy("Choose from %s.", strings.Join(names, ", "))
 		}
 	}
 	return slices.DeleteFunc(steps, func(step seracv1.Step) bool { return !slices.Contains(asked, step) }), nil

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
@@ -25,14 +26,14 @@ func (t *transition) tellStarted() error {
 	if t.Requester != nil {
 		return nil
 	}
-	return t.audit("RunStarted", "ok", joinClauses(label(view.Trigger)+" trigger", view.Reason))
+	return t.audit("RunStarted", "ok", joinClauses(words.Enum(view.Trigger)+" trigger", view.Reason))
 }
 
 func (t *transition) tellAwaiting() error {
 	var steps []string
 	for index, step := range t.run.View.Steps {
 		if _, hasWork := t.Draft.Lots[index]; hasWork {
-			steps = append(steps, label(step.Step))
+			steps = append(steps, words.Enum(step.Step))
 		}
 	}
 	return t.tell(&seracv1.Event{Type: seracv1.EventType_EVENT_TYPE_RUN_AWAITING_APPROVAL},
@@ -72,7 +73,7 @@ func (t *transition) tellEnded() error {
 	if t.Changed {
 		idle = "a commit may have landed"
 	}
-	deeds := label(view.State) + ": " + cmp.Or(summariseEffect(event.Effect), idle)
+	deeds := words.Enum(view.State) + ": " + cmp.Or(summariseEffect(event.Effect), idle)
 	if view.SortOrder != "" {
 		deeds += "; the order was " + view.SortOrder
 	}
@@ -108,7 +109,7 @@ func summariseEffect(effect *seracv1.Effect) string {
 		if count == 0 {
 			return ""
 		}
-		return english.Plural(int(count), noun, "") + " " + fate
+		return words.Count(count, noun) + " " + fate
 	}
 	replaced := func(removed, added int64, noun string) string {
 		if removed == 0 {

@@ -11,6 +11,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
@@ -120,7 +121,7 @@ func (t *transition) publish(ctx context.Context) {
 	}
 	if view := t.run.View; t.run.Ended() && !view.DryRun {
 		r.Metrics.countRun(ctx, view)
-		r.Log.Info("run ended", "run", view.Id, "table", view.Table, "state", label(view.State), "problem", view.Problem.GetMessage())
+		r.Log.Info("run ended", "run", view.Id, "table", view.Table, "state", words.Enum(view.State), "problem", view.Problem.GetMessage())
 	}
 	r.Board.Notify(t.id())
 }

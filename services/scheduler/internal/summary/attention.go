@@ -7,12 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 const (
@@ -169,7 +167,7 @@ func (t *tally) notePauses() error {
 		if covered[i] == 0 && !t.counts(policy.ParseMatch(pause.Match).Scope()) {
 			continue
 		}
-		message := fmt.Sprintf("%s paused since %s", english.Plural(covered[i], "table", ""), words.Moment(pause.CreateTime.AsTime()))
+		message := fmt.Sprintf("%s paused since %s", words.Count(covered[i], "table"), words.Moment(pause.CreateTime.AsTime()))
 		if pause.Reason != "" {
 			message += ": " + pause.Reason
 		}
@@ -197,7 +195,7 @@ func (t *tally) noteArrears() error {
 	for _, catalog := range slices.Sorted(maps.Keys(held)) {
 		t.note(filesOverdue, catalog, &seracv1.Problem{
 			Message: fmt.Sprintf("the delete switch is off, and files of %s have been due since %s",
-				english.Plural(len(held[catalog]), "table", ""), words.Moment(held[catalog][0])),
+				words.Count(len(held[catalog]), "table"), words.Moment(held[catalog][0])),
 			Remedy: fmt.Sprintf("Turn it on with `serac switch delete on %s`.", words.Argument(catalog)),
 		})
 	}

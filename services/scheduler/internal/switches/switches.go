@@ -14,6 +14,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
@@ -114,7 +115,7 @@ func auditConfigured(tx store.Tx, s store.Switch, was sql.NullBool, now time.Tim
 	value := map[sql.NullBool]string{valueOf(true): "on", valueOf(false): "off", {}: "unset"}[s.On]
 	return tx.AddAudit(&seracv1.AuditEntry{
 		ActionTime: timestamppb.New(now), Actor: "serac", Action: "SetSwitch", Subject: s.Catalog, Outcome: "ok",
-		Detail: fmt.Sprintf("%s %s, by the configuration", strings.ToLower(strings.TrimPrefix(s.Name.String(), "SWITCH_NAME_")), value),
+		Detail: fmt.Sprintf("%s %s, by the configuration", words.Enum(s.Name), value),
 	})
 }
 

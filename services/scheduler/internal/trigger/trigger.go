@@ -6,14 +6,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/words"
 )
 
 const (
@@ -182,7 +179,7 @@ func (c *consideration) forCommits() *Run {
 	if every := int64(c.Policy.Trigger.Commits); every == 0 || c.writes() < every || !c.hasWork && !c.sweepIsDue() {
 		return nil
 	}
-	return c.maintenance(seracv1.Trigger_TRIGGER_COMMITS, english.Plural(int(c.writes()), "commit", "")+" since its last maintenance")
+	return c.maintenance(seracv1.Trigger_TRIGGER_COMMITS, words.Count(c.writes(), "commit")+" since its last maintenance")
 }
 
 // writes leaves out those that a run has seen, but left no snapshot after.
@@ -266,7 +263,7 @@ func (c *consideration) idle() Decision {
 	case c.blocked != nil:
 		backoff := c.Record.Backoffs[*c.blocked]
 		decision.Standing = fmt.Sprintf("backing off until %s, after %s of its %s step",
-			words.Moment(backoff.Until), english.Plural(backoff.Failures, "failure", ""), label(*c.blocked))
+			words.Moment(backoff.Until), words.Count(backoff.Failures, "failure"), words.Enum(*c.blocked))
 	case triggers.OnHealth() && !unhealthy(c.health):
 		decision.Standing = "healthy"
 	case triggers.OnHealth() && wait != "":
@@ -278,7 +275,7 @@ func (c *consideration) idle() Decision {
 	case triggers.Commits == 0:
 		decision.Standing = "no trigger is set"
 	case c.writes() < int64(triggers.Commits):
-		decision.Standing = fmt.Sprintf("%d of %s so far", c.writes(), english.Plural(triggers.Commits, "commit", ""))
+		decision.Standing = fmt.Sprintf("%d of %s so far", c.writes(), words.Count(triggers.Commits, "commit"))
 	default:
 		decision.Standing = "nothing to do"
 	}
@@ -304,10 +301,6 @@ func finding(health *seracv1.Health, code string) *seracv1.Finding {
 		return health.GetFindings()[i]
 	}
 	return nil
-}
-
-func label(step seracv1.Step) string {
-	return strings.ToLower(strings.TrimPrefix(step.String(), "STEP_"))
 }
 
 func latest(a, b time.Time) time.Time {

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/query/sortkey"
 	"github.com/serac-lakehouse/serac/services/telemetry/internal/simulate"
 	"github.com/serac-lakehouse/serac/services/telemetry/internal/workload"
@@ -58,7 +58,7 @@ func Advise(ctx context.Context, table *simulate.Table, view workload.View, last
 	}}
 	if !HasEvidence(view) {
 		a.conclude(seracv1.Verdict_VERDICT_TOO_LITTLE_EVIDENCE, "%s with a filter on a column, and advice takes %d",
-			english.Plural(int(simulate.FilteredScans(view)), "scan", ""), minScans)
+			words.Count(simulate.FilteredScans(view), "scan"), minScans)
 		return a.record, nil
 	}
 	a.simulator = simulate.New(table, view, now)
@@ -104,7 +104,7 @@ func (a *advisor) decide(finalists []sortkey.Key) {
 	case whole.GetTotalFiles() == 0:
 		a.leave("the table has no data files")
 	case a.simulator.SampledRows() == 0 && len(a.table.Outline.GetColumns()) > 0:
-		a.conclude(seracv1.Verdict_VERDICT_TOO_LITTLE_EVIDENCE, "no row could be sampled from the table's %s", english.Plural(int(whole.GetTotalFiles()), "file", ""))
+		a.conclude(seracv1.Verdict_VERDICT_TOO_LITTLE_EVIDENCE, "no row could be sampled from the table's %s", words.Count(whole.GetTotalFiles(), "file"))
 	case a.simulator.MovedShare() > maxMoved:
 		a.leave("%s of the table has yet to move to its current partition spec, which decides what an order can skip", percent(a.simulator.MovedShare()))
 	case a.simulator.Today(simulate.All).Cost() == 0:
@@ -192,4 +192,4 @@ func percent(part float64) string {
 	}
 }
 
-func size(bytes float64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+func size(bytes float64) string { return words.Size(int64(bytes)) }

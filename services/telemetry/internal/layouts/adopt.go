@@ -4,10 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/dustin/go-humanize/english"
-
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/telemetry/internal/simulate"
 )
 
@@ -81,5 +80,5 @@ func (s *Server) JudgeTrial(ctx context.Context, request *workerv1.JudgeTrialReq
 
 func opened(outcome simulate.Outcome) string {
 	reading := outcome.Reading()
-	return fmt.Sprintf("%.0f%% of the bytes (%.1f of %s)", 100*outcome.OpenedShare(), reading.GetFiles(), english.Plural(int(reading.GetTotalFiles()), "file", ""))
+	return fmt.Sprintf("%.0f%% of the bytes (%.1f of %s)", 100*outcome.OpenedShare(), reading.GetFiles(), words.Count(reading.GetTotalFiles(), "file"))
 }

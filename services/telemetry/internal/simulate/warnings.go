@@ -6,10 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/query/sortkey"
 )
 
@@ -31,11 +29,11 @@ func (s *Simulator) Warnings(fields []sortkey.Field) (problems []*seracv1.Proble
 		warn("Check the table with serac check.", "too few rows could be sampled (%d), so only whole partitions count as skipped", s.sampledRows)
 	}
 	for _, reason := range slices.Sorted(maps.Keys(s.table.obstacles)) {
-		warn("", "%s cannot be sorted: %s", english.Plural(int(s.table.obstacles[reason]), "file", ""), reason)
+		warn("", "%s cannot be sorted: %s", words.Count(s.table.obstacles[reason], "file"), reason)
 	}
 	if s.movedBytes > 0 {
 		warn("Compact the table with serac run, and ask again.",
-			"%s would move to the current partition spec, for which no gain is predicted", humanize.IBytes(uint64(s.movedBytes)))
+			"%s would move to the current partition spec, for which no gain is predicted", words.Size(int64(s.movedBytes)))
 	}
 	const coarser = "Lower compact.target-file-size, or partition the table less finely."
 	switch {
