@@ -13,6 +13,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/pkg/client"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/standalone"
 )
 
@@ -94,10 +95,8 @@ func (a *app) hostOnce(ctx context.Context) (*standalone.Host, error) {
 			return nil, fault.New(fault.Failed, "%w", err).
 				WithRemedy("Wait for it, or use another --state-dir. Commands can run side by side through serac up.")
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(busyPause):
+		if err := wait.For(ctx, busyPause); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 const (
@@ -186,10 +187,5 @@ func pause(ctx context.Context, properties iceberg.Properties, attempt int) erro
 		return time.Duration(max(1, properties.GetInt(key, int(standard.Milliseconds())))) * time.Millisecond
 	}
 	bound := min(milliseconds("commit.retry.min-wait-ms", defaultMinWait)<<min(attempt, 16), milliseconds("commit.retry.max-wait-ms", defaultMaxWait))
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(rand.N(max(bound, 1))):
-		return nil
-	}
+	return wait.For(ctx, rand.N(max(bound, 1)))
 }

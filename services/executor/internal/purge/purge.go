@@ -19,6 +19,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/executor/internal/gate"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
@@ -113,10 +114,7 @@ func (t *Task) runLot(ctx context.Context, lot *workerv1.Lot) error {
 			return err
 		}
 		if t.Rate > 0 {
-			select {
-			case <-time.After(time.Until(began.Add(time.Duration(len(batch)) * time.Second / time.Duration(t.Rate)))):
-			case <-ctx.Done():
-			}
+			_ = wait.For(ctx, time.Until(began.Add(time.Duration(len(batch))*time.Second/time.Duration(t.Rate))))
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 // MaxParcel is the most data that a parcel holds: NATS's 1 MiB, less room for headers.
@@ -99,10 +100,7 @@ func (b *Bus) ConsumeBuffer(ctx context.Context, handle func(context.Context, []
 		}
 		began := time.Now()
 		if b.settle(ctx, load, handle(ctx, parcels)); !isFull {
-			select {
-			case <-time.After(min(restFactor*time.Since(began), longestRest)):
-			case <-ctx.Done():
-			}
+			_ = wait.For(ctx, min(restFactor*time.Since(began), longestRest))
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 const (
@@ -118,10 +119,7 @@ func (p *puller) next(ctx context.Context) jetstream.Msg {
 			p.bus.log.Warn("waiting for a queue", "queue", p.queue, "error", err)
 			warned = true
 		}
-		select {
-		case <-time.After(reconnectPause):
-		case <-ctx.Done():
-		}
+		_ = wait.For(ctx, reconnectPause)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 // DB is a pool of connections. Read from it directly, and write through Tx.
@@ -61,10 +62,8 @@ func Await[T any](ctx context.Context, log *slog.Logger, open func() (T, error))
 		if !warned {
 			log.Warn("waiting for the database", "error", err, "remedy", fault.RemedyOf(err))
 		}
-		select {
-		case <-time.After(500 * time.Millisecond):
-		case <-ctx.Done():
-			return opened, ctx.Err()
+		if err := wait.For(ctx, 500*time.Millisecond); err != nil {
+			return opened, err
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 const (
@@ -34,9 +35,7 @@ func (db *DB) Tx(ctx context.Context, change func(tx *sql.Tx) error) error {
 		if !again || try == maxTries {
 			return classify(err)
 		}
-		select {
-		case <-time.After(rand.N(time.Duration(try) * retryStep)):
-		case <-ctx.Done():
+		if wait.For(ctx, rand.N(time.Duration(try)*retryStep)) != nil {
 			return classify(err)
 		}
 	}

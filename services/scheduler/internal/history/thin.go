@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
@@ -22,15 +23,11 @@ var tiers = []tier{
 
 // KeepThin thins the history now and then, until ctx ends.
 func KeepThin(ctx context.Context, state *store.Store, now func() time.Time, log *slog.Logger) {
-	for ctx.Err() == nil {
+	wait.Repeat(ctx, thinningInterval, func() {
 		if err := thin(ctx, state, now()); err != nil && ctx.Err() == nil {
 			log.Warn("cannot thin the health history", "error", err)
 		}
-		select {
-		case <-time.After(thinningInterval):
-		case <-ctx.Done():
-		}
-	}
+	})
 }
 
 // thin works in small transactions, so that scans never wait long for it.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
 	"github.com/serac-lakehouse/serac/services/internal/platform/redact"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/wake"
 )
@@ -56,15 +57,12 @@ func (f Feed) KeepPruned(ctx context.Context) {
 
 // repeat does a chore now and after each pause, and logs the first of a series of failures.
 func (f Feed) repeat(ctx context.Context, pause time.Duration, failure string, chore func() error) {
-	for failing := false; ctx.Err() == nil; {
+	failing := false
+	wait.Repeat(ctx, pause, func() {
 		err := chore()
 		if err != nil && !failing && ctx.Err() == nil {
 			f.Log.Warn(failure, "error", err)
 		}
 		failing = err != nil
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
-	}
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -30,9 +31,7 @@ func (d *Desk) LogMisfits(ctx context.Context) {
 		if err == nil && !slices.ContainsFunc(fits, func(fit fit) bool { return fit.doubt != nil }) {
 			return
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if wait.For(ctx, pause) != nil {
 			return
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
@@ -39,7 +40,7 @@ func (r *Registry) Watch(ctx context.Context) {
 			r.watchCatalogs(ctx, &loops, watched, catalogs)
 		}
 		warned = err != nil
-		sleep(ctx, pause)
+		_ = wait.For(ctx, pause)
 	}
 }
 
@@ -89,7 +90,8 @@ func (r *Registry) listWhenDue(ctx context.Context, catalog string) {
 func (r *Registry) scanWhenDue(ctx context.Context) {
 	// This host's policies may not be those that the tables were last scanned under.
 	rescanAll := func(tx store.Tx) error { return tx.MakeScansDue(policy.Match{}, r.Now()) }
-	for started, failing := false, false; ctx.Err() == nil; sleep(ctx, watchTick) {
+	var started, failing bool
+	wait.Repeat(ctx, watchTick, func() {
 		var err error
 		if started {
 			err = r.scanDue(ctx)
@@ -100,7 +102,7 @@ func (r *Registry) scanWhenDue(ctx context.Context) {
 			r.Log.Warn("cannot send scans, and will keep trying", "error", err)
 		}
 		failing = err != nil
-	}
+	})
 }
 
 func (r *Registry) scanDue(ctx context.Context) error {
@@ -120,11 +122,4 @@ func (r *Registry) scanDue(ctx context.Context) error {
 		return due
 	})
 	return err
-}
-
-func sleep(ctx context.Context, duration time.Duration) {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
@@ -25,15 +26,11 @@ const (
 
 // Keep records the trend now and then, until ctx ends.
 func Keep(ctx context.Context, state *store.Store, now func() time.Time, log *slog.Logger) {
-	for ctx.Err() == nil {
+	wait.Repeat(ctx, recordingInterval, func() {
 		if err := Record(ctx, state, now()); err != nil && ctx.Err() == nil {
 			log.Warn("cannot record the lake's trend", "error", err)
 		}
-		select {
-		case <-time.After(recordingInterval):
-		case <-ctx.Done():
-		}
-	}
+	})
 }
 
 // Record counts the tables for this hour, and sums the runs of every hour that is over.

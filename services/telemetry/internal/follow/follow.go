@@ -18,6 +18,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/telemetry/internal/source"
 	"github.com/serac-lakehouse/serac/services/telemetry/internal/store"
 )
@@ -66,13 +67,7 @@ func New(env Env, settings config.Source) *Follower {
 
 // Run polls until the context ends, and then leaves the source to whoever comes next.
 func (f *Follower) Run(ctx context.Context) {
-	for ctx.Err() == nil {
-		f.poll(ctx)
-		select {
-		case <-ctx.Done():
-		case <-time.After(f.source.Interval):
-		}
-	}
+	wait.Repeat(ctx, f.source.Interval, func() { f.poll(ctx) })
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
 	_, _ = f.env.Store.Lease(ctx, f.source.Name, f.holder, f.env.Now(), f.env.Now()) // Otherwise it lapses.

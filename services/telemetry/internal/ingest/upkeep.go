@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/telemetry/internal/store"
 )
 
@@ -17,14 +18,7 @@ const (
 
 // KeepTidy calls Tidy now and then, until ctx ends.
 func (in *Ingester) KeepTidy(ctx context.Context) {
-	for {
-		in.Tidy(ctx)
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(tidyInterval):
-		}
-	}
+	wait.Repeat(ctx, tidyInterval, func() { in.Tidy(ctx) })
 }
 
 // Tidy brings each workload in line with its table's name, columns and policy, and prunes those of tables that are

@@ -12,6 +12,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/telemetry/internal/advise"
 )
@@ -36,7 +37,7 @@ type Publish func(ctx context.Context, advice *workerv1.Advice) error
 // Watch advises on the tables that are queried, one at a time, until ctx ends.
 func (s *Server) Watch(ctx context.Context, publish Publish, log *slog.Logger) {
 	var quietDue time.Time
-	for pause(ctx, tick) {
+	for wait.For(ctx, tick) == nil {
 		var err error
 		window := busyWindow
 		if now := s.now(); !now.Before(quietDue) {
@@ -78,7 +79,7 @@ func (s *Server) Round(ctx context.Context, window time.Duration, publish Publis
 			log.WarnContext(ctx, "no layout advice was made", "table", name, "error", err)
 		}
 		// Ingest and callers keep at least half of the time.
-		if !pause(ctx, s.now().Sub(start)) {
+		if wait.For(ctx, s.now().Sub(start)) != nil {
 			return ctx.Err()
 		}
 	}
@@ -108,14 +109,4 @@ func (s *Server) refresh(ctx context.Context, name string, publish Publish) erro
 		}
 		return s.store.ScheduleAdvice(ctx, name, s.now().Add(rest))
 	})
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
-	}
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/platform/awsconfig"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 const (
@@ -101,10 +102,8 @@ func (c *client) read(ctx context.Context, action string, arguments request, rep
 		if !fault.Is(err, fault.Transient) || retry == c.retries {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if wait.For(ctx, pause/2+rand.N(pause/2)) != nil {
 			return err
-		case <-time.After(pause/2 + rand.N(pause/2)):
 		}
 	}
 }

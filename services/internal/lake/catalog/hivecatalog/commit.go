@@ -10,6 +10,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 const (
@@ -96,18 +97,9 @@ func lands(ctx context.Context, metastore client, current, next *catalog.Table) 
 		if latest, err := metastore.entry(ctx, current.Name); err == nil && latest.parameters().Location() != current.MetadataLocation {
 			return latest.parameters().Location() == next.MetadataLocation
 		}
-		if sleep(ctx, outcomePause) != nil {
+		if wait.For(ctx, outcomePause) != nil {
 			break
 		}
 	}
 	return false
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pause):
-		return nil
-	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 // Values of Hive's LockType, LockLevel, DataOperationType and LockState.
@@ -56,7 +57,7 @@ func (c *Catalog) lock(ctx context.Context, name catalog.Name) (*lock, error) {
 		return nil, fmt.Errorf("lock the table: %w", err)
 	}
 	go func() {
-		for sleep(beating, c.settings.heartbeatInterval) == nil {
+		for wait.For(beating, c.settings.heartbeatInterval) == nil {
 			_ = l.confirm(beating) // The commit confirms for itself.
 		}
 	}()
@@ -80,7 +81,7 @@ func (l *lock) acquire(ctx context.Context, settings settings) error {
 		if pause == longestLockPause {
 			l.freeAbandoned(ctx, abandonedAfter*settings.heartbeatInterval)
 		}
-		if err = sleep(ctx, min(pause, settings.heartbeatInterval)); err == nil {
+		if err = wait.For(ctx, min(pause, settings.heartbeatInterval)); err == nil {
 			response, err = ask[record](ctx, l.metastore, "check_lock", record{1: record{1: l.id}}) // It counts as a heartbeat.
 		}
 	}

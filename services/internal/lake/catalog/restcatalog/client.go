@@ -21,6 +21,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/platform/certs"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 const (
@@ -238,10 +239,5 @@ func sleep(ctx context.Context, pause time.Duration) error {
 	if deadline, has := ctx.Deadline(); has && time.Until(deadline) < pause {
 		return context.DeadlineExceeded
 	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pause):
-		return nil
-	}
+	return wait.For(ctx, pause)
 }

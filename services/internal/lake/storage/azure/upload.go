@@ -15,6 +15,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage/azure/address"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage/object"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 const copyPollInterval = 250 * time.Millisecond
@@ -67,10 +68,8 @@ func (c *Client) Copy(ctx context.Context, from, to object.Name, _ int64) error 
 	}
 	status, why, version := valueOf(started.CopyStatus), "", started.ETag
 	for status == blob.CopyStatusTypePending {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(copyPollInterval):
+		if err := wait.For(ctx, copyPollInterval); err != nil {
+			return err
 		}
 		progress, err := target.GetProperties(ctx, nil)
 		if err != nil {

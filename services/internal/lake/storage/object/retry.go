@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 // requestTimeout ends a request whose connection has gone silent. The largest are tens of megabytes.
@@ -71,12 +72,7 @@ func (p *persistence) again(ctx context.Context, retries Retries, renew Renew, f
 		return failure
 	}
 	p.retries, p.pause = p.retries+1, min(max(2*p.pause, retries.Min), retries.Max)
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(p.pause/2 + rand.N(p.pause/2+1)):
-		return nil
-	}
+	return wait.For(ctx, p.pause/2+rand.N(p.pause/2+1))
 }
 
 // send makes a request until it works or cannot. Each attempt has the credentials of the moment.

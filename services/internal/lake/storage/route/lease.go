@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 const (
@@ -68,12 +70,10 @@ func (l *lease) get(ctx context.Context) (*term, error) {
 
 // replaceRefused renews a term that the store has refused. That may be for want of a permission, and then every request comes here.
 func (l *lease) replaceRefused(ctx context.Context, refused *term) error {
-	select {
-	case <-time.After(time.Until(refused.firmUntil)):
-		return l.replace(ctx, refused)
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := wait.For(ctx, time.Until(refused.firmUntil)); err != nil {
+		return err
 	}
+	return l.replace(ctx, refused)
 }
 
 // replace renews a term, once for all who found it stale.
