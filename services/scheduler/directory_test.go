@@ -7,7 +7,6 @@ import (
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
 func (w *world) TestTheDirectoryGivesNamesAndPoliciesAndAsksCatalogsOnlyWhenTold() {
@@ -23,7 +22,7 @@ func (w *world) TestTheDirectoryGivesNamesAndPoliciesAndAsksCatalogsOnlyWhenTold
 	listed, err := stream.Recv()
 	w.Require().NoError(err)
 	w.Require().Len(listed.Tables, 1)
-	w.Equal(events, store.NameOf(listed.Tables[0]))
+	w.Equal(events, policy.NameOf(listed.Tables[0]))
 	w.EqualExportedValues([]*seracv1.CatalogProblem{{Catalog: "lake"}}, listed.Catalogs)
 	_, err = stream.Recv()
 	w.ErrorIs(err, io.EOF)

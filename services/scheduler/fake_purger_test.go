@@ -9,7 +9,6 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
 const (
@@ -47,7 +46,7 @@ func purging(overrides ...string) *seracv1.StartRunRequest {
 
 func (w *world) uuidOf(task claim) (uuid string) {
 	w.scanner.set(func(s *fakeScanner) {
-		uuid = cmp.Or(task.Table.Uuid, cmp.Or(s.tables[store.NameOf(task.Table)], &fakeTable{}).uuid)
+		uuid = cmp.Or(task.Table.Uuid, cmp.Or(s.tables[policy.NameOf(task.Table)], &fakeTable{}).uuid)
 	})
 	return uuid
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/platform/shell"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
-	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
 // branchScore is the score of any table on a branch but main.
@@ -91,7 +90,7 @@ func (s *fakeScanner) scan(request *workerv1.ScanRequest) *workerv1.ScanResult {
 	defer s.mutex.Unlock()
 	s.requests = append(s.requests, request)
 	result := &workerv1.ScanResult{TableId: request.TableId, Sequence: request.Sequence}
-	switch table := s.tables[store.NameOf(request.Table)]; {
+	switch table := s.tables[policy.NameOf(request.Table)]; {
 	case s.deaf:
 		return nil
 	case table == nil:
@@ -148,7 +147,7 @@ func (s *fakeScanner) MeasureLocation(_ context.Context, request *workerv1.Measu
 }
 
 func (s *fakeScanner) CheckFiles(_ context.Context, request *workerv1.CheckFilesRequest) (*workerv1.CheckFilesResponse, error) {
-	result := &seracv1.CheckTableResponse{Table: store.NameOf(request.Table)}
+	result := &seracv1.CheckTableResponse{Table: policy.NameOf(request.Table)}
 	if request.Deep {
 		result.FootersUnread = 1
 	}

@@ -85,7 +85,7 @@ func (w *world) putTables(namespace string, views map[string]*seracv1.Table) {
 	w.Require().NoError(w.openStore().Write(w.ctx(), func(tx store.Tx) error {
 		for name, view := range views {
 			view.Identity = &seracv1.TableIdentity{Catalog: "lake", Namespace: []string{namespace}, Name: name}
-			view.Name = store.NameOf(view.Identity)
+			view.Name = policy.NameOf(view.Identity)
 			w.Require().NoError(tx.AddTables([]*seracv1.TableIdentity{view.Identity}))
 			table, err := tx.LockTable(view.Name)
 			w.Require().NoError(err)

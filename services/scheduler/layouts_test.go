@@ -23,7 +23,7 @@ const fakeSchema = `{"type": "struct", "schema-id": 0, "fields": [{"id": 1, "nam
 
 func (s *fakeScanner) DescribeTable(_ context.Context, request *workerv1.DescribeTableRequest) (*workerv1.DescribeTableResponse, error) {
 	var table fakeTable
-	s.set(func(s *fakeScanner) { table = *s.tables[store.NameOf(request.Table)] })
+	s.set(func(s *fakeScanner) { table = *s.tables[policy.NameOf(request.Table)] })
 	if table.problem != "" {
 		return nil, fault.New(fault.Failed, "%s", table.problem)
 	}

@@ -131,7 +131,7 @@ func (*fakeLake) ListCatalogs(context.Context, *workerv1.ListCatalogsRequest) (*
 func (l *fakeLake) DescribeTable(_ context.Context, request *workerv1.DescribeTableRequest) (*workerv1.DescribeTableResponse, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	switch table, found := l.tables[directory.NameOf(request.Table)]; {
+	switch table, found := l.tables[policy.NameOf(request.Table)]; {
 	case !found:
 		return nil, fault.New(fault.NotFound, "the catalog has no such table")
 	case table.unreachable:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
@@ -15,6 +16,11 @@ const maxMatchLength = 1024
 // TableName joins a table's catalog, namespace and name as users write them.
 func TableName(catalog string, namespace []string, name string) string {
 	return strings.Join(slices.Concat([]string{catalog}, namespace, []string{name}), ".")
+}
+
+// NameOf is the TableName of an identity.
+func NameOf(table *seracv1.TableIdentity) string {
+	return TableName(table.GetCatalog(), table.GetNamespace(), table.GetName())
 }
 
 // Match selects tables by name: a catalog, a namespace, a table, a glob for any of them, in which * is any text and ?

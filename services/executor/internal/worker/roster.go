@@ -38,7 +38,7 @@ type entry struct {
 func (r *roster) add(task step.Task, taken need) (remove func()) {
 	table := task.GetTable()
 	added := &entry{progress: task.Progress, view: &seracv1.RunningTask{
-		Id: task.GetLease().GetTaskId(), RunId: task.GetRunId(), Table: policy.TableName(table.GetCatalog(), table.GetNamespace(), table.GetName()),
+		Id: task.GetLease().GetTaskId(), RunId: task.GetRunId(), Table: policy.NameOf(table),
 		Step: task.GetStep(), Kind: words.Enum(task.GetKind()),
 		Attempt: int32(task.GetLease().GetEpoch()), StartTime: timestamppb.Now(), MemoryBytes: taken.memory, ScratchBytes: taken.scratch,
 	}}

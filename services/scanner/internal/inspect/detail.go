@@ -30,7 +30,7 @@ func (i *Inspector) InspectFiles(ctx context.Context, request *workerv1.InspectF
 		return nil, err
 	}
 	detail := outline(loaded.Metadata)
-	detail.Table = policy.TableName(identity.GetCatalog(), identity.GetNamespace(), identity.GetName())
+	detail.Table = policy.NameOf(identity)
 	if err := i.inventories.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}

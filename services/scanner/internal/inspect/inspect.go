@@ -44,7 +44,7 @@ func New(catalogs Catalogs) *Inspector {
 // CheckFiles implements the RPC, for the table that now has the name.
 func (i *Inspector) CheckFiles(ctx context.Context, request *workerv1.CheckFilesRequest) (*workerv1.CheckFilesResponse, error) {
 	identity := request.GetTable()
-	name := policy.TableName(identity.GetCatalog(), identity.GetNamespace(), identity.GetName())
+	name := policy.NameOf(identity)
 	source, err := i.catalogs.Catalog(ctx, identity.GetCatalog())
 	if err != nil {
 		return nil, err

@@ -63,7 +63,7 @@ func (s *Server) SampleTable(request *workerv1.SampleTableRequest, stream worker
 	defer s.turns.Release(1)
 	identity := request.GetTable()
 	if err := (&sampler{request: request, stream: stream}).run(stream.Context(), s.catalogs); err != nil {
-		return fmt.Errorf("sample %s: %w", policy.TableName(identity.GetCatalog(), identity.GetNamespace(), identity.GetName()), err)
+		return fmt.Errorf("sample %s: %w", policy.NameOf(identity), err)
 	}
 	return nil
 }

@@ -123,7 +123,7 @@ func onResume(c *call, request proto.Message) ([]target, error) {
 		tables, err := c.setAside(policy.ParseMatch(found.subject))
 		for _, table := range tables {
 			if lots, err := c.state.LiveLots(store.SubjectOf(table)); err != nil || len(lots) > 0 {
-				return store.NameOf(table) + " was set aside with files on the ledger", err
+				return policy.NameOf(table) + " was set aside with files on the ledger", err
 			}
 		}
 		return "", err

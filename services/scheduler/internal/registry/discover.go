@@ -136,7 +136,7 @@ func (r *Registry) fetch(ctx context.Context, catalog, match string) (map[string
 			return tables, err
 		}
 		for _, table := range batch.Tables {
-			tables[store.NameOf(table)] = table
+			tables[policy.NameOf(table)] = table
 		}
 	}
 }

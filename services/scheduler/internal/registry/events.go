@@ -9,6 +9,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/words"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
@@ -33,7 +34,7 @@ func (r *Registry) add(tx store.Tx, catalog string, tables []*seracv1.TableIdent
 		return err
 	}
 	for _, table := range tables {
-		view := &seracv1.Table{Name: store.NameOf(table), Identity: table}
+		view := &seracv1.Table{Name: policy.NameOf(table), Identity: table}
 		if _, isKnown := slices.BinarySearch(known, view.Name); !isKnown {
 			if err := r.tellOfDiscovery(tx, view); err != nil {
 				return err

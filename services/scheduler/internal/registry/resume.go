@@ -25,8 +25,8 @@ func (r *Registry) Resume(ctx context.Context, match policy.Match) (names []stri
 		if err := r.Store.Write(ctx, func(tx store.Tx) error { return resume(tx, table) }); err != nil {
 			return nil, err
 		}
-		r.Log.Info("table resumed", "table", store.NameOf(table))
-		names = append(names, store.NameOf(table))
+		r.Log.Info("table resumed", "table", policy.NameOf(table))
+		names = append(names, policy.NameOf(table))
 	}
 	return names, r.tellResumed(ctx, match)
 }

@@ -10,6 +10,7 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
 // SubjectOf returns what stands for a table through its renames: its UUID, or its name if it has none to speak of.
@@ -17,7 +18,7 @@ func SubjectOf(table *seracv1.TableIdentity) string {
 	if distinctive(table.GetUuid()) {
 		return table.Uuid
 	}
-	return NameOf(table)
+	return policy.NameOf(table)
 }
 
 // distinctive is false for an unknown UUID, and for the zeros that stand in for one in old v1 tables.

@@ -47,11 +47,6 @@ func sooner(planned, due time.Time) time.Time {
 	return planned
 }
 
-// NameOf returns a table's name as users write it.
-func NameOf(table *seracv1.TableIdentity) string {
-	return policy.TableName(table.GetCatalog(), table.GetNamespace(), table.GetName())
-}
-
 const selectTables = `SELECT id, view, fingerprint, scan_requested, scan_answered, scan_send_time,
 	scan_due_time, review_time, record, told_status, alarm_time, revision, standstill,
 	(SELECT problem FROM set_aside s WHERE s.catalog = t.catalog AND s.subject IN (t.uuid, t.name) LIMIT 1) FROM tables t `
@@ -123,7 +118,7 @@ func (r Reader) CountTables() (map[seracv1.HealthStatus]int64, error) {
 func (tx Tx) AddTables(tables []*seracv1.TableIdentity) error {
 	rows := make([][]any, len(tables))
 	for i, table := range tables {
-		name := NameOf(table)
+		name := policy.NameOf(table)
 		view, err := proto.Marshal(&seracv1.Table{Name: name, Identity: table})
 		if err != nil {
 			return err
@@ -196,5 +191,5 @@ func (r Reader) WhySetAside(table *seracv1.TableIdentity) (*seracv1.Problem, err
 
 // Resume undoes SetAside.
 func (tx Tx) Resume(table *seracv1.TableIdentity) error {
-	return tx.exec(`DELETE FROM set_aside WHERE catalog = $1 AND subject IN ($2, $3)`, table.GetCatalog(), table.GetUuid(), NameOf(table))
+	return tx.exec(`DELETE FROM set_aside WHERE catalog = $1 AND subject IN ($2, $3)`, table.GetCatalog(), table.GetUuid(), policy.NameOf(table))
 }

@@ -116,7 +116,7 @@ func (d *Directory) fetch(ctx context.Context, name string, discover bool) (Tabl
 	if err != nil {
 		return Table{}, fmt.Errorf("describe %s: %w", name, err)
 	}
-	table := Table{Name: NameOf(found.GetTable()), Identity: found.GetTable(), Schema: &iceberg.Schema{}, Settings: found.GetPolicy()}
+	table := Table{Name: policy.NameOf(found.GetTable()), Identity: found.GetTable(), Schema: &iceberg.Schema{}, Settings: found.GetPolicy()}
 	table.Identity.Uuid = described.GetUuid()
 	if err := json.Unmarshal(described.GetSchema(), table.Schema); err != nil {
 		return Table{}, fmt.Errorf("read the schema of %s: %w", name, err)

@@ -11,6 +11,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
 const (
@@ -42,7 +43,7 @@ type Entry struct {
 func NewListing(catalogs []*seracv1.CatalogProblem, tables []*seracv1.TableIdentity) *Listing {
 	listing := &Listing{Catalogs: catalogs, byName: map[string][]Entry{}, byKey: map[string]string{}}
 	for _, table := range tables {
-		name := NameOf(table)
+		name := policy.NameOf(table)
 		entry := Entry{Name: name, Catalog: table.GetCatalog(), Path: name[len(table.GetCatalog())+1:]}
 		listing.byKey[KeyOf(table)] = name
 		listing.index(entry.Path, entry)

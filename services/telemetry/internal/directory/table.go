@@ -26,12 +26,7 @@ func (t Table) Key() string { return KeyOf(t.Identity) }
 // KeyOf is a table's Key. A table of format version 1 may have no UUID, and then has only its name.
 func KeyOf(table *seracv1.TableIdentity) string {
 	if strings.Trim(table.GetUuid(), "0-") == "" {
-		return NameOf(table)
+		return policy.NameOf(table)
 	}
 	return table.GetCatalog() + "/" + table.GetUuid()
-}
-
-// NameOf returns a table's name as users write it.
-func NameOf(table *seracv1.TableIdentity) string {
-	return policy.TableName(table.GetCatalog(), table.GetNamespace(), table.GetName())
 }
