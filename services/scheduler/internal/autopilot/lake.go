@@ -7,6 +7,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/pauses"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/rank"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
@@ -19,17 +20,17 @@ import (
 type lake struct {
 	now      time.Time
 	rules    *policies.Rules
-	pauses   registry.Pauses
+	pauses   pauses.Standing
 	switches switches.Values
 	busy     map[string]seracv1.RunState
 }
 
 func (p *Pilot) readLake(state store.Reader) (*lake, error) {
 	rules, rulesErr := p.Tables.Policies.Read(state)
-	pauses, pausesErr := registry.ReadPauses(state)
+	paused, pausesErr := pauses.Read(state)
 	values, valuesErr := switches.Read(state)
 	busy, busyErr := state.BusyTables()
-	return &lake{now: p.Tables.Now(), rules: rules, pauses: pauses, switches: values, busy: busy},
+	return &lake{now: p.Tables.Now(), rules: rules, pauses: paused, switches: values, busy: busy},
 		errors.Join(rulesErr, pausesErr, valuesErr, busyErr)
 }
 

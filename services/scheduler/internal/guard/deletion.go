@@ -2,7 +2,6 @@ package guard
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -120,7 +119,7 @@ func policyTarget(match string, settings map[string]string, stored func() ([]*se
 func onResume(c *call, request proto.Message) ([]target, error) {
 	found := matchTarget(request.(*seracv1.ResumeTablesRequest).Match)
 	found.adminOnlyNow = func() (string, error) {
-		tables, err := c.setAside(policy.ParseMatch(found.subject))
+		tables, err := c.state.TablesSetAside(policy.ParseMatch(found.subject))
 		for _, table := range tables {
 			if lots, err := c.state.LiveLots(store.SubjectOf(table)); err != nil || len(lots) > 0 {
 				return policy.NameOf(table) + " was set aside with files on the ledger", err
@@ -129,27 +128,4 @@ func onResume(c *call, request proto.Message) ([]target, error) {
 		return "", err
 	}
 	return []target{found}, nil
-}
-
-func (c *call) setAside(match policy.Match) (tables []*seracv1.TableIdentity, err error) {
-	for table, err := range c.state.Tables(match, "") {
-		if err != nil {
-			return nil, err
-		}
-		if table.View.SetAside != nil {
-			tables = append(tables, table.View.Identity)
-		}
-	}
-	gone, err := c.state.DroppedTables(match.Prefix(), store.DroppedKey{}, math.MaxInt32)
-	for _, dropped := range gone {
-		if !match.Selects(dropped.View.Name) {
-			continue
-		}
-		if why, err := c.state.WhySetAside(dropped.View.Identity); err != nil {
-			return nil, err
-		} else if why != nil {
-			tables = append(tables, dropped.View.Identity)
-		}
-	}
-	return tables, err
 }

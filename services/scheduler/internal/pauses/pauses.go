@@ -41,15 +41,29 @@ func Add(tx store.Tx, pause *seracv1.Pause) error {
 	return tx.SavePause(pause)
 }
 
+// Standing is the pauses at one moment.
+type Standing struct {
+	pauses  []*seracv1.Pause
+	matches []policy.Match
+}
+
+// Read parses each match once, for a caller with many tables.
+func Read(state store.Reader) (standing Standing, err error) {
+	standing.pauses, err = state.Pauses()
+	for _, pause := range standing.pauses {
+		standing.matches = append(standing.matches, policy.ParseMatch(pause.Match))
+	}
+	return standing, err
+}
+
 // Covering returns a pause that selects any of a table's names, or nil.
-func Covering(state store.Reader, names ...string) (*seracv1.Pause, error) {
-	standing, err := state.Pauses()
-	for _, pause := range standing {
-		if slices.ContainsFunc(names, policy.ParseMatch(pause.Match).Selects) {
-			return pause, nil
+func (s Standing) Covering(names ...string) *seracv1.Pause {
+	for i, match := range s.matches {
+		if slices.ContainsFunc(names, match.Selects) {
+			return s.pauses[i]
 		}
 	}
-	return nil, err
+	return nil
 }
 
 // Lift ends the pauses that lie within a match. It also returns those that go on covering some of it.

@@ -11,6 +11,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/pauses"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
@@ -21,7 +22,7 @@ func (r *Registry) Describe(state store.Reader, tables ...*store.Table) error {
 	if err != nil {
 		return err
 	}
-	pauses, err := ReadPauses(state)
+	paused, err := pauses.Read(state)
 	if err != nil {
 		return err
 	}
@@ -35,7 +36,7 @@ func (r *Registry) Describe(state store.Reader, tables ...*store.Table) error {
 			current = PolicyUnder(rules, view)
 			parsed[key] = current
 		}
-		view.Mode, view.Owner, view.Pause = string(current.Mode), current.Owner, pauses.Covering(view.Name)
+		view.Mode, view.Owner, view.Pause = string(current.Mode), current.Owner, paused.Covering(view.Name)
 		if why := view.SetAside; why != nil && view.Health != nil {
 			view.Health = proto.CloneOf(view.Health)
 			view.Health.Findings = slices.Insert(view.Health.Findings, 0, &seracv1.Finding{
@@ -65,27 +66,4 @@ func (r *Registry) policyOf(state store.Reader, table *seracv1.Table) (policy.Po
 		return policy.Policy{}, err
 	}
 	return PolicyUnder(rules, table), nil
-}
-
-// Pauses are the pauses at one moment.
-type Pauses struct {
-	pauses  []*seracv1.Pause
-	matches []policy.Match
-}
-
-// ReadPauses parses each match once, for a caller with many tables.
-func ReadPauses(state store.Reader) (read Pauses, err error) {
-	read.pauses, err = state.Pauses()
-	for _, pause := range read.pauses {
-		read.matches = append(read.matches, policy.ParseMatch(pause.Match))
-	}
-	return read, err
-}
-
-// Covering returns nil for a table that is not paused.
-func (p Pauses) Covering(table string) *seracv1.Pause {
-	if i := slices.IndexFunc(p.matches, func(match policy.Match) bool { return match.Selects(table) }); i >= 0 {
-		return p.pauses[i]
-	}
-	return nil
 }

@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
@@ -17,7 +16,7 @@ const resumeBatch = 256
 // Resume releases the matching tables that were set aside, dropped ones too, and returns their names.
 // Resumed is told of every matching table, set aside or not.
 func (r *Registry) Resume(ctx context.Context, match policy.Match) (names []string, err error) {
-	tables, err := r.setAside(ctx, match)
+	tables, err := r.Store.Read(ctx).TablesSetAside(match)
 	if err != nil {
 		return nil, err
 	}
@@ -60,29 +59,6 @@ func (r *Registry) tellResumed(ctx context.Context, match policy.Match) error {
 		}
 	}
 	return nil
-}
-
-func (r *Registry) setAside(ctx context.Context, match policy.Match) (tables []*seracv1.TableIdentity, err error) {
-	state := r.Store.Read(ctx)
-	for table, err := range state.Tables(match, "") {
-		if err != nil {
-			return nil, err
-		}
-		if table.View.SetAside != nil {
-			tables = append(tables, table.View.Identity)
-		}
-	}
-	gone, err := state.DroppedTables(match.Prefix(), store.DroppedKey{}, math.MaxInt32)
-	for _, dropped := range gone {
-		why, err := state.WhySetAside(dropped.View.Identity)
-		if err != nil {
-			return nil, err
-		}
-		if why != nil && match.Selects(dropped.View.Name) {
-			tables = append(tables, dropped.View.Identity)
-		}
-	}
-	return tables, err
 }
 
 // resume withdraws the unconfirmed lots. One of them may be why the table was set aside, and would do so again.

@@ -74,7 +74,8 @@ func refuseChange(state store.Reader, name string, table *seracv1.TableIdentity,
 	if err != nil {
 		return nil, err
 	}
-	pause, err := pauses.Covering(state, append(names, name)...)
+	paused, err := pauses.Read(state)
+	pause := paused.Covering(append(names, name)...)
 	if pause == nil {
 		return nil, err
 	}

@@ -168,28 +168,3 @@ func (tx Tx) SaveTable(table *Table) error {
 		table.Record, int64(table.ToldStatus), instant(table.AlarmTime), table.View.Problem != nil, table.Standstill, own,
 	}, figuresOf(table.View.Health)...)...)
 }
-
-// SetAside bars runs on a table, under this name or a later one, until Resume.
-func (tx Tx) SetAside(table *seracv1.TableIdentity, why *seracv1.Problem) error {
-	problem, err := proto.Marshal(why)
-	if err != nil {
-		return err
-	}
-	return tx.exec(`INSERT INTO set_aside (catalog, subject, problem) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
-		table.GetCatalog(), SubjectOf(table), problem)
-}
-
-// WhySetAside returns nil for a table that is not set aside.
-func (r Reader) WhySetAside(table *seracv1.TableIdentity) (*seracv1.Problem, error) {
-	problem, err := first(r, sqldb.Column[[]byte], `SELECT problem FROM set_aside WHERE catalog = $1 AND subject = $2`,
-		table.GetCatalog(), SubjectOf(table))
-	if err != nil {
-		return nil, err
-	}
-	return decode[seracv1.Problem](problem)
-}
-
-// Resume undoes SetAside.
-func (tx Tx) Resume(table *seracv1.TableIdentity) error {
-	return tx.exec(`DELETE FROM set_aside WHERE catalog = $1 AND subject IN ($2, $3)`, table.GetCatalog(), table.GetUuid(), policy.NameOf(table))
-}
