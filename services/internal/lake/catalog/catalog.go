@@ -13,6 +13,9 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
+// ErrNoTable is the fault.NotFound of every catalog for a name that it does not hold.
+var ErrNoTable = fault.New(fault.NotFound, "the catalog has no such table")
+
 // Name is a table's name within its catalog.
 type Name struct {
 	Namespace []string

@@ -103,21 +103,20 @@ func (c *Catalog) load(ctx context.Context, name catalog.Name, unless string) (*
 }
 
 func (c *Catalog) entry(ctx context.Context, name catalog.Name) (*entry, error) {
-	missing := fault.New(fault.NotFound, "the catalog has no such table")
 	if len(name.Namespace) != 1 {
-		return nil, missing
+		return nil, catalog.ErrNoTable
 	}
 	var reply struct{ Table *entry }
 	switch err := c.client.read(ctx, "GetTable", request{"DatabaseName": name.Namespace[0], "Name": name.Table}, &reply); {
 	case hasCode(err, notFound):
-		return nil, missing
+		return nil, catalog.ErrNoTable
 	case err != nil:
 		return nil, err
 	case reply.Table == nil:
 		return nil, incomplete("GetTable")
 	// Glue ignores case and follows links. Under a second name, a table would escape its policy.
 	case reply.Table.DatabaseName != name.Namespace[0] || reply.Table.Name != name.Table:
-		return nil, missing
+		return nil, catalog.ErrNoTable
 	case reply.Table.TableType == view:
 		return nil, fault.New(fault.NotFound, "the catalog's entry of that name is a view")
 	case !reply.Table.isIceberg():

@@ -2,7 +2,6 @@ package gluecatalog
 
 import (
 	"context"
-	"fmt"
 	"iter"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
@@ -25,26 +24,7 @@ type database struct {
 
 // Tables implements catalog.Catalog.
 func (c *Catalog) Tables(ctx context.Context, want func(namespace []string) bool) iter.Seq2[catalog.Name, error] {
-	return func(yield func(catalog.Name, error) bool) {
-		databases, err := c.databases(ctx)
-		if err != nil && !yield(catalog.Name{}, err) {
-			return
-		}
-		for _, database := range databases {
-			if !want([]string{database}) {
-				continue
-			}
-			tables, err := c.tablesIn(ctx, database)
-			for _, table := range tables {
-				if !yield(catalog.Name{Namespace: []string{database}, Table: table}, nil) {
-					return
-				}
-			}
-			if err != nil && (!yield(catalog.Name{}, fmt.Errorf("list the database %s: %w", database, err)) || ctx.Err() != nil) {
-				return
-			}
-		}
-	}
+	return catalog.FlatTables(ctx, want, c.databases, c.tablesIn)
 }
 
 // databases leaves out links and federated databases, whose tables belong to another catalog.

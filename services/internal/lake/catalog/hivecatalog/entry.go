@@ -30,19 +30,18 @@ func capabilities() record { return record{1: listOf[int32](2)} }
 
 func (c client) entry(ctx context.Context, name catalog.Name) (entry, error) {
 	const noSuchObject = 2
-	missing := fault.New(fault.NotFound, "the catalog has no such table")
 	if len(name.Namespace) != 1 {
-		return nil, missing
+		return nil, catalog.ErrNoTable
 	}
 	result, err := ask[record](ctx, c, "get_table_req", record{1: record{1: name.Namespace[0], 2: name.Table, 3: capabilities()}})
 	switch found := entry(get[record](result, 1)); {
 	case isException(err, noSuchObject):
-		return nil, missing
+		return nil, catalog.ErrNoTable
 	case err != nil:
 		return nil, err
 	// The metastore ignores case. Under a second name, a table would escape its policy and its writers' lock.
 	case found.database() != name.Namespace[0] || found.name() != name.Table:
-		return nil, missing
+		return nil, catalog.ErrNoTable
 	case found.isView():
 		return nil, fault.New(fault.NotFound, "the catalog's entry of that name is a view")
 	case !found.isIceberg():

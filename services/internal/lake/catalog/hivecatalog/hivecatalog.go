@@ -3,7 +3,6 @@ package hivecatalog
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -41,7 +40,7 @@ func Open(properties map[string]string, store storage.Store) (*Catalog, error) {
 
 // Ping implements catalog.Pinger.
 func (c *Catalog) Ping(ctx context.Context) error {
-	_, err := ask[list](ctx, c.client, "get_all_databases", record{})
+	_, err := c.databases(ctx)
 	return err
 }
 
@@ -61,27 +60,12 @@ func (c *Catalog) Close() error {
 
 // Tables implements catalog.Catalog.
 func (c *Catalog) Tables(ctx context.Context, want func(namespace []string) bool) iter.Seq2[catalog.Name, error] {
-	return func(yield func(catalog.Name, error) bool) {
-		databases, err := ask[list](ctx, c.client, "get_all_databases", record{})
-		if err != nil {
-			yield(catalog.Name{}, err)
-			return
-		}
-		for _, database := range itemsOf[string](databases) {
-			if !want([]string{database}) {
-				continue
-			}
-			tables, err := c.tablesIn(ctx, database)
-			for _, table := range tables {
-				if !yield(catalog.Name{Namespace: []string{database}, Table: table}, nil) {
-					return
-				}
-			}
-			if err != nil && (!yield(catalog.Name{}, fmt.Errorf("list the database %s: %w", database, err)) || ctx.Err() != nil) {
-				return
-			}
-		}
-	}
+	return catalog.FlatTables(ctx, want, c.databases, c.tablesIn)
+}
+
+func (c *Catalog) databases(ctx context.Context) ([]string, error) {
+	names, err := ask[list](ctx, c.client, "get_all_databases", record{})
+	return itemsOf[string](names), err
 }
 
 // tablesIn lists again while a name has no entry. Its table may have been renamed, and Hive tells of some outages as of

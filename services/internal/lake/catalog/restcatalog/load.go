@@ -65,7 +65,7 @@ func (c *Catalog) fetch(ctx context.Context, name catalog.Name, location string)
 	var result loadResult
 	switch {
 	case refusalOf(err).isMissing():
-		return nil, errNoTable
+		return nil, catalog.ErrNoTable
 	case err == nil && reply.status == http.StatusNotModified:
 		return nil, nil
 	case err == nil:

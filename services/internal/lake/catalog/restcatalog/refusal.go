@@ -21,11 +21,8 @@ const (
 	maxRetryAfter      = time.Minute
 )
 
-var (
-	errNoTable = fault.New(fault.NotFound, "the catalog has no such table")
-	// awsThrottling fits the error types by which Glue and S3 Tables throttle, whatever the status.
-	awsThrottling = regexp.MustCompile(`Throttl|TooManyRequests|RequestLimitExceeded`)
-)
+// awsThrottling fits the error types by which Glue and S3 Tables throttle, whatever the status.
+var awsThrottling = regexp.MustCompile(`Throttl|TooManyRequests|RequestLimitExceeded`)
 
 // refusal is a reply that is no success. The zero value stands for any other error, and for none.
 type refusal struct {

@@ -125,7 +125,7 @@ func (c *Catalog) Commit(ctx context.Context, name catalog.Name, requirements []
 	reply, err := c.client.attempt(ctx, request{method: http.MethodPost, url: c.paths.table(name), body: body})
 	switch refused := refusalOf(err); {
 	case refused.isMissing():
-		return errNoTable
+		return catalog.ErrNoTable
 	case refused.isConflict():
 		return fmt.Errorf("%w: %s", table.ErrCommitFailed, cmp.Or(refused.message, "another commit came first"))
 	case err != nil:

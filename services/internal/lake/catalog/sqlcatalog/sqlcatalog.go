@@ -130,7 +130,7 @@ func (c *Catalog) load(ctx context.Context, name catalog.Name, unless string) (*
 	// MySQL ignores case, accents or trailing spaces. Under a second name, a table would escape its policy.
 	rows = slices.DeleteFunc(rows, func(row []string) bool { return row[0] != namespace || row[1] != name.Table })
 	if len(rows) == 0 {
-		return nil, fault.New(fault.NotFound, "the catalog has no such table")
+		return nil, catalog.ErrNoTable
 	}
 	switch location := rows[0][2]; location {
 	case "":
