@@ -65,6 +65,8 @@ func TestAnOwnerIsCalledToApproveAndOnlyTheRightRoleMay(t *testing.T) {
 	require.NotContains(t, up.as("stranger").fails(1, "tables"), tokenOf("stranger"))
 	require.Regexp(t, `token:vera\n +viewer +on lake\.db`, vera.succeeds("whoami"))
 	require.Regexp(t, `(?s)lake\.db\.orders .*\n1 table:`, vera.succeeds("tables"))
+	// Only an operator of the whole lake may refresh by a regular expression, so this one looks as a viewer does.
+	require.Contains(t, otto.succeeds("tables", `/lake\.db\..*/`), orders.Name)
 	require.Regexp(t, `(?s)token:vera .*operator role.*Ask someone`, vera.fails(1, "run", orders.Name))
 
 	code, answer := up.curl("vera", http.MethodGet, "/v1/runs?states=RUN_STATE_AWAITING_APPROVAL", "")

@@ -15,7 +15,6 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/platform/words"
-	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
 // suggestionPatience bounds the listing of every catalog that a mistyped name sets off.
@@ -109,7 +108,7 @@ func (s *session) refreshIfAllowed(ctx context.Context, request *seracv1.Refresh
 	for _, grant := range caller.GetGrants() {
 		principal.Grants = append(principal.Grants, auth.Grant{Role: auth.Role(grant.GetRole()), Scope: grant.GetScope()})
 	}
-	if !principal.May(auth.Operator, policy.ParseMatch(request.GetMatch()).Scope()) {
+	if !principal.May(auth.Operator, auth.ScopeOf(request.GetMatch())) {
 		return nil, nil
 	}
 	return s.api.Tables.RefreshTables(ctx, request)

@@ -59,6 +59,20 @@ func (p Principal) May(role Role, name string) bool {
 	})
 }
 
+// ScopeOf returns the name that a role must cover to act on a match: the whole segments before a glob's first wildcard,
+// and the lake for a regular expression.
+func ScopeOf(match string) string {
+	match = strings.TrimSpace(match)
+	if strings.HasPrefix(match, "/") {
+		return ""
+	}
+	wildcard := strings.IndexAny(match, "*?")
+	if wildcard < 0 {
+		return match
+	}
+	return match[:max(strings.LastIndexByte(match[:wildcard], '.'), 0)]
+}
+
 type principalKey struct{}
 
 // With returns a context that carries a call's principal.

@@ -42,18 +42,18 @@ func listDropped(c *call, request proto.Message, handle handler) (proto.Message,
 func listAudit(c *call, request proto.Message, handle handler) (proto.Message, error) {
 	return listing[*seracv1.AuditEntry]{
 		field: "entries", usual: 500, most: 1000,
-		shows: func(entry *seracv1.AuditEntry) bool { return c.May(auth.Admin, ScopeOf(entry.Subject)) },
+		shows: func(entry *seracv1.AuditEntry) bool { return c.May(auth.Admin, auth.ScopeOf(entry.Subject)) },
 	}.page(c, request, handle)
 }
 
 func listPolicies(c *call, request proto.Message, handle handler) (proto.Message, error) {
 	// Whether a wider policy is listed for a match tells whether a table has that name.
 	match := request.(*seracv1.ListPoliciesRequest).Match
-	showsWider := match == "" || c.May(auth.Viewer, ScopeOf(match))
+	showsWider := match == "" || c.May(auth.Viewer, auth.ScopeOf(match))
 	return listing[*seracv1.Policy]{
 		field: "policies", usual: 500, most: 1000,
 		shows: func(listed *seracv1.Policy) bool {
-			return c.May(auth.Viewer, ScopeOf(listed.Match)) || showsWider && c.knows(listed.Match)
+			return c.May(auth.Viewer, auth.ScopeOf(listed.Match)) || showsWider && c.knows(listed.Match)
 		},
 	}.page(c, request, handle)
 }
@@ -86,7 +86,7 @@ func showsEvent(c *call, response proto.Message) bool {
 // narrowed spares a listing of everything the tables of other scopes, where one match can say so.
 func (c *call) narrowed(request proto.Message) proto.Message {
 	scopes := c.scopes(c.rule.role)
-	if request.(interface{ GetMatch() string }).GetMatch() == "" && len(scopes) == 1 && ScopeOf(scopes[0]) == scopes[0] {
+	if request.(interface{ GetMatch() string }).GetMatch() == "" && len(scopes) == 1 && auth.ScopeOf(scopes[0]) == scopes[0] {
 		set(request, "match", scopes[0])
 	}
 	return request

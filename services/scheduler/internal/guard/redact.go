@@ -104,7 +104,7 @@ func (r redactor) walk(message protoreflect.Message) {
 
 // enter notes whose values a message holds, and drops what it says of other scopes.
 func (r *redactor) enter(message proto.Message) {
-	about := func(name string) { r.name, r.seesValues = name, r.May(auth.Operator, ScopeOf(name)) }
+	about := func(name string) { r.name, r.seesValues = name, r.May(auth.Operator, auth.ScopeOf(name)) }
 	foreignSwitch := func(listed *seracv1.Switch) bool { return !r.knows(listed.Catalog) }
 	switch message := message.(type) {
 	case *seracv1.Table:
@@ -126,7 +126,7 @@ func (r *redactor) enter(message proto.Message) {
 	case *seracv1.PolicyValue:
 		r.key = message.Key
 	case *seracv1.Policy:
-		if about(message.Match); !r.May(auth.Viewer, ScopeOf(message.Match)) {
+		if about(message.Match); !r.May(auth.Viewer, auth.ScopeOf(message.Match)) {
 			message.Warnings = nil
 		}
 	case *seracv1.CatalogProblem:
@@ -188,7 +188,7 @@ func (r redactor) quotesWiderMatch(text string) bool {
 		return false
 	}
 	match, _, _ := strings.Cut(quoted, "'")
-	return ScopeOf(match) != match && !r.knows(match) && policy.CheckMatch(match) == nil
+	return auth.ScopeOf(match) != match && !r.knows(match) && policy.CheckMatch(match) == nil
 }
 
 // namesAnother reports whether a word, which begins the rest of a text, begins a name in another scope.

@@ -9,19 +9,6 @@ import (
 
 const wholeLake = ""
 
-// ScopeOf returns the narrowest scope that holds all that a match could ever select.
-func ScopeOf(match string) string {
-	match = strings.TrimSpace(match)
-	if strings.HasPrefix(match, "/") {
-		return wholeLake
-	}
-	wildcard := strings.IndexAny(match, "*?")
-	if wildcard < 0 {
-		return match
-	}
-	return match[:max(strings.LastIndexByte(match[:wildcard], '.'), 0)]
-}
-
 type caller struct{ auth.Principal }
 
 // scopes returns where the caller holds a role.
@@ -37,7 +24,7 @@ func (c caller) scopes(role auth.Role) (scopes []string) {
 // knows reports whether a match spells out nothing that is hidden from the caller: it lies within what they may
 // view, or names only something that holds that, as "prod" and "prod.*" do for a viewer of prod.sales.
 func (c caller) knows(match string) bool {
-	if c.May(auth.Viewer, ScopeOf(match)) {
+	if c.May(auth.Viewer, auth.ScopeOf(match)) {
 		return true
 	}
 	holder := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(match), "*"), ".")

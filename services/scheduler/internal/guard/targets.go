@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 )
 
 // target is one thing that a call acts on.
@@ -32,7 +33,7 @@ func tableTarget(name string) target {
 }
 
 func matchTarget(match string) target {
-	scope := ScopeOf(match)
+	scope := auth.ScopeOf(match)
 	return target{scope: scope, asked: cmp.Or(scope, "the whole lake"), subject: strings.TrimSpace(match)}
 }
 

@@ -167,7 +167,7 @@ func (d *Desk) combine(state store.Reader, applied []*seracv1.Policy, mayReplace
 // mayUndo repeats under the lock what the guard has checked, since an admin may have saved the policy in between.
 func mayUndo(ctx context.Context, old *seracv1.Policy) error {
 	for _, key := range slices.Sorted(maps.Keys(old.Settings)) {
-		if policy.AffectsDeletion(key) && !auth.From(ctx).May(auth.Admin, policy.ParseMatch(old.Match).Scope()) {
+		if policy.AffectsDeletion(key) && !auth.From(ctx).May(auth.Admin, auth.ScopeOf(old.Match)) {
 			return fault.New(fault.Denied, "the policy for %s now has %s, which affects deletion", old.Match, key).WithRemedy("Ask an admin.")
 		}
 	}
