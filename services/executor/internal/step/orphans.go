@@ -161,7 +161,7 @@ func (r *run) checkShare(pass *sweep.Sweep, found *orphanage) error {
 	return fault.New(fault.Failed, "%s, %.0f%% of the files, look like orphans, and orphans.max-share is %.0f%%",
 		words.Count(orphans, "file"), 100*share, 100*r.rules.Orphans.MaxShare).
 		WithRemedy("Review them with `serac plan %s --only orphans --set orphans.max-share=100%%`. If they are orphans, run with the same setting.",
-			policy.NameOf(r.GetTable()))
+			words.Argument(policy.NameOf(r.GetTable())))
 }
 
 func (r *run) describeSweep(pass *sweep.Sweep, found *orphanage, into *seracv1.Plan) {

@@ -205,6 +205,17 @@ func TestImplausiblyManyOrphansWaitForAnAdmin(t *testing.T) {
 	})
 }
 
+func TestCommandThatReviewsManyOrphansIsSafeToPaste(t *testing.T) {
+	t.Parallel()
+	c := newCustodian(newHarnessOn(t, laketest.New(t), laketest.Options{}))
+	c.Table = c.fixture.CreateTable("db.r&d", laketest.Options{Location: c.fixture.Warehouse() + "/research"})
+	c.AppendFiles(1, 1)
+	for i := range 21 {
+		c.plant(fmt.Sprint("data/", i))
+	}
+	require.Contains(t, c.take(orphans).GetProblem().GetRemedy(), "`serac plan 'lake.db.r&d' --only orphans")
+}
+
 func TestWritePathElsewhereIsSweptOnlyOnRequest(t *testing.T) {
 	onEveryStore(t, laketest.Options{}, func(t *testing.T, c *custodian) {
 		elsewhere := c.fixture.Warehouse() + "/shared"
