@@ -53,6 +53,7 @@ func TestScansPushedToTheServerShowInTheWorkload(t *testing.T) {
 	})
 	require.NoError(t, err)
 	workload := serac.succeeds("telemetry", "workload", orders.Name)
+	require.Equal(t, workload, serac.succeeds("telemetry", "workload", orders.Name+" "))
 	require.Regexp(t, `trino +1 +2.0 KiB`, workload)
 	require.Regexp(t, `region +1 +0 +0 +!= \(1\)`, workload)
 }

@@ -147,7 +147,7 @@ func asUsed(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// matchOf returns a command's optional MATCH.
+// matchOf returns a command's one argument, such as its MATCH or TABLE, without the spaces around it. None is empty.
 func matchOf(args []string) string { return strings.TrimSpace(strings.Join(args, "")) }
 
 func misuse(cmd *cobra.Command, format string, args ...any) error {

@@ -18,10 +18,10 @@ func (a *app) telemetryCommand() *cobra.Command {
 }
 
 func showWorkload(ctx context.Context, s *session, args []string) error {
-	if err := s.discover(ctx, args[0]); err != nil {
+	if err := s.discover(ctx, matchOf(args)); err != nil {
 		return err
 	}
-	response, err := s.api.Telemetry.GetWorkload(ctx, &seracv1.GetWorkloadRequest{Table: args[0]})
+	response, err := s.api.Telemetry.GetWorkload(ctx, &seracv1.GetWorkloadRequest{Table: matchOf(args)})
 	if err != nil {
 		return err
 	}
