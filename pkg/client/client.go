@@ -22,6 +22,7 @@ type Client struct {
 	Admin     seracv1.AdminServiceClient
 	Telemetry seracv1.TelemetryServiceClient
 	Layouts   seracv1.LayoutServiceClient
+	Events    seracv1.EventServiceClient
 
 	dialled *grpc.ClientConn
 }
@@ -56,6 +57,7 @@ func New(conn grpc.ClientConnInterface) *Client {
 		Admin:     seracv1.NewAdminServiceClient(conn),
 		Telemetry: seracv1.NewTelemetryServiceClient(conn),
 		Layouts:   seracv1.NewLayoutServiceClient(conn),
+		Events:    seracv1.NewEventServiceClient(conn),
 	}
 }
 

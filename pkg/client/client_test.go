@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"net"
+	"reflect"
 	"sync/atomic"
 	"testing"
 
@@ -10,6 +11,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/pkg/client"
@@ -68,6 +71,22 @@ func dialRestless(t *testing.T) (*client.Client, *grpc.Server) {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, serac.Close()) })
 	return serac, server
+}
+
+func TestClientHasAStubOfEveryPublicService(t *testing.T) {
+	var services, stubs []string
+	protoregistry.GlobalFiles.RangeFilesByPackage("serac.v1", func(file protoreflect.FileDescriptor) bool {
+		for i := range file.Services().Len() {
+			services = append(services, string(file.Services().Get(i).Name())+"Client")
+		}
+		return true
+	})
+	for field, stub := range reflect.ValueOf(*client.New(nil)).Fields() {
+		if !stub.IsNil() {
+			stubs = append(stubs, field.Type.Name())
+		}
+	}
+	require.ElementsMatch(t, services, stubs)
 }
 
 func TestListTablesJoinsEveryPage(t *testing.T) {
