@@ -29,12 +29,6 @@ type plan struct {
 	bloomMemory int64
 }
 
-// Supports fails with fault.Unsupported if files of the schema cannot be written.
-func Supports(schema *iceberg.Schema) error {
-	_, err := project.NewLayout(schema)
-	return err
-}
-
 // newPlan gives the job's FullMetrics fields at least the promoted mode.
 func newPlan(job *Job, promoted metrics.Mode) (_ *plan, err error) {
 	schema := job.Schema

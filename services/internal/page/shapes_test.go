@@ -334,7 +334,6 @@ func TestUnknownColumnsAreNotStoredAndVariantsAreDeclined(t *testing.T) {
 	job.Schema = schemaOf(optional(1, "v", iceberg.VariantType{}))
 	_, err = Rewrite(context.Background(), job)
 	require.True(t, fault.Is(err, fault.Unsupported), err)
-	require.EqualError(t, Supports(job.Schema), err.Error())
 }
 
 func TestRowsKeepTheirLineage(t *testing.T) {

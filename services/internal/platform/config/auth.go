@@ -13,6 +13,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/certs"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
 // Access is the auth and tls sections.
@@ -43,7 +44,7 @@ type OIDCClient struct {
 func (a *Access) setters() map[string]setter {
 	return map[string]setter{
 		"auth.service-token":          a.setServiceToken,
-		"auth.allow-plaintext-tokens": into(&a.AllowPlaintextTokens, parseFlag),
+		"auth.allow-plaintext-tokens": into(&a.AllowPlaintextTokens, policy.ParseFlag),
 		"auth.allowed-hosts":          into(&a.AllowedHosts, parseHosts),
 		"auth.oidc.issuer":            into(&a.OIDC.Issuer, parseIssuer),
 		"auth.oidc.audience":          into(&a.OIDC.Audience, parseText),

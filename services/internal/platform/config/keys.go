@@ -20,8 +20,8 @@ type setter func(value string) error
 func (c *Config) setters() map[string]setter {
 	setters := map[string]setter{
 		"state-dir":               into(&c.StateDir, parseText),
-		"switches.execute":        into(&c.Switches.Execute, parseFlag),
-		"switches.delete":         into(&c.Switches.Delete, parseFlag),
+		"switches.execute":        into(&c.Switches.Execute, policy.ParseFlag),
+		"switches.delete":         into(&c.Switches.Delete, policy.ParseFlag),
 		"scan.interval":           into(&c.Scan.Interval, parseDuration),
 		"scan.lakekeeper-subject": into(&c.Scan.LakekeeperSubject, parseText),
 		"scheduler.address":       into(&c.Scheduler.Address, parseAddress),
@@ -31,7 +31,7 @@ func (c *Config) setters() map[string]setter {
 		"telemetry.address":       into(&c.Telemetry.Address, parseAddress),
 		"telemetry.database":      into(&c.Telemetry.Database, parseText),
 		aliasesKey:                c.Telemetry.addAliases,
-		"executor.slots":          into(&c.Executor.Slots, parseCount),
+		"executor.slots":          into(&c.Executor.Slots, policy.ParseCount),
 		"executor.memory":         into(&c.Executor.Memory, policy.ParseSize),
 		"executor.scratch-dir":    into(&c.Executor.ScratchDir, parseText),
 		"executor.scratch-size":   into(&c.Executor.ScratchSize, policy.ParseSize),
@@ -77,10 +77,6 @@ func parseText(value string) (string, error) {
 	return value, nil
 }
 
-func parseFlag(value string) (bool, error) { return policy.ParseFlag(value) }
-
-func parseCount(value string) (int, error) { return policy.ParseCount(value) }
-
 // parseAddress admits a list of replicas. It does not quote the value, which may be a URL with a password that was put under the wrong key.
 func parseAddress(value string) (string, error) {
 	for replica := range strings.SplitSeq(value, ",") {
@@ -92,7 +88,7 @@ func parseAddress(value string) (string, error) {
 	return value, nil
 }
 
-// parseDuration reads Go's durations, and days as well. A bare number is refused, as its unit would be a guess.
+// parseDuration refuses zero, which a policy allows and no interval or lease can be.
 func parseDuration(value string) (time.Duration, error) {
 	duration, err := policy.ParseDuration(value)
 	if err != nil || duration == 0 {

@@ -31,7 +31,7 @@ func (l *Limits) setters() map[string]setter { return l.settersUnder("limits.") 
 
 func (l *Limit) settersUnder(prefix string) map[string]setter {
 	return map[string]setter{
-		prefix + "concurrent-runs": into(&l.ConcurrentRuns, parseCount),
+		prefix + "concurrent-runs": into(&l.ConcurrentRuns, policy.ParseCount),
 		prefix + "bytes-per-day":   into(&l.BytesPerDay, policy.ParseSize),
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
 // maxReplicas is JetStream's limit.
@@ -40,7 +41,7 @@ func (n *NATS) setters() map[string]setter {
 }
 
 func parseReplicas(value string) (int, error) {
-	replicas, err := parseCount(value)
+	replicas, err := policy.ParseCount(value)
 	if err == nil && replicas > maxReplicas {
 		err = errors.New("JetStream allows 5 replicas at most")
 	}

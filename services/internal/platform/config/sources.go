@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
 const sourcesKey = "telemetry.sources"
@@ -167,6 +169,6 @@ func parseWorkgroups(value string) ([]string, error) {
 
 // parseFlagText spells a switch as storage reads it.
 func parseFlagText(value string) (string, error) {
-	on, err := parseFlag(value)
+	on, err := policy.ParseFlag(value)
 	return strconv.FormatBool(on), err
 }

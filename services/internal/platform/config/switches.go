@@ -7,6 +7,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/platform/words"
+	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
 const catalogSwitches = "switches.catalogs."
@@ -22,7 +23,7 @@ func (s *Switches) catalogSetter(key string) setter {
 		if s.Catalogs == nil {
 			s.Catalogs = map[CatalogSwitch]bool{}
 		}
-		s.Catalogs[CatalogSwitch{Catalog: rest[:dot], Name: rest[dot+1:]}], err = parseFlag(strings.TrimSpace(value))
+		s.Catalogs[CatalogSwitch{Catalog: rest[:dot], Name: rest[dot+1:]}], err = policy.ParseFlag(strings.TrimSpace(value))
 		return err
 	}
 }

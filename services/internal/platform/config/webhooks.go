@@ -129,7 +129,7 @@ func (w *Webhook) setOwners(text string) error {
 }
 
 func (w *Webhook) setFallback(text string) (err error) {
-	if w.Fallback, err = parseFlag(text); err != nil {
+	if w.Fallback, err = policy.ParseFlag(text); err != nil {
 		return fault.New(fault.Usage, "it must be true or false")
 	}
 	return nil

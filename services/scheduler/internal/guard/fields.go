@@ -99,10 +99,3 @@ var contents = map[protoreflect.Name]fields{
 func contentOf(field protoreflect.FieldDescriptor) content {
 	return contents[field.ContainingMessage().Name()][field.Name()]
 }
-
-func holdsText(field protoreflect.FieldDescriptor) bool {
-	if field.IsMap() {
-		return holdsText(field.MapKey()) || holdsText(field.MapValue())
-	}
-	return field.Kind() == protoreflect.StringKind || field.Kind() == protoreflect.BytesKind
-}

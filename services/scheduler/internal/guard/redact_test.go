@@ -15,6 +15,13 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
+func holdsText(field protoreflect.FieldDescriptor) bool {
+	if field.IsMap() {
+		return holdsText(field.MapKey()) || holdsText(field.MapValue())
+	}
+	return field.Kind() == protoreflect.StringKind || field.Kind() == protoreflect.BytesKind
+}
+
 func TestEveryTextInAPublicResponseIsClassified(t *testing.T) {
 	reachable, seen := map[string]bool{}, map[protoreflect.FullName]bool{}
 	var visit func(protoreflect.MessageDescriptor)
