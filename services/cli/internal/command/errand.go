@@ -58,17 +58,3 @@ func (s *session) see(ctx context.Context, asked errand, dryRun bool, agreed *se
 	}
 	return s.seeThrough(ctx, run)
 }
-
-// seeThrough follows a run that this command has set going, and cancels it if ctx ends.
-func (s *session) seeThrough(ctx context.Context, run *seracv1.Run) (*seracv1.Run, error) {
-	progress := render.NewProgress(s.stderr.file)
-	defer progress.Close()
-	defer s.announceCancelling(ctx, progress)()
-	update, done := progress.Track(run.GetTable())
-	defer done()
-	return s.watchOrCancel(ctx, run.GetId(), update)
-}
-
-func (s *session) conclude(ctx context.Context, run *seracv1.Run) error {
-	return errors.Join(s.print(run, s.stdout.Run(run)), runFailed(ctx, run), ctx.Err())
-}

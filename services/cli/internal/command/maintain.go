@@ -91,12 +91,6 @@ func (s *session) runEach(ctx context.Context, asked job, tables []*seracv1.Tabl
 	return slices.DeleteFunc(runs, func(run *seracv1.Run) bool { return run == nil }), err
 }
 
-func (s *session) announceCancelling(ctx context.Context, progress *render.Progress) (stop func() bool) {
-	return context.AfterFunc(ctx, func() {
-		progress.Announce(s.stderr.Note("Cancelling; a commit that is under way finishes first. Ctrl-C again quits."))
-	})
-}
-
 func (b *batch) runOne(ctx context.Context, table string) (*seracv1.Run, error) {
 	update, done := b.progress.Track(table)
 	run, err := b.start(ctx, table)
@@ -129,46 +123,6 @@ func (b *batch) start(ctx context.Context, table string) (*seracv1.Run, error) {
 		return refusedRun(table, request.GetDryRun(), err)
 	}
 	return response.GetRun(), nil
-}
-
-// refusedRun gives a run that was refused as a failed one without an id, so that every table has its place in the result.
-func refusedRun(table string, dryRun bool, err error) (*seracv1.Run, error) {
-	refusal := fault.FromStatus(err)
-	if slices.Contains([]fault.Class{fault.Usage, fault.Transient, fault.Unauthenticated, fault.Denied}, fault.ClassOf(refusal)) {
-		return nil, err
-	}
-	return &seracv1.Run{
-		Table: table, State: seracv1.RunState_RUN_STATE_FAILED, DryRun: dryRun,
-		Problem: &seracv1.Problem{Message: refusal.Error(), Remedy: fault.RemedyOf(refusal)},
-	}, nil
-}
-
-// watchOrCancel follows a run to its end, or until it waits for approval. When ctx ends it cancels the run, and still follows it.
-func (s *session) watchOrCancel(ctx context.Context, id string, update func(*seracv1.Run)) (*seracv1.Run, error) {
-	watching, abandon := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer abandon(nil)
-	defer context.AfterFunc(ctx, func() {
-		if _, err := s.api.Runs.CancelRun(watching, &seracv1.CancelRunRequest{Id: id}); err != nil {
-			abandon(fault.New(fault.Failed, "run %s was not cancelled: %w", id, fault.FromStatus(err)).WithRemedy("Try serac runs cancel %s.", id))
-		}
-	})()
-	run, err := s.api.WatchToApproval(watching, id, update)
-	if err != nil && watching.Err() != nil {
-		return nil, context.Cause(watching)
-	}
-	return run, err
-}
-
-// runFailed returns an error for each thing that kept a run from succeeding, other than this command's own Ctrl-C.
-func runFailed(ctx context.Context, run *seracv1.Run) error {
-	var errs []error
-	for _, problem := range render.Problems(run) {
-		errs = append(errs, tableFailed(run.GetTable(), problem))
-	}
-	if run.GetState() == seracv1.RunState_RUN_STATE_CANCELLED && len(errs) == 0 && ctx.Err() == nil {
-		errs = append(errs, fault.New(fault.Failed, "%s: the run was cancelled", run.GetTable()))
-	}
-	return errors.Join(errs...)
 }
 
 // interrupted says what was committed only if that is certain, which it is not when a run was lost sight of.

@@ -2,7 +2,6 @@ package render
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"regexp"
@@ -122,17 +121,3 @@ var formula = regexp.MustCompile(`(^|;)([\s\pZ"]*[-+=@－＋＝＠])`)
 
 // textCell puts an apostrophe before a formula, and spells out the tabs and line ends that could start another cell.
 func textCell(text string) string { return formula.ReplaceAllString(safe(text), "$1'$2") }
-
-// Caller tells who someone is to Serac, and which roles they hold where.
-func (s Style) Caller(caller *seracv1.GetCallerResponse) string {
-	p, list := s.page(), grid{indent: 2, align: "ll"}
-	p.line(bold.text(caller.GetName()))
-	for _, grant := range caller.GetGrants() {
-		list.row(plain.text(grant.GetRole()), plain.text("on "+cmp.Or(grant.GetScope(), "the whole lake")))
-	}
-	if len(caller.GetGrants()) == 0 {
-		p.line(plain.text("  has no role, and may do nothing"))
-	}
-	p.grid(list)
-	return p.String()
-}
