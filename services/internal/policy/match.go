@@ -85,7 +85,7 @@ func parseExpression(text string) (Match, error) {
 		match.pattern, err = regexp.Compile(`^(?:` + tree.String() + `)$`)
 	}
 	if err != nil {
-		if cause := new(syntax.Error); errors.As(err, &cause) {
+		if cause, isSyntax := errors.AsType[*syntax.Error](err); isSyntax {
 			err = errors.New(cause.Code.String())
 		}
 		return Match{}, fault.New(fault.Usage, "the match %s is not a valid regular expression: %w", text, err).

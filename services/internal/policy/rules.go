@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // Source is where a value was written.
@@ -55,13 +56,7 @@ func NewIndex(rules []Rule) *Index {
 	return index
 }
 
-func parentOf(name string) string {
-	end := len(name) - 1
-	for end > 0 && name[end] != '.' {
-		end--
-	}
-	return name[:max(end, 0)]
-}
+func parentOf(name string) string { return name[:max(strings.LastIndexByte(name, '.'), 0)] }
 
 // Matching returns the positions of the rules that match a table, the strongest first: by source, then the rule that
 // spells out more of the name, then the later.

@@ -14,6 +14,13 @@ import (
 
 type setter func(value string) error
 
+func into[T any](target *T, parse func(string) (T, error)) setter {
+	return func(value string) (err error) {
+		*target, err = parse(value)
+		return err
+	}
+}
+
 // A comma is a thousands separator or an error, since "1,5 GB" must not read as 15 GB.
 const wholeNumber = `\d{1,3}(?:[,_ ]\d{3})+|\d+`
 
@@ -40,12 +47,7 @@ func ParseSize(value string) (int64, error) {
 	return 0, fmt.Errorf("%q is not a size above zero, such as 256MiB", value)
 }
 
-func size(target *int64) setter {
-	return func(value string) (err error) {
-		*target, err = ParseSize(value)
-		return err
-	}
-}
+func size(target *int64) setter { return into(target, ParseSize) }
 
 func parseWhole(value string) (int64, error) {
 	parts := countPattern.FindStringSubmatch(plain(value))
@@ -64,12 +66,7 @@ func ParseCount(value string) (int, error) {
 	return int(number), nil
 }
 
-func count(target *int) setter {
-	return func(value string) (err error) {
-		*target, err = ParseCount(value)
-		return err
-	}
-}
+func count(target *int) setter { return into(target, ParseCount) }
 
 func score(target *int) setter {
 	return func(value string) error {
@@ -92,12 +89,7 @@ func ParseLabel(value string) (string, error) {
 	return label, nil
 }
 
-func label(target *string) setter {
-	return func(value string) (err error) {
-		*target, err = ParseLabel(value)
-		return err
-	}
-}
+func label(target *string) setter { return into(target, ParseLabel) }
 
 func ratio(target *float64) setter {
 	return func(value string) (err error) {
@@ -124,12 +116,7 @@ func ParseFlag(value string) (bool, error) {
 	}
 }
 
-func flag(target *bool) setter {
-	return func(value string) (err error) {
-		*target, err = ParseFlag(value)
-		return err
-	}
-}
+func flag(target *bool) setter { return into(target, ParseFlag) }
 
 func text(target *string) setter {
 	return func(value string) error {
