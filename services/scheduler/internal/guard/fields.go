@@ -66,7 +66,7 @@ var contents = map[protoreflect.Name]fields{
 	"PolicyValue":               {"key": plain},
 	"Pool":                      {"name": plain},
 	"Prices":                    {"currency": plain},
-	"Problem":                   {"message": prose, "remedy": prose},
+	"Problem":                   {"message": prose, "remedy": prose, "reason": plain},
 	"Recommendation":            {"table": plain, "reason": prose, "sort_order": plain, "current_sort_order": plain},
 	"Ref":                       {"name": plain, "type": plain},
 	"Rejection":                 {"reason": plain},
