@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -11,13 +10,7 @@ import (
 
 // Executors returns those that were last seen after a time, as they described themselves.
 func (r Reader) Executors(after time.Time) ([]*seracv1.Executor, error) {
-	return all(r, func(rows *sql.Rows) (*seracv1.Executor, error) {
-		var view []byte
-		if err := rows.Scan(&view); err != nil {
-			return nil, err
-		}
-		return decode[seracv1.Executor](view)
-	}, `SELECT view FROM executors WHERE seen_time > $1`, after.UnixMicro())
+	return all(r, scanMessage[seracv1.Executor], `SELECT view FROM executors WHERE seen_time > $1`, after.UnixMicro())
 }
 
 // SaveExecutor adds an executor to the list, or brings it up to date.

@@ -7,7 +7,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
-	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
 )
 
 // PointHead is a point of a table's health history, without the health.
@@ -44,13 +43,7 @@ func (tx Tx) AddPoint(head PointHead, point *seracv1.HealthPoint) error {
 
 // Points returns up to limit of an owner's points from one time to before another, the newest first.
 func (r Reader) Points(owner string, from, before time.Time, limit int) ([]*seracv1.HealthPoint, error) {
-	return all(r, func(rows *sql.Rows) (*seracv1.HealthPoint, error) {
-		view, err := sqldb.Column[[]byte](rows)
-		if err != nil {
-			return nil, err
-		}
-		return decode[seracv1.HealthPoint](view)
-	}, `SELECT view FROM health_points WHERE owner = $1 AND scan_time >= $2 AND scan_time < $3 ORDER BY scan_time DESC LIMIT $4`,
+	return all(r, scanMessage[seracv1.HealthPoint], `SELECT view FROM health_points WHERE owner = $1 AND scan_time >= $2 AND scan_time < $3 ORDER BY scan_time DESC LIMIT $4`,
 		owner, from.UnixMicro(), before.UnixMicro(), limit)
 }
 

@@ -1,23 +1,14 @@
 package store
 
 import (
-	"database/sql"
-
 	"google.golang.org/protobuf/proto"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
-	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
 )
 
 // Pauses returns every pause, in the order of their matches.
 func (r Reader) Pauses() ([]*seracv1.Pause, error) {
-	return all(r, func(rows *sql.Rows) (*seracv1.Pause, error) {
-		view, err := sqldb.Column[[]byte](rows)
-		if err != nil {
-			return nil, err
-		}
-		return decode[seracv1.Pause](view)
-	}, `SELECT view FROM pauses ORDER BY pattern`)
+	return all(r, scanMessage[seracv1.Pause], `SELECT view FROM pauses ORDER BY pattern`)
 }
 
 // SavePause replaces any pause that has the same match.

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"math/rand/v2"
 	"time"
 
@@ -18,13 +17,7 @@ func (r Reader) PolicyRevision() (int64, error) {
 
 // Policies returns the API's policies, in the order of their saving.
 func (r Reader) Policies() ([]*seracv1.Policy, error) {
-	return all(r, func(rows *sql.Rows) (*seracv1.Policy, error) {
-		view, err := sqldb.Column[[]byte](rows)
-		if err != nil {
-			return nil, err
-		}
-		return decode[seracv1.Policy](view)
-	}, `SELECT view FROM policies ORDER BY ordinal`)
+	return all(r, scanMessage[seracv1.Policy], `SELECT view FROM policies ORDER BY ordinal`)
 }
 
 // RevisePolicies holds the policies until the transaction ends, and must come before any change to them.

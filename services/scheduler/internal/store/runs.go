@@ -246,13 +246,7 @@ func (tx Tx) AddDetail(runID string, detail *seracv1.RunStep) error {
 
 // Details returns a run's details in the order of their adding.
 func (r Reader) Details(runID string) ([]*seracv1.RunStep, error) {
-	return all(r, func(rows *sql.Rows) (*seracv1.RunStep, error) {
-		body, err := sqldb.Column[[]byte](rows)
-		if err != nil {
-			return nil, err
-		}
-		return decode[seracv1.RunStep](body)
-	}, `SELECT body FROM run_details WHERE run_id = $1 ORDER BY ordinal`, runID)
+	return all(r, scanMessage[seracv1.RunStep], `SELECT body FROM run_details WHERE run_id = $1 ORDER BY ordinal`, runID)
 }
 
 // Prune forgets what has reached its prune time, old commits, and some of the old runs whose files have all been dealt with.

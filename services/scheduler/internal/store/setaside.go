@@ -6,7 +6,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
-	"github.com/serac-lakehouse/serac/services/internal/platform/sqldb"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -22,12 +21,8 @@ func (tx Tx) SetAside(table *seracv1.TableIdentity, why *seracv1.Problem) error 
 
 // WhySetAside returns nil for a table that is not set aside.
 func (r Reader) WhySetAside(table *seracv1.TableIdentity) (*seracv1.Problem, error) {
-	problem, err := first(r, sqldb.Column[[]byte], `SELECT problem FROM set_aside WHERE catalog = $1 AND subject = $2`,
+	return first(r, scanMessage[seracv1.Problem], `SELECT problem FROM set_aside WHERE catalog = $1 AND subject = $2`,
 		table.GetCatalog(), SubjectOf(table))
-	if err != nil {
-		return nil, err
-	}
-	return decode[seracv1.Problem](problem)
 }
 
 // TablesSetAside returns the matching tables that are set aside, dropped ones too.

@@ -137,5 +137,17 @@ func decode[M any, P interface {
 	return message, proto.Unmarshal(column, message)
 }
 
+// scanMessage reads a row whose one column is a message.
+func scanMessage[M any, P interface {
+	*M
+	proto.Message
+}](rows *sql.Rows) (P, error) {
+	column, err := sqldb.Column[[]byte](rows)
+	if err != nil {
+		return nil, err
+	}
+	return decode[M, P](column)
+}
+
 // prefixEnd is above every name that starts with prefix.
 func prefixEnd(prefix string) string { return prefix + "\U0010FFFF" }
