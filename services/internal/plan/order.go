@@ -50,7 +50,7 @@ func OrderOf(metadata table.Metadata, options policy.Compact) (order Order, err 
 	schema := metadata.CurrentSchema()
 	if options.SortOrder != "" {
 		order.Source = seracv1.OrderSource_ORDER_SOURCE_POLICY
-		if order.Key, err = bindText(options.SortOrder, schema); err != nil {
+		if order.Key, err = sortkey.Parse(options.SortOrder, schema); err != nil {
 			return Order{}, fault.New(fault.Usage, "compact.sort-order: %w", err).WithRemedy("Correct the order, or set it to none.")
 		}
 	} else if order, err = adopted(metadata); err != nil {
@@ -73,14 +73,6 @@ func OrderOf(metadata table.Metadata, options policy.Compact) (order Order, err 
 		}
 	}
 	return order, nil
-}
-
-func bindText(text string, schema *iceberg.Schema) (sortkey.Key, error) {
-	order, err := sortorder.Parse(text)
-	if err != nil {
-		return sortkey.Key{}, err
-	}
-	return sortkey.Bind(order, schema)
 }
 
 func adopted(metadata table.Metadata) (Order, error) {

@@ -44,6 +44,15 @@ func Bind(order sortorder.Order, schema *iceberg.Schema) (Key, error) {
 	return BindIDs(order, ids, schema)
 }
 
+// Parse is Bind for an order as people write one.
+func Parse(text string, schema *iceberg.Schema) (Key, error) {
+	order, err := sortorder.Parse(text)
+	if err != nil {
+		return Key{}, err
+	}
+	return Bind(order, schema)
+}
+
 // BindIDs is Bind for an order whose columns are known by field id, and may since have been renamed.
 func BindIDs(order sortorder.Order, ids []int, schema *iceberg.Schema) (Key, error) {
 	if len(ids) != len(order.Fields) {

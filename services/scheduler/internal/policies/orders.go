@@ -48,11 +48,7 @@ func (r *Rules) Describe(ctx context.Context, scanner workerv1.ScannerServiceCli
 
 // Fit returns an order in the table's own spelling. Its errors name the column.
 func (d Description) Fit(order string) (string, error) {
-	parsed, err := sortorder.Parse(order)
-	if err != nil {
-		return "", err
-	}
-	key, err := sortkey.Bind(parsed, d.schema)
+	key, err := sortkey.Parse(order, d.schema)
 	return key.Order().String(), err
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/apache/iceberg-go"
 
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
-	"github.com/serac-lakehouse/serac/pkg/sortorder"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/query/expr"
 	"github.com/serac-lakehouse/serac/services/internal/query/sortkey"
@@ -76,11 +75,8 @@ func (t *Table) setOutline(outline *workerv1.TableOutline) (err error) {
 }
 
 // Bind reads an order, and refuses a column that is unknown or cannot be sorted by.
-func Bind(text string, schema *iceberg.Schema) (key sortkey.Key, err error) {
-	order, err := sortorder.Parse(text)
-	if err == nil {
-		key, err = sortkey.Bind(order, schema)
-	}
+func Bind(text string, schema *iceberg.Schema) (sortkey.Key, error) {
+	key, err := sortkey.Parse(text, schema)
 	if err != nil {
 		return key, fault.New(fault.Usage, "sort order: %w", err)
 	}
