@@ -1,5 +1,5 @@
-// Package lake opens the configured catalogs. Its subpackages hold all that touches catalogs and storage;
-// only the scanner, the executor and serac doctor may import them.
+// Package lake opens the configured catalogs. Its subpackages hold all that touches catalogs and storage.
+// The scheduler imports none of them, and telemetry only storage, for query logs.
 package lake
 
 import (

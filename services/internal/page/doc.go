@@ -9,6 +9,7 @@
 //
 //	thrift, format   Parquet's metadata
 //	rle, codec       its encodings and compression
+//	zframe           zstd frames made from what is known of a page
 //	column           levels, values, selections and statistics
 //	decode, encode   pages to batches, and batches to files
 //	project          an input's columns as those of the table's schema

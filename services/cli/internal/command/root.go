@@ -1,5 +1,5 @@
-// Package command is the serac command line, a file for each command. Every command is a client of the public API,
-// whether that is served by another process or by this one.
+// Package command is the serac command line, a file for each command. Those that ask about tables are clients of
+// the public API, whether that is served by another process or by this one.
 package command
 
 import (

@@ -1,4 +1,4 @@
-// Package restcatalog speaks the five calls of Iceberg's REST protocol that maintenance needs. iceberg-go's client has
+// Package restcatalog speaks the few calls of Iceberg's REST protocol that maintenance needs. iceberg-go's client has
 // no conditional load, shows no reply's headers, and mixes a table's properties into its storage settings.
 package restcatalog
 

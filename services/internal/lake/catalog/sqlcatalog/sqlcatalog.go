@@ -1,4 +1,4 @@
-// Package sqlcatalog reads the iceberg_tables table that PyIceberg's SqlCatalog and Java's JdbcCatalog share.
+// Package sqlcatalog reads and commits to the iceberg_tables table that PyIceberg's SqlCatalog and Java's JdbcCatalog share.
 //
 // It stands in for iceberg-go's, which creates tables when it connects, treats a commit to a missing table as a create,
 // and loses parts of the metadata that it does not know.
