@@ -77,7 +77,7 @@ func (c *call) redactError(failure error) error {
 	if _, classed := errors.AsType[*fault.Error](failure); !classed && message == failure.Error() {
 		return failure
 	}
-	return fault.New(class, "%s", message).WithRemedy("%s", remedy)
+	return fault.New(class, "%s", message).WithRemedy("%s", remedy).WithReason(fault.ReasonOf(failure))
 }
 
 func (r redactor) walk(message protoreflect.Message) {

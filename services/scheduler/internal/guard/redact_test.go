@@ -166,6 +166,15 @@ func TestNoClassOfErrorNamesAnotherScope(t *testing.T) {
 	}
 }
 
+func TestErrorKeepsItsReasonForACallerWithAScope(t *testing.T) {
+	f := newFixture(t)
+	f.serve = func(proto.Message) (proto.Message, error) {
+		return nil, fault.New(fault.Stale, "lake.db.a: a run is under way").WithReason(fault.TableBusy)
+	}
+	_, err := f.call(holding(auth.Operator, "lake.db"), "StartRun", `table: "lake.db.a"`)
+	assert.Equal(t, fault.TableBusy, fault.ReasonOf(err), err)
+}
+
 func TestViewersReadWhatOnlyLooksLikeAValue(t *testing.T) {
 	f := newFixture(t)
 	const misfit = `message: "/etc/serac.yaml, line 3: the match lake.db.x fits no table"`
