@@ -16,6 +16,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage/local"
+	"github.com/serac-lakehouse/serac/services/internal/page/sorter"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
@@ -62,6 +63,19 @@ func TestSortedInputsAreNotMergedIfARowOfEachWouldOutgrowTheMerge(t *testing.T) 
 	result := sortInRanges(t, notesJob(t, store, "key", large, small), nil)
 	require.Equal(t, 1, result.Merged)
 	requireRows(t, sortedBy(byKey, slices.Concat(large, small)), store.readRows(t, orders(), result.Outputs...))
+}
+
+func TestTextThatCompressesWellIsSpilledWithinTheScratchSpaceAskedFor(t *testing.T) {
+	store, g := newStore(), newGenerator(1)
+	rows := g.notes(8000, 40)
+	for _, row := range rows {
+		row[2] = strings.Repeat(row[2].(string), 25)
+	}
+	job := notesJob(t, store, "key", rows)
+	result := sortInRanges(t, job, nil)
+	require.Positive(t, result.Spilled)
+	require.Less(t, result.Spilled, sorter.SpillGrowth*job.Inputs[0].Size)
+	requireRows(t, sortedBy(byKey, rows), store.readRows(t, orders(), result.Outputs...))
 }
 
 func TestCurvesKeepBothColumnsNarrowInEachRangeHoweverSkewed(t *testing.T) {

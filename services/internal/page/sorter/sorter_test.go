@@ -224,7 +224,7 @@ func TestRunsHaveNoNameAndEveryDamagedByteIsFound(t *testing.T) {
 	spillRows(t, s, 0, 2)
 	spillRows(t, s, 1)
 	// This run has several blocks of each column, some of them written together.
-	run, err := s.addRun(1)
+	run, err := s.addRun(1, true)
 	require.NoError(t, err)
 	require.NoError(t, s.merge(context.Background(), s.sourcesOf(s.runs[:2]), func() int64 { return 200 }, nil, func(step *Step) error {
 		return s.extend(context.Background(), run, step, 1)
@@ -284,7 +284,7 @@ func TestRowsThatCompressToNothingStillNeedScratchSpace(t *testing.T) {
 func TestAWriteThatTheDiskRefusesHasARemedy(t *testing.T) {
 	s := newSorter(t)
 	spillRows(t, s, 0)
-	full, err := s.addRun(1)
+	full, err := s.addRun(1, true)
 	require.NoError(t, err)
 	full.close()
 	err = s.merge(context.Background(), s.sourcesOf(s.runs[:1]), s.stepWeight, nil, func(step *Step) error {

@@ -18,7 +18,7 @@ func (s *Sorter) spill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	added, err := s.addRun(0)
+	added, err := s.addRun(0, !s.fitsUncompressed)
 	if err == nil {
 		err = s.extend(ctx, added, step, s.frame)
 		s.Spilled += added.size.Load()
@@ -28,12 +28,12 @@ func (s *Sorter) spill(ctx context.Context) error {
 	return err
 }
 
-func (s *Sorter) addRun(level int) (*run, error) {
+func (s *Sorter) addRun(level int, isCompressed bool) (*run, error) {
 	file, err := s.createScratch()
 	if err != nil {
 		return nil, err
 	}
-	s.runs = append(s.runs, &run{file: file, level: level, chains: make([]chain, len(s.shapes)), isCompressed: !s.fitsUncompressed})
+	s.runs = append(s.runs, &run{file: file, level: level, chains: make([]chain, len(s.shapes)), isCompressed: isCompressed})
 	return s.runs[len(s.runs)-1], nil
 }
 
@@ -80,7 +80,7 @@ func (s *Sorter) fanIn(runs []*run, intoRun bool) int {
 }
 
 func (s *Sorter) mergeRuns(ctx context.Context, runs []*run) error {
-	added, err := s.addRun(runs[0].level + 1)
+	added, err := s.addRun(runs[0].level+1, slices.ContainsFunc(runs, func(r *run) bool { return r.isCompressed }))
 	if err != nil {
 		return err
 	}
