@@ -209,3 +209,10 @@ func TestATypeThatContainsItselfIsRefused(t *testing.T) {
 	_, err := container.Open(written(t, `{"type": "record", "name": "r", "fields": [{"name": "next", "type": ["null", "r"]}]}`, nil))
 	require.ErrorContains(t, err, "contains itself")
 }
+
+func TestANamedTypeIsFoundUnderADottedName(t *testing.T) {
+	_, err := container.Open(written(t, `{"type": "record", "name": "a.b.r", "fields": [
+		{"name": "x", "type": {"type": "fixed", "name": "one", "size": 1}}, {"name": "y", "type": "one"}, {"name": "z", "type": "a.b.one"},
+		{"name": "m", "type": {"type": "map", "values": "one"}}]}`, nil))
+	require.NoError(t, err)
+}

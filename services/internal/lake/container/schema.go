@@ -127,9 +127,10 @@ func (d definitions) compile(node *avro.SchemaNode, namespace string) (*Type, er
 			parts = append(parts, &node.Branches[i])
 		}
 	case "record", "error":
-		typ.encoding, namespace = record, node.Namespace
-		for i, field := range node.Fields {
-			parts, typ.names = append(parts, &node.Fields[i].Type), append(typ.names, field.Name)
+		name := fullName(node.Name, node.Namespace) // A name with dots holds its own namespace.
+		typ.encoding, typ.names, namespace = record, namesOf(node.Fields), name[:max(0, strings.LastIndexByte(name, '.'))]
+		for i := range node.Fields {
+			parts = append(parts, &node.Fields[i].Type)
 		}
 	default:
 		if defined := d[fullName(node.Type, namespace)]; defined != nil {
