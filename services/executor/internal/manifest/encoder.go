@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go"
+	"github.com/twmb/avro"
 
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/lake/container"
@@ -17,12 +18,33 @@ import (
 // Format version 1 requires a block size, which nothing reads.
 const blockSize = 64 << 20
 
+// targetField is missing from iceberg-go's schema for format version 2. It may be all that ties a position-delete file
+// to its data file.
+var targetField = avro.SchemaField{
+	Name: "referenced_data_file", Props: map[string]any{"field-id": 143}, HasDefault: true,
+	Type: avro.SchemaNode{Type: "union", Branches: []avro.SchemaNode{{Type: "null"}, {Type: "string"}}},
+}
+
 // entry is a file to write. An existing one has its source, and an added one has its metrics.
 type entry struct {
 	inventory.File
 	status iceberg.ManifestEntryStatus
 	source *container.Record
 	added  *workerv1.File
+}
+
+// isSound reports whether the entry has all that the spec requires of it.
+func (e *entry) isSound() bool {
+	if e.Location == "" || e.Rows < 0 || e.Size < 0 {
+		return false
+	}
+	if e.status != iceberg.EntryStatusADDED {
+		return e.Sequence >= 0
+	}
+	if e.Kind == inventory.Vector {
+		return e.Format == iceberg.PuffinFile && e.Target != ""
+	}
+	return slices.Contains([]iceberg.FileFormat{iceberg.ParquetFile, iceberg.OrcFile, iceberg.AvroFile}, e.Format)
 }
 
 // encoder writes the entries of one manifest.
@@ -96,7 +118,7 @@ func (e *encoder) describe(field *container.Field, next *entry) {
 	switch name := field.Name; {
 	case name == "data_file.sort_order_id" && next.Kind == inventory.Data:
 		e.Long(typ, int64(next.added.GetSortOrderId()))
-	case name == "data_file.referenced_data_file" && next.Scope != nil && next.Target != "":
+	case name == "data_file.referenced_data_file" && next.Scope != nil && next.Target != "" && (isVector || metrics == nil): // Otherwise the bounds name it.
 		e.Bytes(typ, next.Target)
 	case name == "data_file.content_offset" && isVector:
 		e.Long(typ, next.Offset)

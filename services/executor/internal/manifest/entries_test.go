@@ -39,6 +39,12 @@ func tableOf(t require.TestingT, directory string, version int, types ...iceberg
 
 // committed returns the inventory of the table once snapshot 1, with sequence number 9, has added the manifests.
 func committed(t *testing.T, inv *inventory.Inventory, manifests []iceberg.ManifestFile) *inventory.Inventory {
+	loaded, err := tryCommitted(t, inv, manifests)
+	require.NoError(t, err)
+	return loaded
+}
+
+func tryCommitted(t *testing.T, inv *inventory.Inventory, manifests []iceberg.ManifestFile) (*inventory.Inventory, error) {
 	var list bytes.Buffer
 	metadata := inv.Table.Metadata
 	snapshot := &icetable.Snapshot{SnapshotID: 1, TimestampMs: metadata.LastUpdatedMillis(), ManifestList: manifests[0].FilePath() + ".list"}
@@ -54,9 +60,7 @@ func committed(t *testing.T, inv *inventory.Inventory, manifests []iceberg.Manif
 		icetable.NewAddSnapshotUpdate(snapshot), icetable.NewSetSnapshotRefUpdate("main", 1, icetable.BranchRef, -1, -1, -1),
 	}, "")
 	require.NoError(t, err)
-	loaded, err := inventory.Load(t.Context(), &catalog.Table{Metadata: metadata, Store: local.Store{}}, "main", nil)
-	require.NoError(t, err)
-	return loaded
+	return inventory.Load(t.Context(), &catalog.Table{Metadata: metadata, Store: local.Store{}}, "main", nil)
 }
 
 func readByLibrary[M iceberg.ManifestFile](t *testing.T, manifests []M) (entries []iceberg.ManifestEntry) {

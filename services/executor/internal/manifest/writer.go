@@ -15,6 +15,7 @@ import (
 
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/executor/internal/payload"
+	"github.com/serac-lakehouse/serac/services/internal/lake/container"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
@@ -75,8 +76,9 @@ func (w *Writer) Remove(ctx context.Context, files []*inventory.File) error {
 }
 
 func (w *Writer) write(ctx context.Context, next *entry) error {
-	if next.Location == "" || next.Rows < 0 || next.Partition.SpecID != w.family.SpecID {
-		return fmt.Errorf("%q, of %d rows and spec %d, cannot go in a manifest of spec %d", next.Location, next.Rows, next.Partition.SpecID, w.family.SpecID)
+	if !next.isSound() || next.Partition.SpecID != w.family.SpecID {
+		return fmt.Errorf("%q (format %q, %d rows, %d bytes, sequence number %d, spec %d) cannot go in a manifest of spec %d",
+			next.Location, next.Format, next.Rows, next.Size, next.Sequence, next.Partition.SpecID, w.family.SpecID)
 	}
 	if w.current != nil && w.current.Len() >= w.limit {
 		if err := w.flush(ctx); err != nil {
@@ -107,8 +109,14 @@ func (w *Writer) start() error {
 	if err != nil {
 		return err
 	}
+	start := header.Bytes()
+	if version == 2 && w.family.Content == iceberg.ManifestContentDeletes {
+		if start, err = container.AddField(start, "data_file", targetField); err != nil {
+			return err
+		}
+	}
 	w.intended = newDigest(version)
-	w.current, err = newEncoder(header.Bytes(), spec)
+	w.current, err = newEncoder(start, spec)
 	return err
 }
 
@@ -143,7 +151,7 @@ func (w *Writer) verify(manifest iceberg.ManifestFile, content []byte) error {
 		return nil
 	})
 	if err == nil && found.hash != w.intended.hash {
-		return errors.New("its files, their partitions or their sequence numbers differ")
+		return errors.New("its files, their partitions, their numbers or what they delete differ")
 	}
 	return err
 }
@@ -172,9 +180,24 @@ func (d *digest) add(status iceberg.ManifestEntryStatus, file *inventory.File) {
 	if d.version == 1 { // It has no sequence numbers.
 		numbers = numbers[:len(numbers)-2]
 	}
-	packed := make([]byte, 0, 64)
+	packed := append(make([]byte, 0, 128), file.Format...)
+	put := func(number int64) { packed = binary.LittleEndian.AppendUint64(packed, uint64(number)) }
 	for _, number := range numbers {
-		packed = binary.LittleEndian.AppendUint64(packed, uint64(number))
+		put(number)
+	}
+	if file.FirstRowID != nil {
+		put(*file.FirstRowID)
+	}
+	switch file.Kind {
+	case inventory.Vector:
+		put(file.Offset)
+		put(file.Length)
+		packed = append(packed, file.Target...)
+	case inventory.EqualityDeletes:
+		for _, id := range file.EqualityFields {
+			put(int64(id))
+		}
+	case inventory.Data, inventory.PositionDeletes:
 	}
 	d.hash = xxh3.HashSeed(packed, xxh3.HashStringSeed(file.Partition.Tuple, xxh3.HashStringSeed(file.Location, d.hash)))
 }

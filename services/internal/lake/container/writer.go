@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/twmb/avro"
 )
 
 // blockBytes is about the size of a block before compression, as in Java.
@@ -33,6 +35,29 @@ func NewWriter(header []byte) (*Writer, error) {
 		return nil, fmt.Errorf("cannot continue a file that has the codec %q and %d bytes of records", codec, len(file.blocks))
 	}
 	return &Writer{Schema: file.Schema, sync: file.header.Sync, content: header}, nil
+}
+
+// AddField returns a header whose schema has one more field, at the end of the record that the field outer holds.
+func AddField(header []byte, outer string, field avro.SchemaField) ([]byte, error) {
+	file, err := Open(header)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := avro.Parse(file.Schema.text)
+	if err != nil {
+		return nil, err
+	}
+	root := schema.Root()
+	index := slices.IndexFunc(root.Fields, func(candidate avro.SchemaField) bool { return candidate.Name == outer })
+	if index < 0 {
+		return nil, fmt.Errorf("the schema has no field %q", outer)
+	}
+	root.Fields[index].Type.Fields = append(root.Fields[index].Type.Fields, field)
+	if schema, err = root.Schema(); err != nil {
+		return nil, err
+	}
+	file.header.Meta["avro.schema"] = []byte(schema.String())
+	return headerSchema().AppendEncode(nil, &file.header)
 }
 
 // Len is the file's size without its last two blocks.

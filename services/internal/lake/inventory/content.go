@@ -47,7 +47,7 @@ func (inv *Inventory) readContent(ctx context.Context, decoders decoders, manife
 	}
 	builder := contentBuilder{Content: &Content{}, manifest: manifest, nextRowID: manifest.FirstRowID()}
 	if err = decoders.decode(manifest, spec, encoded, builder.add); err == nil {
-		err = checkCount(manifest, len(builder.Files))
+		err = checkWhole(manifest, len(builder.Files), len(encoded))
 	}
 	switch {
 	case fault.Is(err, fault.Unsupported):
