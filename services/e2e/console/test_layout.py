@@ -27,6 +27,12 @@ def test_a_layout_is_simulated_applied_and_measured(demo, visit):
     assert demo.api(f"/tables/{TABLE}/layout")["layout"]["sortOrder"] == "none"
 
     operator.button("Apply this order").click()
+    operator.dialog.get_by_label("Try it first").check()
+    operator.confirm("Apply the layout")
+    expect(operator.card("Steps")).to_contain_text(re.compile("BranchFailed.*a trial would rewrite all"))
+    assert demo.api(f"/tables/{TABLE}/layout")["layout"]["sortOrder"] == "none"
+    operator.page.go_back()
+    operator.button("Apply this order").click()
     operator.confirm("Apply the layout")
     operator.link("See the layout").click()
     expect(operator.card("Current layout")).to_contain_text(re.compile(r"Ordercourier_id.*Sorted0%.*Realised100%"))

@@ -1,6 +1,8 @@
+import os
 import re
 from pathlib import Path
 
+import pyarrow as pa
 from playwright.sync_api import expect
 
 from console.servers import catalog_in
@@ -92,6 +94,33 @@ def test_a_run_is_watched_and_cancelled(demo, visit):
     operator.button("Cancel the run").click()
     operator.confirm("Cancel the run")
     operator.sees_run("Cancelled")
+
+
+def test_a_compaction_shows_its_progress_and_its_task(up, visit, tmp_path):
+    served = up()
+    orders = catalog_in(tmp_path, "lake").load_table("sales.orders")
+    for number in range(2):
+        orders.append(pa.table({"id": [number]}))
+    # Opening a pipe waits for a writer, which holds the rewrite for as long as the test looks at it.
+    file = next(tmp_path.glob("warehouse/**/*.parquet"))
+    file.unlink()
+    os.mkfifo(file)
+    user = visit(served)
+    try:
+        overrides = {"compact.rewrite-all": "true"}
+        run = served.start_run("lake.sales.orders", until="RUNNING", steps=["STEP_COMPACT"], overrides=overrides)
+        user.open("/executors")
+        task = user.main.get_by_role("row").filter(has_text=run)
+        expect(task).to_contain_text(re.compile(r"lake\.sales\.ordersCompact: .* of \d"))
+        user.link(run).click()
+        bar = user.main.get_by_role("progressbar", name="Compact")
+        expect(bar).to_contain_text("Of 1 group, 0 written and 0 committed")
+    finally:
+        writer = os.open(file, os.O_RDWR)
+        file.unlink()
+        os.close(writer)
+    user.sees_run("Failed")
+    expect(bar).to_have_count(0)
 
 
 def test_a_file_is_restored_from_the_trash(demo, visit):

@@ -53,7 +53,7 @@ export const millisecondsOf = (text) => parseFloat(text ?? "0") * second;
 export const instant = (time) => (time ? Date.parse(time) : Date.now());
 
 /** @param {number} time */
-export const dateTime = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+export const dateTime = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
 
 /** @param {number} time */
 export function relative(time) {

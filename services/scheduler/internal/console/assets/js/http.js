@@ -11,6 +11,9 @@ export class Failure extends Error {
 export const asFailure = (error) =>
   error instanceof Failure ? error : new Failure(String(error), "Reload the page. If that does not help, this is a bug in Serac.", -1);
 
+/** Whether the same request could succeed later. @param {Failure} failure */
+export const mayPass = ({ status }) => status === 0 || status === 429 || status >= 500;
+
 // The server seals its cookies with this key, and only this origin can read it or send it.
 function pageKey() {
   let key = localStorage.getItem("key");

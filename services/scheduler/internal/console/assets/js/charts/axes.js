@@ -57,7 +57,11 @@ export function timeAxis(box, from, to) {
   for (let time = Math.ceil((from - zone) / step) * step + zone; x(time) < box.right - 16; time += step) {
     /** @type {Intl.DateTimeFormatOptions} */
     const clock = { hour: "2-digit", minute: "2-digit", second: step < minute ? "2-digit" : undefined, hourCycle: "h23" };
-    const text = new Date(time).toLocaleString(undefined, (time - zone) % day ? clock : { month: "short", day: "numeric" });
+    // Before a change of the clocks a day's mark is an hour off midnight, and must still name that day.
+    const text =
+      (time - zone) % day
+        ? new Date(time).toLocaleString(undefined, clock)
+        : new Date(time - zone).toLocaleString(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
     nodes.push(
       svg("line", { class: "rule", x1: x(time), x2: x(time), y1: box.top, y2: box.bottom + 4 }),
       label(x(time), box.bottom + 17, "middle", text),

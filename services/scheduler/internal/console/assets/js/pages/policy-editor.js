@@ -1,13 +1,14 @@
 import { call } from "../api.js";
 import { code, div, findAll, h, link, show, span } from "../dom.js";
 import { count, number } from "../format.js";
-import { asFailure, Failure } from "../http.js";
+import { asFailure, Failure, mayPass } from "../http.js";
 import { navigate, param, tableURL, url } from "../location.js";
 import { lacksForPolicy } from "../roles.js";
 import { action, confirm, toast } from "../ui/actions.js";
 import { card, empty, heading, notice, prose } from "../ui/blocks.js";
 import { debounced, field, input } from "../ui/forms.js";
 import { grid, tableLink } from "../ui/grid.js";
+import { failed } from "../ui/live.js";
 
 /** The API's policy for a match, which applying another replaces. @param {string} match */
 async function stored(match) {
@@ -26,9 +27,19 @@ async function knownKeys() {
   return new Map(values.map(({ key, origins }) => [key, origins.find(({ source }) => source === "POLICY_SOURCE_DEFAULT")?.value ?? ""]));
 }
 
+/** @typedef {Pick<Api.Policy, "match" | "settings" | "place">} Draft */
+/** @typedef {{match: string, pairs: string[][], basis?: string}} Typed `basis` is the update time of the policy that it began from. */
+
 export async function policyEditor() {
-  const [existing, defaults] = await Promise.all([stored(param("match")), knownKeys().catch(() => new Map())]);
-  const match = input({ class: "mono", value: param("match"), readonly: Boolean(existing), placeholder: "prod.sales" });
+  const given = param("match");
+  // What is typed outlives a reload, a visit to another page and a new sign-in.
+  const shelf = `policy:${given}`;
+  const [existing, defaults] = await Promise.all([stored(given), knownKeys().catch(() => new Map())]);
+  /** @type {Typed | null} */
+  const unsaved = JSON.parse(sessionStorage.getItem(shelf) ?? "null");
+  /** @type {Typed} */
+  const first = unsaved ?? { match: given, pairs: Object.entries(existing?.settings ?? { "": "" }), basis: existing?.updateTime };
+  const match = input({ class: "mono", value: first.match, readonly: Boolean(first.basis), placeholder: "prod.sales" });
   const rows = div("stack tight-stack");
   const preview = h("div", { class: "stack", "aria-live": "polite" });
   const checkSoon = debounced(350, check);
@@ -59,17 +70,39 @@ export async function policyEditor() {
     return keyBox;
   }
 
+  const typedPairs = () => findAll(rows, ".row").map((row) => [...row.querySelectorAll("input")].map(({ value }) => value.trim()));
+
   function draft() {
-    const pairs = findAll(rows, ".row")
-      .map((row) => [...row.querySelectorAll("input")].map(({ value }) => value.trim()))
-      .filter((pair) => pair.some(Boolean));
+    const pairs = typedPairs().filter((pair) => pair.some(Boolean));
     const repeated = pairs.find(([key], index) => pairs.findIndex(([other]) => other === key) < index);
     if (repeated) throw new Failure(`${repeated[0]} is set twice`, "Remove one of the two.", 400);
     return { match: match.value.trim(), settings: Object.fromEntries(pairs), place: "the console" };
   }
 
-  // Until the check is back, the preview and its button are those of another draft.
   function edited() {
+    sessionStorage.setItem(shelf, JSON.stringify({ match: match.value, pairs: typedPairs(), basis: first.basis }));
+    checkAgain();
+  }
+
+  function discard() {
+    sessionStorage.removeItem(shelf);
+    navigate(location.pathname + location.search);
+  }
+
+  /** @param {Draft} policy @param {Api.Policy | undefined} replaced As the preview showed it. */
+  async function save(policy, replaced) {
+    if ((await stored(policy.match))?.updateTime !== replaced?.updateTime) {
+      checkAgain();
+      throw new Failure("Someone has changed this policy meanwhile", "Nothing was applied. Go back, and read the new preview.", 409);
+    }
+    await call("ApplyPolicies", { policies: [policy] });
+    sessionStorage.removeItem(shelf);
+    toast("good", `Applied the policy for ${policy.match}`);
+    navigate("/policies");
+  }
+
+  // Until the check is back, the preview and its button are those of another draft.
+  function checkAgain() {
     turn++;
     preview.inert = true;
     checkSoon();
@@ -84,8 +117,9 @@ export async function policyEditor() {
         policy.match && Object.keys(policy.settings).length
           ? previewOf(
               policy,
-              ...(await Promise.all([call("ApplyPolicies", { policies: [policy], dryRun: true }), existing ?? stored(policy.match)])),
-              Boolean(existing),
+              ...(await Promise.all([call("ApplyPolicies", { policies: [policy], dryRun: true }), stored(policy.match)])),
+              first.basis,
+              save,
             )
           : empty(
               "policies",
@@ -93,17 +127,19 @@ export async function policyEditor() {
               "Type a match and a key. The policy is checked as you type, and nothing is saved until you apply it.",
             );
     } catch (error) {
-      content = notice("bad", asFailure(error));
+      content = mayPass(asFailure(error)) ? failed(error, checkAgain) : notice("bad", asFailure(error));
     }
     if (mine !== turn) return;
     show(preview, content);
     preview.inert = false;
   }
 
-  for (const [key, value] of Object.entries(existing?.settings ?? { "": "" })) addRow(key, value);
+  for (const [key, value] of first.pairs) addRow(key, value);
   check();
   return [
-    heading(existing ? "Edit the policy" : "New policy", link("/policies", "All policies")),
+    heading(first.basis ? "Edit the policy" : "New policy", link("/policies", "All policies")),
+    unsaved &&
+      notice("info", { message: "This is the draft that you left", remedy: "It has not been applied." }, action("Discard it", {}, discard)),
     div(
       "columns start",
       card(
@@ -132,12 +168,13 @@ export async function policyEditor() {
 }
 
 /**
- * @param {Pick<Api.Policy, "match" | "settings" | "place">} policy
+ * @param {Draft} policy
  * @param {Api.ApplyPoliciesResponse} checked
  * @param {Api.Policy | undefined} replaced
- * @param {boolean} isEdit
+ * @param {Typed["basis"]} basis
+ * @param {(policy: Draft, replaced: Api.Policy | undefined) => Promise<void>} save
  */
-function previewOf(policy, { policies: [{ tables, warnings }], changes, changedTables }, replaced, isEdit) {
+function previewOf(policy, { policies: [{ tables, warnings }], changes, changedTables }, replaced, basis, save) {
   const summary = `It matches ${count(tables, "table")}, and changes ${number(changedTables)}`;
   /** @param {string | undefined} value */
   const shown = (value) => (value === undefined ? span("muted", "default") : code(value));
@@ -148,11 +185,7 @@ function previewOf(policy, { policies: [{ tables, warnings }], changes, changedT
         verb: "Apply",
         body: h("p", {}, `${summary}. It takes effect at once, and also covers tables yet to come.`),
       },
-      async () => {
-        await call("ApplyPolicies", { policies: [policy] });
-        toast("good", `Applied the policy for ${policy.match}`);
-        navigate("/policies");
-      },
+      () => save(policy, replaced),
     );
   const barred = lacksForPolicy(policy.match, Object.keys({ ...replaced?.settings, ...policy.settings }));
   return [
@@ -162,11 +195,14 @@ function previewOf(policy, { policies: [{ tables, warnings }], changes, changedT
       action("Apply the policy", { class: "primary", barred }, apply),
     ),
     replaced &&
-      !isEdit &&
+      replaced.updateTime !== basis &&
       notice("warn", {
-        message: "It replaces the policy that has this match",
-        remedy: `That one sets ${Object.keys(replaced.settings).join(", ")}.`,
+        message: basis ? `It replaces a change that ${replaced.author} made after you began` : "It replaces the policy that has this match",
+        remedy: `That one sets ${Object.entries(replaced.settings)
+          .map((pair) => pair.join(": "))
+          .join(", ")}.`,
       }),
+    basis && !replaced && notice("warn", { message: "The policy was deleted after you began", remedy: "This makes it again." }),
     warnings.map((warning) => notice("warn", warning)),
     changes.length > 0 &&
       grid("Tables that change", changes, [

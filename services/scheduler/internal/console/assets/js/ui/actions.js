@@ -57,6 +57,10 @@ export function confirm({ title, verb, danger, body }, work) {
   const back = h("button", { type: "button", onclick: () => dialog.close() }, "Back");
   const form = h("form", { class: "stack" }, h("h2", {}, title), body, outcome, div("actions", back, submit));
   const dialog = openDialog(title, form);
+  // The rest of the double click or the held key that opened the question must not answer it, nor a stray click drop what was typed.
+  dialog.setAttribute("closedby", "closerequest");
+  submit.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
+  form.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (submit.ariaBusy === "true") return;
@@ -66,7 +70,9 @@ export function confirm({ title, verb, danger, body }, work) {
       dialog.close();
       refresh();
     } catch (error) {
-      show(outcome, notice("bad", asFailure(error)));
+      const failure = asFailure(error);
+      if (dialog.open) show(outcome, notice("bad", failure));
+      else toast("bad", failure.message, failure.remedy);
     }
     submit.ariaBusy = "false";
   });

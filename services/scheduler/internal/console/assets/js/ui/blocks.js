@@ -7,8 +7,10 @@ import { icon } from "./icons.js";
 
 /** @param {string} title @param {Child} lead @param {Children} actions */
 export function heading(title, lead, ...actions) {
-  document.title = `${title} · Serac`;
-  return h("header", { class: "heading" }, div("", h("h1", {}, title), div("lead", lead)), div("actions", actions));
+  const header = h("header", { class: "heading" }, div("", h("h1", {}, title), div("lead", lead)), div("actions", actions));
+  // A page that arrives after the user has left it is never shown, and must not name the window.
+  setTimeout(() => header.isConnected && (document.title = `${title} · Serac`));
+  return header;
 }
 
 /** @param {string} title @param {Child} aside @param {Children} children */
@@ -37,7 +39,7 @@ export const stateBadge = (state) =>
   !state || state.endsWith("_UNSPECIFIED") ? badge("plain", "Unmeasured") : badge(toneOf(state), word(state));
 
 /** The server's messages put commands between backticks. @param {string} text */
-export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? code(part) : part));
+export const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? code(part) : part));
 
 /** Capitalises a message, unless it begins with a name or a key. @param {string} text */
 export const sentence = (text) => prose(/^[a-z]+,?( |$)/.test(text) ? capital(text) : text);

@@ -1,5 +1,5 @@
 import { div, findAll, h, show } from "../dom.js";
-import { asFailure, Failure } from "../http.js";
+import { asFailure, Failure, mayPass } from "../http.js";
 import { notice } from "./blocks.js";
 
 /** @import { Child } from "../dom.js" */
@@ -51,8 +51,7 @@ export function live(load, draw, every = 5000) {
     } catch (error) {
       if (mine !== turn) return;
       // What was drawn stays through an outage, under a notice. A request that is wrong is not repeated.
-      const { status } = asFailure(error);
-      const passes = status === 0 || status >= 500;
+      const passes = mayPass(asFailure(error));
       const kept = passes && search === drawnFor && region.dataset.loaded ? findAll(region, ":scope > :not(.failure)") : [];
       redraw(region, [div("failure", failed(error, update)), kept]);
       [drawn, drawnFor, pause] = ["", search, passes ? pause : Infinity];

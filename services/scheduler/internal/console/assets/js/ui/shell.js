@@ -20,6 +20,7 @@ function switchTheme() {
 
 async function signOut() {
   await send("DELETE", "/session");
+  sessionStorage.clear();
   location.assign("/sign-in");
 }
 

@@ -22,10 +22,13 @@ export const runPage = (id) =>
     ({ run }) => (isActive(run) ? 500 : run.endTime ? 30 * second : 3 * second),
   );
 
+/** @param {Api.Run} run */
+const filesToFree = ({ steps }) => sum(steps, ({ plan }) => plan?.predicted?.filesFreed);
+
 /** @param {string} id */
 async function load(id) {
   const run = /** @type {Api.Run} */ ((await call("GetRun", { id })).run);
-  const frees = !isActive(run) && run.steps.some(({ plan }) => Number(plan?.predicted?.filesFreed) > 0);
+  const frees = !isActive(run) && filesToFree(run) > 0;
   const files = frees ? await call("ListLedger", { runId: id, pageSize: 25, pageToken: param("page") }) : undefined;
   // The plan may be for a table that has been dropped.
   const { table } = run.dryRun && run.endTime ? await call("GetTable", { name: run.table }).catch(() => ({ table: undefined })) : {};
@@ -36,6 +39,8 @@ async function load(id) {
 function draw({ run, files, table }) {
   const waits = run.state === "RUN_STATE_AWAITING_APPROVAL";
   const succeeded = run.state === "RUN_STATE_SUCCEEDED";
+  const overridden =
+    Object.keys(run.overrides).length > 0 ? "This plan has overrides, which a run from the console would lack. Use the command line." : "";
   const state = h("span", { role: "status" }, run.dryRun && succeeded ? badge("info", "Nothing was changed") : stateBadge(run.state));
   return [
     heading(
@@ -43,7 +48,10 @@ function draw({ run, files, table }) {
       div("inline", state, tableLink(run.table)),
       waits && decisionButtons(run),
       isActive(run) && cancelButton(run),
-      table && succeeded && outcome(run).length > 0 && action("Run", { class: "primary", barred: whyNoRun(table) }, () => askToRun(table)),
+      table &&
+        succeeded &&
+        outcome(run).length > 0 &&
+        action("Run", { class: "primary", barred: whyNoRun(table) || overridden }, () => askToRun(table)),
     ),
     isActive(run) && meter(Math.max(0.02, runShare(run)), "info"),
     notice(run.state === "RUN_STATE_FAILED" ? "bad" : "plain", run.problem),
@@ -65,7 +73,9 @@ function draw({ run, files, table }) {
       files.entries.length > 0 &&
       card(
         isPlan(run) ? "Deletion candidates" : "Files freed",
-        "",
+        isPlan(run) &&
+          (files.nextPageToken || param("page")) &&
+          `This page has ${files.entries.length} of the plan's ${number(filesToFree(run))} files`,
         grid("Files", files.entries, ledgerColumns),
         pager(files.nextPageToken),
       ),

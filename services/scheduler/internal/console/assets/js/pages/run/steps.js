@@ -61,14 +61,18 @@ const progressBar = (step, progress) =>
     ),
   );
 
+/** A plan cuts its longest lists short. @param {number} listed @param {number} all */
+const partOf = (listed, all) => listed < all && div("note", `These are the first ${number(listed)} of ${number(all)}.`);
+
 /** @param {Api.RunStep} step @param {Api.Plan} plan */
-function details(step, { actions, actionCount, snapshots, refs, pins, skips: plannedSkips }) {
+function details(step, { actions, actionCount, snapshots, refs, pins, predicted, skips: plannedSkips }) {
   const skips = [...plannedSkips, ...step.skips];
   return [
     (step.step === "STEP_COMPACT" || step.step === "STEP_DELETES") &&
       actions.length > 0 &&
       disclosure(
         count(actionCount, "file group"),
+        partOf(actions.length, actionCount),
         grid("File groups", actions, [
           { title: "Partition", cell: ({ partition }) => span("mono", partition || "whole table") },
           { title: "Why", cell: ({ reason }) => sentence(reason) },
@@ -77,7 +81,8 @@ function details(step, { actions, actionCount, snapshots, refs, pins, skips: pla
           { title: "Files out", class: "figure", cell: ({ outputFiles }) => number(outputFiles) },
         ]),
       ),
-    snapshots.length > 0 && disclosure("The snapshots that go", snapshotGrid(snapshots)),
+    snapshots.length > 0 &&
+      disclosure("The snapshots that go", partOf(snapshots.length, Number(predicted?.snapshotsExpired)), snapshotGrid(snapshots)),
     refs.length > 0 && div("", `Branches and tags that go: ${refs.join(", ")}`),
     pins.length > 0 &&
       disclosure(

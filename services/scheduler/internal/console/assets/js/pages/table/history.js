@@ -4,6 +4,7 @@ import { stepChart } from "../../charts/steps.js";
 import { div, h } from "../../dom.js";
 import { day, instant } from "../../format.js";
 import { choice, runURL } from "../../location.js";
+import { matchOf } from "../../match.js";
 import { card, empty, toneOf } from "../../ui/blocks.js";
 import { segmentFilter } from "../../ui/forms.js";
 import { runTip } from "../run/list.js";
@@ -17,9 +18,9 @@ export async function loadHistory(name) {
   const startTime = new Date(Date.now() - parseInt(choice("period", periods)) * day).toISOString();
   const [{ points, nextPageToken }, { runs }] = await Promise.all([
     call("ListHealthHistory", { table: name, startTime, pageSize: 1000 }),
-    call("ListRuns", { match: name, startTime, states: ["RUN_STATE_SUCCEEDED", "RUN_STATE_FAILED"], pageSize: 100 }),
+    call("ListRuns", { match: matchOf(name), startTime, states: ["RUN_STATE_SUCCEEDED", "RUN_STATE_FAILED"], pageSize: 100 }),
   ]);
-  return { points: points.toReversed(), isCut: Boolean(nextPageToken), runs };
+  return { points: points.toReversed(), isCut: Boolean(nextPageToken), runs: runs.filter(({ table }) => table === name) };
 }
 
 /** @param {Awaited<ReturnType<typeof loadHistory>>} history @param {Api.ExplainPolicyResponse} policy */

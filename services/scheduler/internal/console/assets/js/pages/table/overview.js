@@ -2,6 +2,7 @@ import { call } from "../../api.js";
 import { code, div, h, link, span } from "../../dom.js";
 import { bytes, count, number, short } from "../../format.js";
 import { tableURL, url } from "../../location.js";
+import { matchOf } from "../../match.js";
 import { ago, card, empty, factList, prose, sentence, stat, stateBadge } from "../../ui/blocks.js";
 import { live } from "../../ui/live.js";
 import { fileCards } from "./files.js";
@@ -105,7 +106,9 @@ const aboutCard = ({ name, location, standing, health }, detail) =>
       "Partitioned by": detail?.partitionFields.length ? code(detail.partitionFields.join(", ")) : "",
       "Sorted by": health?.signals?.sortOrder && code(health.signals.sortOrder),
       Automation: standing && prose(`No run now: ${standing}`),
-      Trash: Number(health?.storage?.trashFiles) > 0 && link(url("/trash", { match: name }), count(health?.storage?.trashFiles, "file")),
+      Trash:
+        Number(health?.storage?.trashFiles) > 0 &&
+        link(url("/trash", { match: matchOf(name) }), count(health?.storage?.trashFiles, "file")),
       Location: span("mono", location),
     }),
   );

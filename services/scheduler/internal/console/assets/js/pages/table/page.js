@@ -2,6 +2,7 @@ import { call } from "../../api.js";
 import { div, h, link, span } from "../../dom.js";
 import { capital } from "../../format.js";
 import { navigate, runURL, tableURL, url } from "../../location.js";
+import { matchOf, matchOfOnly } from "../../match.js";
 import { lacks } from "../../roles.js";
 import { action } from "../../ui/actions.js";
 import { ago, heading, notice, stateBadge, tabs } from "../../ui/blocks.js";
@@ -21,7 +22,7 @@ const views = [
   { path: "layout", title: "Layout", draw: layoutTab },
   { path: "snapshots", title: "Snapshots", draw: snapshotsTab },
   { path: "policy", title: "Policy", draw: policyTab },
-  { path: "runs", title: "Runs", draw: (name) => runListing(() => ({ match: name })) },
+  { path: "runs", title: "Runs", draw: (name) => runListing(() => ({ match: matchOf(name) })) },
 ];
 
 /** @param {string} name @param {string} [tab] */
@@ -31,7 +32,7 @@ export async function tablePage(name, tab) {
   const load = () =>
     Promise.all([
       call("GetTable", { name }),
-      call("ListRuns", { match: name, states: ["RUN_STATE_PENDING", "RUN_STATE_RUNNING", "RUN_STATE_AWAITING_APPROVAL"] }),
+      call("ListRuns", { match: matchOf(name), states: ["RUN_STATE_PENDING", "RUN_STATE_RUNNING", "RUN_STATE_AWAITING_APPROVAL"] }),
     ]);
   return [
     live(
@@ -66,20 +67,27 @@ function header(table, unfinished) {
       table.scanTime && span("", "Scanned ", ago(table.scanTime)),
     ),
   );
-  /** @param {string} match */
-  const resume = (match) => action("Resume", { barred: lacks("operator", match) }, () => askToResume(match));
   return [
     heading(
       name,
       lead,
-      !pause && action("Pause", { barred }, () => askToPause(name)),
+      !pause && action("Pause", { barred }, async () => askToPause(await matchOfOnly(name))),
       action("Plan", { barred, attributes: { "data-tip": "See what a run would do. This changes nothing." } }, plan),
       action("Run", { class: "primary", barred: whyNoRun(table) }, () => askToRun(table)),
     ),
     notice("bad", table.problem),
-    table.setAside && notice("bad", table.setAside, resume(name)),
+    table.setAside &&
+      notice(
+        "bad",
+        table.setAside,
+        action("Resume", { barred }, async () => askToResume(await matchOfOnly(name))),
+      ),
     pause &&
-      notice("warn", { message: `Paused by ${pause.author}, with all of ${pause.match}`, remedy: pause.reason }, resume(pause.match)),
+      notice(
+        "warn",
+        { message: `Paused by ${pause.author}, with all of ${pause.match}`, remedy: pause.reason },
+        action("Resume", { barred: lacks("operator", pause.match) }, () => askToResume(pause.match)),
+      ),
     unfinished.map(({ id, state, reason }) => {
       const waits = state === "RUN_STATE_AWAITING_APPROVAL";
       return notice(

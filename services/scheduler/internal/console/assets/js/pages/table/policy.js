@@ -1,6 +1,7 @@
 import { call } from "../../api.js";
 import { code, div, span } from "../../dom.js";
 import { choice, navigate, url } from "../../location.js";
+import { matchOfOnly } from "../../match.js";
 import { lacks } from "../../roles.js";
 import { action } from "../../ui/actions.js";
 import { card, empty, notice, sentence } from "../../ui/blocks.js";
@@ -33,8 +34,8 @@ export const policyTab = (name) =>
     () => call("ExplainPolicy", { table: name }),
     ({ values, warnings }) => {
       const shown = values.filter(({ origins }) => choice("keys", views) === "all" || origins.some(isSet));
-      const edit = action("Edit this table's policy", { barred: lacks("operator", name) }, () =>
-        navigate(url("/policies/edit", { match: name })),
+      const edit = action("Edit this table's policy", { barred: lacks("operator", name) }, async () =>
+        navigate(url("/policies/edit", { match: await matchOfOnly(name) })),
       );
       return [
         warnings.map((warning) => notice("warn", warning)),
