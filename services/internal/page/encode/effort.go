@@ -161,7 +161,8 @@ func (p *sealedPage) isWorthTrying(candidate effort) bool {
 // compressAs leaves the levels of a version 2 page uncompressed, as the format has it.
 func (s *Scratch) compressAs(chosen effort, page *sealedPage, buffer []byte) ([]byte, error) {
 	levels := page.header.RepSize + page.header.DefSize
-	dst, src := append(buffer[:0], page.body[:levels]...), page.body[levels:]
+	dst, src := buffer[:0], page.body[levels:]
+	dst = append(dst, page.body[:levels]...)
 	switch chosen {
 	case stored:
 		return zframe.AppendStored(dst, src), nil

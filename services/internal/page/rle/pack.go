@@ -109,7 +109,8 @@ func packWide(out []byte, codes *[group]uint32, width uint) {
 // mixedGroups returns the number of values before the first group that has only one.
 func mixedGroups[T Value](values []T) (count int) {
 	if levels, ok := any(values).([]uint8); ok {
-		for ; count+group <= len(levels) && binary.LittleEndian.Uint64(levels[count:]) != uint64(levels[count])*eachByte; count += group {
+		for count+group <= len(levels) && binary.LittleEndian.Uint64(levels[count:]) != uint64(levels[count])*eachByte {
+			count += group
 		}
 		return count
 	}
