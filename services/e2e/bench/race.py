@@ -27,6 +27,8 @@ ONLY_REWRITE = ("serac-verified", "copy", "duckdb")
 
 SCANS = 3
 """Of the outputs that a bar compares."""
+SHORT_CALLS = 3
+"""Of warm Spark, on the jobs that read no rows."""
 PATIENCE = 3
 """A peer is stopped at this multiple of Serac's time, or at the time limit if that is later."""
 
@@ -129,7 +131,11 @@ class Heat:
         if not spark.runs:
             warm_up = replace(self, checked=False)
             (warm_up.measure_tenth if self.stage.scale >= 1 else warm_up.measure)(spark, 1)
-        return self.measure(spark, scans=SCANS)
+        if isinstance(self.job, Rewrite):
+            return self.measure(spark, scans=SCANS)
+        # One short call leaves much of the JVM's compiling still to do.
+        replace(self, checked=False).measure(spark)
+        return self.measure(spark, SHORT_CALLS)
 
     @cached_property
     def _check(self) -> checks.Check:
