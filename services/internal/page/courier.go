@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
@@ -20,9 +21,11 @@ type courier struct {
 	writer   storage.Writer
 
 	backlog chan struct{}
-	// last is closed when all parts so far are written.
+	// last is closed when all parts so far are written, and their files closed.
 	last chan struct{}
-	err  atomic.Pointer[error]
+	// unsent counts the parts that storage has yet to take.
+	unsent sync.WaitGroup
+	err    atomic.Pointer[error]
 }
 
 func newCourier(store storage.Store) *courier {
@@ -43,9 +46,11 @@ func (c *courier) write(part *encode.Part, isLast bool) error {
 	location, writer, previous, done := c.location, c.writer, c.last, make(chan struct{})
 	c.backlog <- struct{}{}
 	c.last = done
+	c.unsent.Add(1)
 	go func() {
 		<-previous
 		c.note(location, part.Write(writer))
+		c.unsent.Done()
 		if isLast && c.failure() == nil {
 			c.note(location, writer.Close())
 		}

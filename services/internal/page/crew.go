@@ -18,6 +18,7 @@ import (
 type crew struct {
 	writers []*encode.Writer
 	workers []transcode.Worker
+	garbage *garbage
 	// cores is the number of workers to use while none has to wait for storage.
 	cores int
 	// order has the columns that took longest last time first, so that the workers finish together.
@@ -30,6 +31,7 @@ func newCrew(plan *plan, writers []*encode.Writer, parallelism int) (_ *crew, er
 		workers: make([]transcode.Worker, plan.budget.workers(2*parallelism)),
 		cores:   plan.budget.workers(parallelism),
 		writers: writers,
+		garbage: newGarbage(plan.budget),
 		took:    make([]time.Duration, len(writers)),
 	}
 	relay := make(encode.Relay)
@@ -92,6 +94,7 @@ func (c *crew) work(ctx context.Context, worker *transcode.Worker, leaves <-chan
 			return err
 		}
 		c.took[leaf] = c.took[leaf]/2 + time.Since(start)
+		c.garbage.collect() // One step of a wide table makes as much garbage as the whole budget.
 	}
 	return nil
 }

@@ -4,12 +4,14 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 )
 
 // garbage keeps a job's share of the process near its budget. Left alone, the collector lets garbage grow as large as
 // all live memory, and most of that is the job's buffers. They hold no pointers, so collecting early costs little.
 type garbage struct {
 	budget  budget
+	looking sync.Mutex
 	samples []metrics.Sample
 }
 
@@ -22,6 +24,10 @@ func newGarbage(budget budget) *garbage {
 // collect runs the collector if the heap has grown by more than is allowed since it last ran. The allowance rises with
 // the heap, so that a small job in a large process does not collect all the time.
 func (g *garbage) collect() {
+	if !g.looking.TryLock() {
+		return
+	}
+	defer g.looking.Unlock()
 	metrics.Read(g.samples)
 	heap, live := g.samples[0].Value.Uint64(), g.samples[1].Value.Uint64()
 	allowance := max(uint64(g.budget.total), live) / 4

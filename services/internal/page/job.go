@@ -30,6 +30,8 @@ type Job struct {
 	Parallelism int
 	// Progress, if set, is told of each further count of input bytes done. It may be called concurrently.
 	Progress func(bytes int64)
+	// Spent, if set, is called when Rewrite needs its memory no more, and mostly has to wait for its last file to be durable.
+	Spent func()
 	// Lineage adds _row_id and _last_updated_sequence_number to the outputs, as format version 3 requires.
 	Lineage bool
 	// VerifyContent reads the inputs and the outputs once more, through arrow-go, and compares hashes of their rows.

@@ -15,13 +15,15 @@ type outputs struct {
 	plan    *plan
 	crew    *crew
 	courier *courier
-	garbage *garbage
 	memory  *encode.Memory
 	writers []*encode.Writer
 	// buffered is the number of rows that the writers hold.
 	buffered int64
 	// left is the input still to come, as a multiple of that already added. It is infinite if that is not known.
 	left float64
+
+	// spent, if set, is called once storage has taken every byte.
+	spent func()
 
 	// file is nil until the current file has a row group.
 	file     *encode.File
@@ -30,7 +32,7 @@ type outputs struct {
 
 func newOutputs(job *Job, plan *plan) (_ *outputs, err error) {
 	budget := plan.budget
-	o := &outputs{job: job, plan: plan, courier: newCourier(job.Store), garbage: newGarbage(budget), left: math.Inf(1)}
+	o := &outputs{job: job, plan: plan, courier: newCourier(job.Store), left: math.Inf(1)}
 	o.memory = encode.NewMemory(budget.blockSize(), budget.rowGroupLimit(), budget.dictionaries()-plan.bloomMemory)
 	for _, settings := range plan.columns {
 		o.writers = append(o.writers, encode.NewWriter(settings, o.memory))
@@ -91,7 +93,7 @@ func (o *outputs) fileLimit() int64 {
 
 // settle ends the row group if it is full.
 func (o *outputs) settle(ctx context.Context) error {
-	o.garbage.collect()
+	o.crew.garbage.collect()
 	if limit := o.rowGroupLimit(); o.bufferedSize() < limit-limit/32 {
 		return nil
 	}
@@ -151,6 +153,9 @@ func (o *outputs) finish(ctx context.Context) error {
 	if err := o.endFile(); err != nil {
 		return err
 	}
-	defer o.memory.Release()
+	o.courier.unsent.Wait()
+	if o.memory.Release(); o.spent != nil {
+		o.spent()
+	}
 	return o.courier.wait()
 }

@@ -98,6 +98,25 @@ func TestQuickCompressionIsUsedOnlyWhereItCostsNoSpaceAndNoLevelIsSet(t *testing
 	}
 }
 
+func TestAJobGivesUpItsMemoryBeforeItsLastFileIsDurableUnlessItReadsAllAgain(t *testing.T) {
+	for _, verifies := range []bool{false, true} {
+		store, job, rows := ordersJob(t, iceberg.Properties{}, 100, 100)
+		spent := make(chan struct{})
+		job.Spent, job.VerifyContent = func() { close(spent) }, verifies
+		if verifies {
+			job.Spent = func() { t.Error("verification needs the memory") }
+		} else {
+			store.beforeClose = func(content []byte) []byte {
+				<-spent
+				return content
+			}
+		}
+		result, err := Rewrite(t.Context(), job)
+		require.NoError(t, err)
+		checkOutput(t, store, job, result.Outputs[0], rows)
+	}
+}
+
 func TestSmallPagesAreCopiedOnlyIfThatCostsLittleSpace(t *testing.T) {
 	for rowsPerFile, wantCopies := range map[int]bool{10: false, 400: true} {
 		store, job, rows := ordersJob(t, iceberg.Properties{"write.parquet.page-row-limit": "1000"}, slices.Repeat([]int{rowsPerFile}, 150)...)

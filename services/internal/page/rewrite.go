@@ -60,6 +60,9 @@ func newRewrite(job *Job, pace *pace) (_ *rewrite, err error) {
 	if r.outputs, err = newOutputs(job, r.plan); err != nil {
 		return nil, err
 	}
+	if !job.VerifyContent {
+		r.outputs.spent = job.Spent
+	}
 	options := transcode.Options{Limits: budget.limits(), ReaderMemory: budget.reader(), OnlyGeneral: job.onlyGeneral}
 	for leaf, writer := range r.outputs.writers {
 		r.columns = append(r.columns, transcode.NewColumn(leaf, writer, options))

@@ -48,6 +48,8 @@ type Group struct {
 	Scratch       string
 	ScratchSize   int64
 	Progress      *atomic.Int64
+	// Spent, if set, may be called once Memory is needed no more.
+	Spent func()
 }
 
 // Outcome is what a group wrote, and what it left alone.
@@ -242,7 +244,7 @@ func (r *rewriter) write(ctx context.Context, sources []source, key partition.Ke
 	job, directory := r.job(sources), r.Specs[key.SpecID].Path(key)
 	job.NextLocation = func() string { return r.Table.NewDataLocation(directory, r.Sorting.newName()) }
 	if r.MoveTo == nil {
-		job.Progress = func(bytes int64) { r.Progress.Add(bytes) }
+		job.Progress, job.Spent = func(bytes int64) { r.Progress.Add(bytes) }, r.Spent
 	}
 	written, err := r.rewrite(ctx, job, sources)
 	if err != nil {

@@ -168,7 +168,7 @@ func (compactStep) work(ctx context.Context, task *run, table *catalog.Table, in
 		Table: table, Specs: specs, Sequence: header.GetSequence(), Data: data, Deletes: deletes,
 		Band:   plan.Band{Min: header.GetMinFileSize(), Target: header.GetTargetFileSize(), Max: header.GetMaxFileSize()},
 		Always: task.rules.Compact.RewriteAll || task.GetTrial() || inputs.GetOverlapping(), VerifyContent: task.rules.Compact.Verify == policy.VerifyFull,
-		Memory: task.Memory, Scratch: task.scratch, ScratchSize: task.scratchSize, Progress: task.Progress,
+		Memory: task.Memory, Scratch: task.scratch, ScratchSize: task.scratchSize, Progress: task.Progress, Spent: task.Spent,
 	}
 	if inputs.GetMove() {
 		group.MoveTo = specs[int(header.GetSpecId())]

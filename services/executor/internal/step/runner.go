@@ -62,6 +62,8 @@ type Task struct {
 	// Memory is the task's budget, and Progress takes the input bytes that it has got through.
 	Memory   int64
 	Progress *atomic.Int64
+	// Spent, if set, lets another task have the budget while this one waits for storage.
+	Spent func()
 }
 
 // step is what differs between the steps that rewrite files.

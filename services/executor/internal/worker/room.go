@@ -41,7 +41,7 @@ func (r *room) enter(ctx context.Context, task need) (leave func()) {
 	for {
 		changed, entered := r.try(task, time.Now())
 		if entered {
-			return func() { r.leave(task) }
+			return sync.OnceFunc(func() { r.leave(task) })
 		}
 		select {
 		case <-changed:

@@ -35,7 +35,7 @@ type entry struct {
 	progress *atomic.Int64
 }
 
-func (r *roster) add(task step.Task, taken need) (remove func()) {
+func (r *roster) add(task step.Task, taken need) *entry {
 	table := task.GetTable()
 	added := &entry{progress: task.Progress, view: &seracv1.RunningTask{
 		Id: task.GetLease().GetTaskId(), RunId: task.GetRunId(), Table: policy.NameOf(table),
@@ -48,11 +48,19 @@ func (r *roster) add(task step.Task, taken need) (remove func()) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.entries = append(r.entries, added)
-	return func() {
-		r.mutex.Lock()
-		defer r.mutex.Unlock()
-		r.entries = slices.DeleteFunc(r.entries, func(other *entry) bool { return other == added })
-	}
+	return added
+}
+
+func (r *roster) clearNeeds(listed *entry) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	listed.view.MemoryBytes, listed.view.ScratchBytes = 0, 0
+}
+
+func (r *roster) remove(listed *entry) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.entries = slices.DeleteFunc(r.entries, func(other *entry) bool { return other == listed })
 }
 
 func (r *roster) tasks() (views []*seracv1.RunningTask) {

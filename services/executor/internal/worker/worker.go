@@ -92,7 +92,14 @@ func (w *Worker) Handle(ctx context.Context, message []byte) error {
 		w.report(ctx, task, &workerv1.Report{Lease: task.GetLease(), Outcome: workerv1.Outcome_OUTCOME_HANDED_BACK}, nil)
 		return nil
 	}
-	defer w.roster.add(task, taken)()
+	listed := w.roster.add(task, taken)
+	defer w.roster.remove(listed)
+	if !taken.alone {
+		task.Spent = func() {
+			w.roster.clearNeeds(listed)
+			leave()
+		}
+	}
 	w.run(ctx, task)
 	return nil
 }

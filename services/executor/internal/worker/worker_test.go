@@ -164,6 +164,25 @@ func TestATaskWithNoRoomIsLeftToOtherExecutors(t *testing.T) {
 	require.NoError(t, take(t.Context(), &workerv1.TaskReady{MemoryBytes: 900, ScratchBytes: 900}), "one that wants more than there is gets all")
 }
 
+func TestATaskThatHasSpentItsMemoryMakesRoomOnce(t *testing.T) {
+	var take func(context.Context, *workerv1.TaskReady) error
+	var beside []error
+	all := func(id string) *workerv1.TaskReady { return &workerv1.TaskReady{TaskId: id, MemoryBytes: 400} }
+	take = hire(t, &scheduler{}, worker.Config{Patience: time.Millisecond}, func(ctx context.Context, task step.Task) error {
+		switch task.GetLease().GetTaskId() {
+		case "spends":
+			task.Spent()
+			fallthrough
+		case "keeps":
+			beside = append(beside, take(ctx, all("next")))
+		}
+		return nil
+	})
+	require.NoError(t, take(t.Context(), all("spends")))
+	require.NoError(t, take(t.Context(), all("keeps")))
+	require.Equal(t, []error{nil, bus.ErrBusy}, beside)
+}
+
 func TestASuspectTaskRunsAloneAndSmaller(t *testing.T) {
 	var take func(context.Context, *workerv1.TaskReady) error
 	var budgets []int64

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
@@ -136,7 +137,8 @@ func explain(err error) error {
 type writer struct {
 	file *os.File
 	// unsent is the number of bytes that the disk has not been asked to take yet.
-	unsent int
+	unsent   int
+	flushing atomic.Bool
 }
 
 // writeBehind is how much of a file goes to the disk at a time while it is written, so that Close has little to wait for.
@@ -144,9 +146,12 @@ const writeBehind = 8 << 20
 
 func (w *writer) Write(content []byte) (int, error) {
 	written, err := w.file.Write(content)
-	if w.unsent += written; w.unsent >= writeBehind {
-		startFlush(w.file)
+	if w.unsent += written; w.unsent >= writeBehind && w.flushing.CompareAndSwap(false, true) {
 		w.unsent = 0
+		go func() {
+			defer w.flushing.Store(false)
+			startFlush(w.file)
+		}()
 	}
 	return written, explain(err)
 }
