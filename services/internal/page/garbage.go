@@ -43,3 +43,11 @@ func (g *garbage) collect() {
 		debug.FreeOSMemory()
 	}
 }
+
+// finish collects after a job that wrote much. Otherwise the collector would take its buffers to be live still, and let
+// as much garbage again gather before the next job looks.
+func (g *garbage) finish(written int64) {
+	if written > g.budget.total/8 {
+		runtime.GC()
+	}
+}

@@ -154,7 +154,9 @@ func (o *outputs) finish(ctx context.Context) error {
 		return err
 	}
 	o.courier.unsent.Wait()
-	if o.memory.Release(); o.spent != nil {
+	o.memory.Release()
+	o.crew.garbage.finish(o.totalSize())
+	if o.spent != nil {
 		o.spent()
 	}
 	return o.courier.wait()

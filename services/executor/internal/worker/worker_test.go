@@ -180,7 +180,8 @@ func TestATaskThatHasSpentItsMemoryMakesRoomOnce(t *testing.T) {
 	})
 	require.NoError(t, take(t.Context(), all("spends")))
 	require.NoError(t, take(t.Context(), all("keeps")))
-	require.Equal(t, []error{nil, bus.ErrBusy}, beside)
+	require.NoError(t, beside[0])
+	require.ErrorIs(t, beside[1], bus.ErrBusy)
 }
 
 func TestASuspectTaskRunsAloneAndSmaller(t *testing.T) {
