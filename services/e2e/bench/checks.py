@@ -151,6 +151,8 @@ def _require_true_entry(table: Table, file: DataFile) -> None:
         raise NoResult(Status.WRONG, "a file lacks the schema's field ids")
     if (file.record_count, file.file_size_in_bytes) != (parquet.metadata.num_rows, path.stat().st_size):
         raise NoResult(Status.WRONG, "a manifest misstates a file's rows or size")
+    if (codec := parquet.metadata.row_group(0).column(0).compression) != "ZSTD":
+        raise NoResult(Status.WRONG, f"a file is in {codec}, and so no fair comparison")
 
 
 def _require_only(needed: set[str], before: dict[str, int], after: Copy) -> Output:

@@ -21,6 +21,8 @@ def tuned_spark(home: Path, heap_gib: int = MEMORY_GIB) -> AbstractContextManage
         "spark.driver.memory": f"{heap_gib}g",
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
         "spark.sql.shuffle.partitions": str(CORES),
+        # Java writes gzip to a table that names no codec, as PyIceberg's do not.
+        "spark.sql.iceberg.compression-codec": "zstd",
         # By default a sweep lists each partition in a task of its own, which takes twice as long.
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(CORES),
     }
