@@ -35,7 +35,7 @@ class MySQL:
         return f"mysql+pymysql://{login}@{HOST}:{self.port}/{database}"
 
     def add_user(self, user: str, database: str, require: str = "NONE") -> None:
-        """Adds a user with the rights that docs/metastores.md asks for, and no more."""
+        """Adds a user with the rights that docs/catalogs.md asks for, and no more."""
         self.execute(
             f"CREATE USER {user} IDENTIFIED BY '{PASSWORD}' REQUIRE {require}",
             f"GRANT SELECT, UPDATE ON {database}.iceberg_tables TO {user}",
