@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -26,6 +27,7 @@ type dictionary struct {
 	// one, below the bits of the value's hash that did not choose the slot. It holds no keys, so that the dictionaries
 	// of hundreds of columns fit in memory together.
 	slots []uint32
+	ruler ruler
 }
 
 func newDictionary(width int) *dictionary {
@@ -35,7 +37,7 @@ func newDictionary(width int) *dictionary {
 }
 
 func (d *dictionary) footprint() int {
-	return cap(d.values.Data) + 4*(cap(d.values.Offsets)+len(d.slots))
+	return cap(d.values.Data) + 4*(cap(d.values.Offsets)+len(d.slots)+len(d.ruler.codes))
 }
 
 // codeWidth returns the bits that a code takes.
@@ -52,9 +54,16 @@ func (d *dictionary) codeAll(codes []uint32, batch *column.Batch) {
 
 // encode fills codes with the code of each value.
 func (d *dictionary) encode(codes []uint32, values *column.Values) {
+	isRead := d.ruler.exists()
+	if isRead && d.ruler.read(codes, values) {
+		return
+	}
 	var hashes [lookups]uint32
 	for start := 0; start < len(codes); start += lookups {
 		codes, values := codes[start:min(start+lookups, len(codes))], values.Slice(start, min(start+lookups, len(codes)))
+		if isRead && !slices.Contains(codes, unmapped) {
+			continue
+		}
 		d.hashAll(hashes[:len(codes)], &values)
 		for missed := d.guess(codes, hashes[:len(codes)], &values); missed != 0; missed &= missed - 1 {
 			i := bits.TrailingZeros32(missed)
@@ -106,7 +115,11 @@ func bit(isSet bool) uint32 {
 func (d *dictionary) remap(codes, from []uint32, source *column.Dictionary) {
 	if source.RemappedTo != d {
 		source.RemappedTo = d
-		rle.Fill(column.Resize(&source.Remap, source.Values.Len()), unmapped)
+		if column.Resize(&source.Remap, source.Values.Len()); d.ruler.exists() {
+			d.ruler.read(source.Remap, &source.Values)
+		} else {
+			rle.Fill(source.Remap, unmapped)
+		}
 	}
 	reach := 4 * lookups
 	for done := translate(codes, from, source.Remap); done < len(from); done += translate(codes[done:], from[done:], source.Remap) {
@@ -153,6 +166,7 @@ func (d *dictionary) code(value []byte, hash uint32) uint32 {
 	}
 	d.values.Append(value)
 	count := d.values.Len()
+	d.ruler.mark(value, uint32(count-1))
 	if d.slots[index] = hash&^mask | uint32(count); 2*count > len(d.slots) {
 		d.grow()
 	}
@@ -183,7 +197,7 @@ func (d *dictionary) hashAll(hashes []uint32, values *column.Values) {
 }
 
 func (d *dictionary) grow() {
-	d.slots = make([]uint32, 2*len(d.slots))
+	d.slots, d.ruler = make([]uint32, 2*len(d.slots)), newRuler(&d.values)
 	slots, mask := d.slots, uint32(len(d.slots)-1)
 	var hashes [lookups]uint32
 	for start, count := 0, d.values.Len(); start < count; start += lookups {

@@ -18,13 +18,15 @@ func TestEachValueInUseGetsOneCodeAndNoOtherGetsAny(t *testing.T) {
 		width := rapid.SampledFrom([]int{0, 4, 8, 12}).Draw(t, "width")
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 1))
 		interner, met := encode.NewInterner(width), map[string]bool{}
+		// Numbers close together, also on both sides of where a type wraps.
+		base := rapid.SampledFrom([]uint64{0, 1<<31 - 40, 1<<32 - 40, 1<<63 - 40, 1<<64 - 40}).Draw(t, "base")
 		for range rapid.IntRange(1, 6).Draw(t, "batches") {
 			var batch column.Batch
 			batch.Values.Reset(width)
-			distinct, shift := 1<<rapid.IntRange(0, 14).Draw(t, "bits"), rapid.SampledFrom([]int{0, 17, 50}).Draw(t, "shift")
+			distinct, shift := 1<<rapid.IntRange(0, 14).Draw(t, "bits"), rapid.SampledFrom([]int{0, 0, 1, 17, 50}).Draw(t, "shift")
 			for range rapid.SampledFrom([]int{1, 31, 32, 33, 700, 4096}).Draw(t, "values") {
 				number := random.IntN(distinct)
-				value := binary.LittleEndian.AppendUint64(make([]byte, 0, 12), uint64(number)<<shift)
+				value := binary.LittleEndian.AppendUint64(make([]byte, 0, 12), base+uint64(number)<<shift)
 				batch.Values.Append(value[:cmp.Or(width, number%9)])
 			}
 			if rapid.Bool().Draw(t, "coded") {
