@@ -44,7 +44,7 @@ func (s *session) tour(ctx context.Context, lake *demo.Lake) error {
 		{"layout show " + queried, "", func() error { return s.showLayout(ctx, queried) }},
 		{
 			"run " + demo.Catalog + " --only expire --allow-delete --set " + strings.Join(impatience, " --set "),
-			"Old snapshots keep the replaced files for a week. This lake is a throwaway, so the demo does not wait.",
+			"Old snapshots keep the replaced files for a week or more. This lake is a throwaway, so the demo does not wait.",
 			func() error { return s.maintain(ctx, expiry) },
 		},
 		{"tables", "", tables},
