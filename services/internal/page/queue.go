@@ -3,6 +3,7 @@ package page
 import (
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/internal/page/format"
+	"github.com/serac-lakehouse/serac/services/internal/page/input"
 	"github.com/serac-lakehouse/serac/services/internal/page/transcode"
 )
 
@@ -42,7 +43,7 @@ func newQueue(inputs []Input, window *window) *queue {
 		index := window.firstInput + i
 		for j := range groups {
 			group, in := &groups[j], &inputs[index]
-			segment := transcode.Segment{Group: group, Rows: column.Span{End: group.Rows}, Lineage: in.lineage(group)}
+			segment := transcode.Segment{Slice: input.Slice{Group: group, Rows: column.Span{End: group.Rows}, Lineage: in.lineage(group)}}
 			if whole := (piece{Segment: segment, index: index, input: in}); whole.kept() > 0 {
 				q = append(q, whole)
 			}

@@ -1,7 +1,6 @@
 package encode
 
 import (
-	"encoding/binary"
 	"math"
 
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
@@ -30,7 +29,7 @@ func newRuler(values *column.Values) (r ruler) {
 	}
 	low, high := int64(math.MaxInt64), int64(math.MinInt64)
 	for i := range values.Len() {
-		number := numberOf(values.At(i))
+		number := column.Int(values.At(i))
 		low, high = min(low, number), max(high, number)
 		if uint64(high-low) > uint64(min(maxSparseness*values.Len(), maxRulerRange)) {
 			return r
@@ -45,20 +44,13 @@ func newRuler(values *column.Values) (r ruler) {
 	return r
 }
 
-func numberOf(value []byte) int64 {
-	if len(value) == 4 {
-		return int64(int32(binary.LittleEndian.Uint32(value)))
-	}
-	return int64(binary.LittleEndian.Uint64(value))
-}
-
 func (r *ruler) exists() bool { return len(r.codes) > 0 }
 
 func (r *ruler) mark(value []byte, code uint32) {
 	if !r.exists() {
 		return
 	}
-	if at := uint64(numberOf(value) - r.first); at < uint64(len(r.codes)) {
+	if at := uint64(column.Int(value) - r.first); at < uint64(len(r.codes)) {
 		r.codes[at] = code
 	}
 }
@@ -75,12 +67,12 @@ func (r *ruler) read(codes []uint32, values *column.Values) (knowsAll bool) {
 	}
 	if values.Width == 4 {
 		for i := range codes {
-			codes[i] = lookUp(numberOf(data[4*i : 4*i+4]))
+			codes[i] = lookUp(column.Int(data[4*i : 4*i+4]))
 			all |= codes[i]
 		}
 	} else {
 		for i := range codes {
-			codes[i] = lookUp(numberOf(data[8*i : 8*i+8]))
+			codes[i] = lookUp(column.Int(data[8*i : 8*i+8]))
 			all |= codes[i]
 		}
 	}

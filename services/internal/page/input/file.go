@@ -108,6 +108,11 @@ func (g *Group) Chunk(leaf int) decode.Chunk {
 	}
 }
 
+// Decodes reports whether the engine's own decoder can read a leaf.
+func (g *Group) Decodes(leaf int) bool {
+	return g.Binding(leaf).Source != project.NoSource && g.Chunk(leaf).Decodes()
+}
+
 func (g *Group) check() error {
 	if len(g.Chunks) != len(g.file.shape.leaves) {
 		return format.Corrupt("a row group has %d columns, but the schema has %d", len(g.Chunks), len(g.file.shape.leaves))

@@ -32,10 +32,7 @@ const (
 
 // Segment is some consecutive rows of a row group. A group's segments come in order and leave no gap.
 type Segment struct {
-	Group   *input.Group
-	Rows    column.Span
-	Keep    column.Selection
-	Lineage project.Lineage
+	input.Slice
 	// Stitch says that the segment is a whole row group that will be one in the output too, dictionaries and all.
 	Stitch bool
 }
@@ -43,8 +40,7 @@ type Segment struct {
 // Options are the same for all columns of a job.
 type Options struct {
 	Limits decode.Limits
-	// ReaderMemory is what a column may hold between two segments on the general path. Beyond it, the next segment
-	// reads the chunk from its start.
+	// ReaderMemory is what a column may hold between two segments on the general path.
 	ReaderMemory int
 	// OnlyGeneral turns the other paths off.
 	OnlyGeneral bool
@@ -54,12 +50,9 @@ type Options struct {
 type Worker struct {
 	Scratch *encode.Scratch
 
-	pages   decode.Pages
-	decoder decode.Decoder
-	claims  input.Claims
-	adapter project.Adapter
-	kept    column.Batch
-	stats   column.Stats
+	walker input.Walker
+	claims input.Claims
+	stats  column.Stats
 }
 
 // Column feeds one writer.
@@ -75,9 +68,8 @@ type Column struct {
 	small   smallPages
 
 	// These carry a chunk over from one segment to the next.
-	resume position
-	reader *input.Reader
-	taken  [paths]int64
+	mark  input.Bookmark
+	taken [paths]int64
 }
 
 // NewColumn prepares to feed the writer of a leaf of the layout.
@@ -87,59 +79,34 @@ func NewColumn(leaf int, writer *encode.Writer, options Options) *Column {
 
 // Add appends a segment's kept rows.
 func (c *Column) Add(ctx context.Context, worker *Worker, segment *Segment) (err error) {
-	hasSource := segment.Group.Binding(c.leaf).Source != project.NoSource
+	worker.walker.Limits, worker.walker.ReaderMemory = c.options.Limits, c.options.ReaderMemory
 	if c.takesPages(segment) {
-		err = newPass(c, worker, segment).run(ctx)
+		err = c.addPages(ctx, worker, segment)
 	} else {
-		err = c.addGeneral(ctx, worker, segment)
+		err = worker.walker.ReadGeneral(ctx, &segment.Slice, c.leaf, &c.mark, func(batch *column.Batch) error {
+			c.count(General, int64(batch.Entries))
+			return c.writer.Append(worker.Scratch, batch)
+		})
 	}
 	if segment.Rows.End == segment.Group.Rows {
-		if hasSource {
+		if segment.Group.Binding(c.leaf).Source != project.NoSource {
 			c.Chunks[slices.Index(c.taken[:], slices.Max(c.taken[:]))]++
 		}
-		c.resume, c.reader, c.taken = position{}, nil, [paths]int64{}
+		c.mark, c.taken = input.Bookmark{}, [paths]int64{}
 	}
 	return err
 }
 
 func (c *Column) takesPages(segment *Segment) bool {
-	return segment.Group.Binding(c.leaf).Source != project.NoSource && !c.options.OnlyGeneral && segment.Group.Chunk(c.leaf).Decodes()
+	return !c.options.OnlyGeneral && segment.Group.Decodes(c.leaf)
 }
 
 // Forecast returns what Add is likely to read of a segment's file, in order.
-func (c *Column) Forecast(segment *Segment) (ranges []format.Range) {
+func (c *Column) Forecast(segment *Segment) []format.Range {
 	if !c.takesPages(segment) {
 		return nil
 	}
-	chunk := segment.Group.Chunk(c.leaf)
-	if c.resume.dictionarySize > 0 {
-		ranges = append(ranges, format.Range{Offset: chunk.Pages.Offset, Length: c.resume.dictionarySize})
-	}
-	start := max(chunk.Pages.Offset, c.resume.offset)
-	return append(ranges, format.Range{Offset: start, Length: min(segment.likelySize(chunk), chunk.Pages.End()-start)})
-}
-
-func (c *Column) addGeneral(ctx context.Context, worker *Worker, segment *Segment) (err error) {
-	if c.reader == nil {
-		limits := c.options.Limits
-		if segment.Rows.End < segment.Group.Rows {
-			limits.ReadAhead = min(limits.ReadAhead, c.options.ReaderMemory/4)
-		}
-		if c.reader, err = segment.Group.NewReader(c.leaf, segment.Lineage, limits); err != nil {
-			return err
-		}
-	}
-	err = c.reader.Read(segment.Rows.End, segment.Keep, func(batch *column.Batch) error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		c.count(General, int64(batch.Entries))
-		return c.writer.Append(worker.Scratch, batch)
-	})
-	if c.reader.Footprint() > c.options.ReaderMemory {
-		c.reader = nil
-	}
-	return err
+	return c.mark.Forecast(segment.Group.Chunk(c.leaf), segment.Rows.End)
 }
 
 func (c *Column) count(path Path, entries int64) {
