@@ -154,8 +154,8 @@ bench: build bench-peers $(VENV)/.done $(JARS)/.done $(SERVERS)/.done $(CACHE)/b
 bench-peers: ## Install the PEERS. The benchmark reports any that would not install
 	-$(if $(PEERS),$(MAKE) --keep-going --silent $(PEERS:%=$(CACHE)/peers/%/.done))
 
-bench-report: $(VENV)/.done ## Print RESULTS as Markdown, and draw docs/images/performance.svg
-	@$(HARNESS) -m bench.report "$(RESULTS)" --chart docs/images/performance.svg
+bench-report: $(VENV)/.done ## Put RESULTS and their chart into docs/performance.md
+	@$(HARNESS) -m bench.report "$(RESULTS)" docs/performance.md
 
 # A test cannot backdate an object on S3, so it runs a build whose clock can be set ahead. That stays out of bin/.
 $(SHIFTED):

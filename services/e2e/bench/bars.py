@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from bench.jobs import Rewrite
+from bench.jobs import Rewrite, Writing
 from bench.printing import MIB
 from bench.race import PEERS, SERAC, Race
 from bench.results import Bars, Result, Status
@@ -28,7 +28,7 @@ def judge(race: Race, results: Mapping[str, Result]) -> Bars:
     if ours := timed.get("serac"):
         bars |= _speed(race, ours, results)
         bars |= _resources(race, ours, timed.get("serac-tenth"))
-        if isinstance(race.job, Rewrite) and "spark" in timed:
+        if isinstance(race.job, Writing) and "spark" in timed:
             bars |= _output(ours, timed["spark"])
     return bars
 
@@ -55,9 +55,11 @@ def _resources(race: Race, ours: Result, tenth: Result | None) -> Verdicts:
 
 
 def _output(ours: Result, spark: Result) -> Verdicts:
-    if ours.size and spark.size and ours.scan and spark.scan:
-        size, scan = ours.size / spark.size, ours.scan / spark.scan
+    if ours.size and spark.size:
+        size = ours.size / spark.size
         yield f"output {size:.3f} of Spark's size, at most {MAX_SIZE_RATIO}", size <= MAX_SIZE_RATIO
+    if ours.scan and spark.scan:
+        scan = ours.scan / spark.scan
         yield f"output scans in {scan:.2f} of the time of Spark's, at most {MAX_SCAN_RATIO}", scan <= MAX_SCAN_RATIO
     our_layouts, their_layouts = (
         [(output.skipped, output.skipped / output.files) for output in result.outputs if output.skipped is not None]

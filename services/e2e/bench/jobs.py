@@ -35,3 +35,5 @@ class ManifestRewrite:
 
 
 Job = Rewrite | Expiry | Sweep | ManifestRewrite
+Writing = Rewrite | ManifestRewrite
+"""The jobs whose output has a size to compare."""

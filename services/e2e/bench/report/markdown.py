@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from bench.jobs import Rewrite
+from bench.jobs import Rewrite, Writing
 from bench.printing import MIB
 from bench.race import Race
 from bench.report.labels import TITLES, figure, races, seconds
 from bench.results import Result, Results, Status
 from bench.workloads import ALONE, RACES, WORKLOADS
 
-CHART = "![Wall seconds of each engine on each workload](images/performance.svg)"
+CHART_FILE = "images/performance.svg"
+CHART = f"![Wall seconds of each engine on each workload]({CHART_FILE})"
 TIMES = "\N{MULTIPLICATION SIGN}"
 
 Races = Mapping[str, Mapping[str, Result]]
@@ -19,13 +20,14 @@ Races = Mapping[str, Mapping[str, Result]]
 def markdown(results: Results) -> str:
     raced = races(results)
     rewrites = {name: engines for name, engines in raced.items() if isinstance(_race(name).job, Rewrite)}
+    writers = {name: engines for name, engines in raced.items() if isinstance(_race(name).job, Writing)}
     sections = {
         "Missed bars": _bars(results, WORKLOADS, only_missed=True) or "None.",
         "Wall seconds": _matrix(raced, seconds, timed_only=False),
         "Runs with no result": _reasons(raced),
         "CPU seconds for each GB of input": _matrix(rewrites, lambda r: figure(r.median.cpu / (r.input.size / 1e9))),
         "Peak memory, MiB": _matrix(raced, lambda r: f"{r.peak_memory / MIB:,.0f}"),
-        "Output, MB": _matrix(rewrites, lambda r: f"{r.size / 1e6:,.0f}" if r.size else ""),
+        "Output, MB": _matrix(writers, lambda r: figure(r.size / 1e6) if r.size else ""),
         "Seconds to scan the output": _matrix(rewrites, lambda r: figure(r.scan) if r.scan else ""),
         "Serac alone": _bars(results, ALONE),
     }
