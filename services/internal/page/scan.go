@@ -35,6 +35,8 @@ type Source struct {
 	Properties iceberg.Properties
 	// Memory bounds the largest page, footer and record, as Job.Memory does. Zero means the default.
 	Memory int64
+	// NeedsAll refuses a file that lacks a column, which would otherwise read as its default or as null.
+	NeedsAll bool
 }
 
 // ArrowSchema returns the schema of the records that Scan yields and Write takes. A uuid is 16 fixed bytes, a decimal
@@ -60,14 +62,16 @@ func Scan(ctx context.Context, source Source, in Input) iter.Seq2[arrow.RecordBa
 
 // scanner reads files through arrow-go.
 type scanner struct {
-	layout *project.Layout
-	opener *input.Opener
-	budget budget
+	layout   *project.Layout
+	opener   *input.Opener
+	budget   budget
+	needsAll bool
 	// narrow, if set, leaves more of an input's rows out of its hash.
 	narrow func(context.Context, *Input, *input.Group, column.Selection) (column.Selection, error)
 }
 
 func newScanner(source Source) (s scanner, err error) {
+	s.needsAll = source.NeedsAll
 	if s.layout, err = project.NewLayout(source.Schema); err != nil {
 		return s, err
 	}
@@ -151,6 +155,9 @@ func (s *scanner) read(ctx context.Context, in *Input, group *input.Group, rows 
 }
 
 func (s *scanner) newReader(in *Input, group *input.Group, leaf int) (*input.Reader, error) {
+	if binding := group.Binding(leaf); s.needsAll && binding.IsFilled() {
+		return nil, format.Unsupported("it lacks the column %q", binding.Target.Path)
+	}
 	limits := s.budget.limits()
 	limits.ReadAhead = min(limits.ReadAhead, s.budget.reader())
 	return group.NewReader(leaf, in.lineage(group), limits)

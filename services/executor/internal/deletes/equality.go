@@ -12,8 +12,6 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
-	"github.com/serac-lakehouse/serac/services/internal/page"
-	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
 // EqualityMatcher finds the rows that equality deletes remove. It reads each delete file once, and compares whole
@@ -115,9 +113,9 @@ func (j *join) run(ctx context.Context) (err error) {
 func (j *join) loadDeletes(ctx context.Context, index int) error {
 	file := j.class.deletes[index]
 	if !file.Readable() {
-		return fault.New(fault.Unsupported, "the delete file %s is encrypted or not Parquet", file.Location)
+		return errUnreadable(file)
 	}
-	for batch, err := range j.reader.Read(ctx, page.Input{Location: file.Location, Size: file.Size, Rows: file.Rows}) {
+	for batch, err := range j.reader.ReadDeletes(ctx, file) {
 		if err == nil {
 			err = j.addDeletes(batch, file.Sequence)
 		}

@@ -1,5 +1,3 @@
-// Package deletes turns delete files of all three kinds into the positions of deleted rows, and positions into
-// new delete files.
 package deletes
 
 import (
@@ -15,8 +13,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table/dv"
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
@@ -71,7 +67,7 @@ func (r *PositionReader) load(ctx context.Context, store storage.Store, file *in
 	read := r.readPositionFile
 	switch {
 	case !file.Readable():
-		return fault.New(fault.Unsupported, "the delete file %s is encrypted or not Parquet", file.Location)
+		return errUnreadable(file)
 	case file.Kind == inventory.Vector:
 		read = readVector
 	}
@@ -156,37 +152,4 @@ func readVector(ctx context.Context, store storage.Store, file *inventory.File) 
 	positions := roaring64.New()
 	_, err = positions.ReadFrom(&portable)
 	return map[string]*roaring64.Bitmap{file.Target: positions}, err
-}
-
-// Small files wait on storage and so are read many at a time; large ones take memory and a core.
-const (
-	tinyFileSize  = 32 << 10
-	smallFileSize = 1 << 20
-	tinyAtOnce    = 64
-	smallAtOnce   = 16
-	largeAtOnce   = 2
-)
-
-func eachFile(ctx context.Context, files []*inventory.File, visit func(ctx context.Context, index int) error) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	slots := semaphore.NewWeighted(tinyAtOnce)
-	for i, file := range files {
-		weight := int64(1)
-		if file.Bytes() > smallFileSize {
-			weight = tinyAtOnce / largeAtOnce
-		} else if file.Bytes() > tinyFileSize {
-			weight = tinyAtOnce / smallAtOnce
-		}
-		if slots.Acquire(groupCtx, weight) != nil {
-			break
-		}
-		group.Go(func() error {
-			defer slots.Release(weight)
-			return fault.Guard(func() error { return visit(groupCtx, i) })
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
 }

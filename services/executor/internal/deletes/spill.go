@@ -40,12 +40,14 @@ func newSpill(directory string, buckets int) (*spill, error) {
 	for range min(buckets, maxBuckets) {
 		for _, side := range []*[]*spillFile{&s.deletes, &s.rows} {
 			file, err := os.CreateTemp(directory, "keys")
+			if err == nil {
+				*side = append(*side, &spillFile{file: file, writer: bufio.NewWriterSize(file, spillBufferSize)})
+				err = os.Remove(file.Name()) // Unnamed, it goes even if we crash.
+			}
 			if err != nil {
 				s.close()
 				return nil, scratchError(err)
 			}
-			_ = os.Remove(file.Name()) // Unnamed, it goes even if we crash. Where that fails, close removes it.
-			*side = append(*side, &spillFile{file: file, writer: bufio.NewWriterSize(file, spillBufferSize)})
 		}
 	}
 	return s, nil
@@ -64,7 +66,6 @@ func (s *spill) close() {
 	}
 	for _, bucket := range slices.Concat(s.deletes, s.rows) {
 		_ = bucket.file.Close()
-		_ = os.Remove(bucket.file.Name())
 	}
 }
 

@@ -125,11 +125,23 @@ func fixedValues(values arrow.Array) (plain []byte, width int) {
 	return data.Buffers()[1].Bytes()[data.Offset()*width:], width
 }
 
-// Read streams a file's columns.
+// Read streams a data file's columns.
 func (r *Reader) Read(ctx context.Context, input page.Input) iter.Seq2[Batch, error] {
+	return r.read(ctx, r.source, input)
+}
+
+// ReadDeletes streams an equality delete's keys. It refuses a file that lacks one of their columns: read as nulls,
+// they would delete the wrong rows.
+func (r *Reader) ReadDeletes(ctx context.Context, file *inventory.File) iter.Seq2[Batch, error] {
+	source := r.source
+	source.NeedsAll = true
+	return r.read(ctx, source, page.Input{Location: file.Location, Size: file.Size, Rows: file.Rows})
+}
+
+func (r *Reader) read(ctx context.Context, source page.Source, input page.Input) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
 		var first int64
-		for record, err := range page.Scan(ctx, r.source, input) {
+		for record, err := range page.Scan(ctx, source, input) {
 			if err != nil {
 				yield(Batch{}, err)
 				return

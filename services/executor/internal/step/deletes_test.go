@@ -134,6 +134,23 @@ func TestEqualityColumnThatWasDroppedAndWhoseNameWasReusedStillDeletes(t *testin
 	require.NotContains(t, strings.Join(h.Rows(), ""), "kept")
 }
 
+func TestEqualityDeleteThatLacksItsKeyColumnIsLeftAlone(t *testing.T) {
+	h := newHarness(t, laketest.Options{}, "deletes.convert-equality=true")
+	h.AppendFiles(2, 2)
+	keyless := h.WriteFiles(h.NewRows(1))[0]
+	h.addColumn("later", iceberg.PrimitiveTypes.String)
+	entry, err := iceberg.NewDataFileBuilder(h.Load().Spec(), iceberg.EntryContentEqDeletes, keyless.FilePath(), iceberg.ParquetFile, nil, nil, nil, 1, keyless.FileSizeBytes())
+	require.NoError(t, err)
+	h.Change(func(tx *table.Transaction) error {
+		return tx.NewRowDelta(nil).AddDeletes(entry.EqualityFieldIDs([]int{laketest.FieldAmount + 1}).Build()).Commit(t.Context())
+	})
+
+	for _, planned := range []*round{h.plan(compact), h.plan(deletes)} {
+		require.Zero(t, planned.work().commit().GetSnapshotId())
+		require.Contains(t, planned.skips[0].GetReason(), `lacks the column "later"`)
+	}
+}
+
 func TestEqualityDeletesBeyondTheBudgetSpillAndAreReadOnce(t *testing.T) {
 	h := newHarness(t, laketest.Options{})
 	h.memory = 16 << 20

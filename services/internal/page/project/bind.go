@@ -33,6 +33,9 @@ type Binding struct {
 // Verbatim reports whether the source's pages hold exactly what the target's should.
 func (b *Binding) Verbatim() bool { return b.defs == nil && b.convert == nil && b.fill == nil }
 
+// IsFilled reports whether the values come from a default or a constant, and not from the file.
+func (b *Binding) IsFilled() bool { return b.fill != nil }
+
 // OnlyAddsLevels reports whether the source is a required column whose pages lack nothing but the levels that say
 // that every value is there. Spark stores a column so when it can tell that the query gives no null.
 func (b *Binding) OnlyAddsLevels() bool {
