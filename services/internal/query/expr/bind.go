@@ -78,11 +78,12 @@ func (v Value) as(typ iceberg.Type) (iceberg.Literal, bool) {
 	moment, isTime := ParseTime(v.String())
 	switch typ.(type) {
 	case iceberg.DateType:
+		moment, isTime = parseClock(v.String())
 		return iceberg.DateLiteral(moment.Unix() / (24 * 60 * 60)), isTime && isMidnight(moment)
 	case iceberg.TimestampType, iceberg.TimestampTzType:
 		return iceberg.TimestampLiteral(moment.UnixMicro()), isTime
 	case iceberg.TimestampNsType, iceberg.TimestampTzNsType:
-		return iceberg.TimestampNsLiteral(moment.UnixNano()), isTime
+		return iceberg.TimestampNsLiteral(moment.UnixNano()), isTime && time.Unix(0, moment.UnixNano()).Equal(moment) // It ends in 2262.
 	}
 	literal, err := iceberg.StringLiteral(v.String()).To(typ)
 	switch literal.(type) {

@@ -63,13 +63,3 @@ func (c Condition) Negate() Condition {
 	}
 	return negated
 }
-
-// ParseTime reads a date or timestamp as SQL or ISO 8601 writes it. One without a zone is in UTC.
-func ParseTime(text string) (time.Time, bool) {
-	for _, layout := range []string{time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", time.RFC3339, "2006-01-02 15:04:05Z07:00"} {
-		if parsed, err := time.Parse(layout, text); err == nil {
-			return parsed.UTC(), true
-		}
-	}
-	return time.Time{}, false
-}

@@ -129,7 +129,7 @@ func (v Value) floor(typ iceberg.Type) (iceberg.Literal, bool) {
 	scale := 0
 	switch typ := typ.(type) {
 	case iceberg.DateType:
-		moment, isTime := ParseTime(v.String())
+		moment, isTime := parseClock(v.String())
 		literal, _ := Value{Time: new(moment.Truncate(24 * time.Hour))}.as(typ)
 		return literal, isTime
 	case iceberg.DecimalType:

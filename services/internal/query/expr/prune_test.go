@@ -23,6 +23,7 @@ var (
 		iceberg.NestedField{ID: 3, Name: "Day", Type: iceberg.PrimitiveTypes.Date},
 		iceberg.NestedField{ID: 4, Name: "event", Type: &iceberg.StructType{FieldList: []iceberg.NestedField{{ID: 5, Name: "ts", Type: iceberg.PrimitiveTypes.TimestampTz}}}},
 		iceberg.NestedField{ID: 6, Name: "price", Type: iceberg.DecimalTypeOf(9, 2)},
+		iceberg.NestedField{ID: 7, Name: "nanos", Type: iceberg.PrimitiveTypes.TimestampNs},
 	)
 )
 
@@ -62,6 +63,7 @@ func TestConditionsAsPeopleWriteThemPruneByBounds(t *testing.T) {
 		"day = current_date() - 7": true, "day < CURRENT_DATE - INTERVAL 1 WEEK": false, "day = date_sub(current_date(), 7)": true,
 		"day = '2026-03-24'": true, "day <> DATE '2026-03-24'": false, "day = current_date - interval '1' month + 24": true,
 		"event.ts >= current_date()": true, "event.ts > now() - INTERVAL '30 minutes'": false, "event.ts = TIMESTAMP '2026-03-31 16:04:05+02:00'": true,
+		"day = '2026-03-24 +02'": true, "day = '2026-03-24 00:00:00-08:00'": true,
 		"price = 9.5": true, "price > 10": false,
 	} {
 		filter, err := bind(condition)
@@ -70,13 +72,30 @@ func TestConditionsAsPeopleWriteThemPruneByBounds(t *testing.T) {
 	}
 }
 
+func TestATimeMeansTheSameInEveryEnginesSpelling(t *testing.T) {
+	moment := iceberg.TimestampLiteral(time.Date(2026, 3, 5, 7, 4, 0, 0, time.UTC).UnixMicro())
+	file := fileWith(t, map[int][2]iceberg.Literal{5: {moment, moment}}, nil)
+	for _, value := range []string{
+		"'2026-03-05 07:04:00.000 UTC'", "'2026-03-05 07:04:00+00'", "'2026-03-04 23:04:00 -0800'", "'2026-03-05T12:34+05:30'", "'2026-3-5 7:04'", "'2026-03-05T07:04Z'",
+		"TIMESTAMP '2026-03-05 09:04:00 +02:00'", "TIMESTAMP '2026-03-05 02:04:00 America/New_York'",
+	} {
+		equal, err := bind("event.ts = " + value)
+		require.NoError(t, err, value)
+		require.True(t, equal.MayMatch(file, nil), value)
+	}
+}
+
 func TestBadConditionsNameTheCause(t *testing.T) {
 	for condition, want := range map[string]string{
-		"m = 1":                      `no column "m"`,
-		"n = 'x'":                    `column "n" is of type long, and "x" is no such value`,
-		"n = 99999999999999999999":   "no such value",
-		"day > current_timestamp()":  "no such value",
-		"day = '03/04/2026'":         "no such value",
+		"m = 1":                     `no column "m"`,
+		"n = 'x'":                   `column "n" is of type long, and "x" is no such value`,
+		"n = 99999999999999999999":  "no such value",
+		"day > current_timestamp()": "no such value",
+		"day = '03/04/2026'":        "no such value",
+		"nanos < '9999-12-31'":      "no such value",
+		"day = '2026-03-04-05'":     "no such value",
+		"event.ts < TIMESTAMP '2026-03-04 10:00 Mars'": "a date such as",
+		"`my name` = `n`":            `expected a constant at "n"`,
 		"n LIKE '1%'":                "LIKE needs a string",
 		"`my name` LIKE '%x'":        "'prefix%'",
 		"n = 1 n":                    `expected AND, OR or the end at "n"`,

@@ -115,7 +115,7 @@ func (e *exact) test(n *node, column string) expr.Condition {
 
 // stringIn accepts double quotes too: where a value must stand, they are Spark's strings and not Trino's names.
 func stringIn(n *node) (string, bool) {
-	if (n.kind == literalNode || n.kind == nameNode && len(n.parts) == 1) && (n.token.kind == text || n.token.kind == quotedName) {
+	if (n.kind == literalNode || n.kind == nameNode && len(n.parts) == 1) && (n.token.kind == text || n.token.doubleQuoted) {
 		return n.token.text, true
 	}
 	return "", false

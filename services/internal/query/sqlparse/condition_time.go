@@ -52,11 +52,11 @@ func (e *exact) time(n *node) *constant {
 }
 
 func (e *exact) timeLiteral(n *node) *constant {
-	moment, isTime := expr.ParseTime(strings.TrimSuffix(n.token.text, " UTC"))
+	moment, isTime := e.zones.parse(n.token.text)
 	if !isTime {
 		e.fail("a date such as '2026-01-31'", n)
 	}
-	return timeValue(timestampType, moment, false)
+	return timeValue(timestampType, moment.UTC(), false)
 }
 
 // amount reads days or an interval.

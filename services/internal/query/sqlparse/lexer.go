@@ -38,6 +38,8 @@ const (
 type token struct {
 	kind tokenKind
 	role role
+	// doubleQuoted marks a quoted name that Spark would take for a string.
+	doubleQuoted bool
 	// closer is the index of the token that closes a bracket, or of the end if none does.
 	closer int32
 	// text is without its quotes and escapes.
@@ -223,7 +225,7 @@ func (l *lexer) quoted(kind tokenKind, mode backslash) (token, bool) {
 	if !closed {
 		return token{}, false
 	}
-	return token{kind: kind, text: unquote(rest[1:length-1], rest[0], escaped)}, true
+	return token{kind: kind, text: unquote(rest[1:length-1], rest[0], escaped), doubleQuoted: rest[0] == '"'}, true
 }
 
 var longSymbols = []string{"<=>", "->>", "!~~", "<=", ">=", "<>", "!=", "==", "||", "::", "->", "=>", ":=", "|>", "<<", ">>", "**", "//", "^@", "~~", "!~", "&&", "@>", "<@"}

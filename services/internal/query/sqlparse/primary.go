@@ -125,7 +125,7 @@ func (p *parser) subquery() *node {
 }
 
 // isString takes double quotes too in a strict condition, which may be written for Spark or for Trino.
-func (p *parser) isString(t *token) bool { return t.kind == text || p.strict && t.kind == quotedName }
+func (p *parser) isString(t *token) bool { return t.kind == text || p.strict && t.doubleQuoted }
 
 func (p *parser) startsTypedLiteral() bool {
 	next := p.at + 1

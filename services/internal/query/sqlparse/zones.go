@@ -1,16 +1,11 @@
 package sqlparse
 
 import (
-	"cmp"
-	"regexp"
-	"strings"
 	"time"
 	_ "time/tzdata" // Literals name zones, and an image may have no list of them.
 
 	"github.com/serac-lakehouse/serac/services/internal/query/expr"
 )
-
-var timePattern = regexp.MustCompile(`^(\d{4}-\d\d?-\d\d?)(?:[ T](\d\d?:\d\d)(:\d\d(?:\.\d+)?)?)? ?([-+][\d:]+|[A-Z][\w/+-]*)?$`)
 
 // zones remembers lookups, which are slow.
 type zones map[string]*time.Location
@@ -20,36 +15,17 @@ const (
 	maxTimeText = 80
 )
 
-// parse reads the spellings of a time that engines take beyond the standard ones: 2026-1-5, or a zone by name.
-// The result is in the zone that the literal names.
+// parse also reads a zone by its name. The result is in the literal's zone.
 func (z *zones) parse(literal string) (time.Time, bool) {
 	if len(literal) > maxTimeText {
 		return time.Time{}, false
 	}
-	if moment, isTime := expr.ParseTime(literal); isTime && !strings.ContainsAny(literal[len(time.DateOnly):], "+-") {
-		return moment, true
-	}
-	parts := timePattern.FindStringSubmatch(strings.TrimSpace(literal))
-	if parts == nil {
-		return time.Time{}, false
-	}
-	clock, zone := cmp.Or(parts[2], "00:00")+cmp.Or(parts[3], ":00"), z.named(parts[4])
-	if zone == nil {
-		return time.Time{}, false
-	}
-	moment, err := time.ParseInLocation("2006-1-2 15:04:05", parts[1]+" "+clock, zone)
-	return moment, err == nil
+	return expr.ParseZonedTime(literal, z.named)
 }
 
 func (z *zones) named(name string) *time.Location {
-	if name == "" || name == "Z" || name == "UTC" {
-		return time.UTC
-	}
-	for _, layout := range []string{"-07:00", "-0700", "-07"} {
-		if moment, err := time.Parse(layout, name); err == nil {
-			_, offset := moment.Zone()
-			return time.FixedZone("", offset)
-		}
+	if zone := expr.FixedZone(name); zone != nil {
+		return zone
 	}
 	zone, seen := (*z)[name]
 	if !seen && len(*z) < maxZones && name != "Local" {
