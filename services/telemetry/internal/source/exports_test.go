@@ -19,7 +19,7 @@ func TestExportsGiveTheirQueries(t *testing.T) {
 		"athena.json": {"athena a-1 2025-04-24T21:00:00.25Z 1.5s 4096B [awsdatacatalog|sales] SELECT * FROM orders WHERE id = ?", didNotSucceed, "the query reused an earlier result"},
 		"serac.json": {
 			"flink f-1 2025-04-24T21:00:00Z 0s 0B [|] SELECT * FROM orders", "flink f-2 1970-01-01T00:00:00Z 0s 0B [|] ",
-			"the record is not a serac.v1.Query: check its fields' names and types",
+			"the record is not a serac.v1.Query: check its fields' names and types, and write times as 2025-04-24T21:00:00Z",
 		},
 	} {
 		require.Equal(t, want, whole(read(t, sample(t, name))), name)

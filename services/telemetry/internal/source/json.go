@@ -138,7 +138,7 @@ func causeOf(err error) string {
 func readQuery(object []byte) ([]Record, error) {
 	query := &seracv1.Query{}
 	if err := protojson.Unmarshal(object, query); err != nil {
-		return nil, rejection("the record is not a serac.v1.Query: check its fields' names and types")
+		return nil, rejection("the record is not a serac.v1.Query: check its fields' names and types, and write times as 2025-04-24T21:00:00Z")
 	}
 	return []Record{accept(query)}, nil
 }

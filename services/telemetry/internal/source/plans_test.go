@@ -3,6 +3,7 @@ package source
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -104,7 +105,7 @@ func TestSparksPlansGiveScans(t *testing.T) {
 }
 
 func sparkStart(t *testing.T, id int, plan string) string {
-	return encode(t, object{"Event": "org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart", "executionId": id, "time": 1, "physicalPlanDescription": plan}) + "\n"
+	return encode(t, object{"Event": "org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart", "executionId": id, "time": 1745528400000, "physicalPlanDescription": plan}) + "\n"
 }
 
 func TestSparksOlderAndOneLinePlansAreRead(t *testing.T) {
@@ -132,6 +133,14 @@ func TestAnExecutionHasOneIdInAnyPartOfAGrowingLog(t *testing.T) {
 	require.Len(t, growing, 3)
 	require.Equal(t, all[1].Query.QueryId, growing[1].Query.QueryId)
 	require.Equal(t, errCut.Error(), growing[2].Rejected)
+}
+
+func TestSparksNumbersMayHaveBeenRewrittenByAnotherTool(t *testing.T) {
+	text, numbers := sample(t, "spark.json"), regexp.MustCompile(`("(?:executionId|time)": ?)(\d+)`)
+	require.Regexp(t, numbers, text)
+	for _, spelling := range []string{`$1"$2"`, `$1$2.0`} {
+		require.Equal(t, whole(read(t, text)), whole(read(t, numbers.ReplaceAllString(text, spelling))), spelling)
+	}
 }
 
 func TestExecutionsThatNeverEndDoNotPileUp(t *testing.T) {

@@ -41,17 +41,20 @@ func (s *sparkExecutions) read(object []byte) ([]Record, error) {
 	}
 	var event struct {
 		Event, PhysicalPlanDescription, ErrorMessage string
-		ExecutionID, Time                            int64
+		ExecutionID                                  amount
+		Time                                         scalar
 	}
 	if err := json.Unmarshal(object, &event); err != nil {
 		return nil, err
 	}
-	moment := time.UnixMilli(event.Time)
-	switch {
+	moment, err := parseTime(string(event.Time))
+	switch id := int64(event.ExecutionID); {
+	case err != nil:
+		return nil, rejection("time " + err.Error())
 	case strings.HasSuffix(event.Event, "SQLExecutionStart"):
-		return s.start(event.ExecutionID, moment, event.PhysicalPlanDescription), nil
+		return s.start(id, moment, event.PhysicalPlanDescription), nil
 	case strings.HasSuffix(event.Event, "SQLExecutionEnd"):
-		return s.end(event.ExecutionID, moment, event.ErrorMessage != ""), nil
+		return s.end(id, moment, event.ErrorMessage != ""), nil
 	}
 	return nil, nil
 }
@@ -81,7 +84,9 @@ func (s *sparkExecutions) end(id int64, moment time.Time, failed bool) []Record 
 	if failed {
 		return []Record{{Skipped: didNotSucceed}}
 	}
-	record.Query.Duration = between(record.Query.StartTime.AsTime(), moment)
+	if start := record.Query.GetStartTime(); start != nil {
+		record.Query.Duration = between(start.AsTime(), moment)
+	}
 	return []Record{record}
 }
 
