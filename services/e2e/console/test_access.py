@@ -103,6 +103,17 @@ def test_oidc_signs_in_with_the_roles_of_a_group(with_oidc, visit, name):
     user.sees_run("Nothing was changed")
 
 
+def test_an_operator_of_a_namespace_may_scan_it_once_it_is_typed(with_oidc, visit):
+    user = visit(with_oidc)
+    user.expected.append("status of 401")
+    user.page.goto("/tables")
+    sign_in_as(user, "sales-user")
+    expect(user.button("Scan again")).to_be_disabled()
+    user.main.get_by_label("Namespace or glob").fill("lake.sales")
+    user.button("Scan again").click()
+    expect(user.page.locator("#toasts")).to_contain_text("Scanned 1 table")
+
+
 def test_a_refusal_and_a_user_without_roles_are_told_what_to_do(with_oidc, visit):
     user = visit(with_oidc)
     user.open("/sign-in")

@@ -61,3 +61,10 @@ def test_markup_in_names_values_and_sql_stays_text(demo, visit):
     admin.open("/?scope=demo.odd")
     admin.main.get_by_role("group", name="Timeline of runs").locator("[data-tip]").first.hover()
     shows(TABLE, admin.page.get_by_role("tooltip"))
+
+
+def test_a_share_never_rounds_to_none_or_to_all(demo, visit):
+    user = visit(demo, "viewer")
+    user.open("/runs")
+    show = "shares => import('/assets/js/format.js').then(({percent}) => shares.map(percent))"
+    assert user.page.evaluate(show, [0, 0.0001, 0.994, 0.998, 1]) == ["0%", "<0.1%", "99%", ">99%", "100%"]

@@ -12,9 +12,12 @@ export const number = formatter({ maximumFractionDigits: 1 });
 export const short = formatter({ notation: "compact", maximumFractionDigits: 1 });
 const significant = formatter({ maximumSignificantDigits: 3 });
 
-/** @param {number} share */
-export const percent = (share) =>
-  share > 0 && share < 0.001 ? "<0.1%" : `${number(share < 0.1 ? share * 100 : Math.round(share * 100))}%`;
+/** Never rounds to none or to all. @param {number} share */
+export function percent(share) {
+  if (share > 0 && share < 0.001) return "<0.1%";
+  if (share >= 0.995 && share < 1 - 1e-9) return ">99%";
+  return `${number(share < 0.1 ? share * 100 : Math.round(share * 100))}%`;
+}
 
 /** @param {Figure} value @param {string} noun */
 export const count = (value, noun) => `${number(value)} ${noun}${number(value) === "1" ? "" : "s"}`;

@@ -16,11 +16,7 @@ const statuses = { "": "All", critical: "Critical", warning: "Warning", healthy:
 const order = () => param("sort") || "score";
 
 export const tablesPage = () => [
-  heading(
-    "Tables",
-    "Every table in your catalogs, as it was last scanned.",
-    action("Scan again", { barred: lacks("operator", param("match")) }, scan),
-  ),
+  heading("Tables", "Every table in your catalogs, as it was last scanned.", scanButton()),
   filterBar(
     textFilter("search", "Search names"),
     segmentFilter("status", "Health", statuses),
@@ -30,6 +26,14 @@ export const tablesPage = () => [
   ),
   live(load, draw),
 ];
+
+/** The role that it takes follows the match that is typed. */
+const scanButton = () =>
+  live(
+    async () => lacks("operator", param("match")),
+    (barred) => action("Scan again", { barred }, scan),
+    Infinity,
+  );
 
 async function scan() {
   toast("good", `Scanned ${count((await call("RefreshTables", { match: param("match") })).tables, "table")}`);
