@@ -6,7 +6,7 @@ import pytest
 
 from interop.harness.checks import REWRITE_ALL, maintain, same_in_pyiceberg, same_in_spark
 from interop.harness.deletion import DOWN_TO_ONE, NO_EXTRAS, delete_command, expire
-from interop.harness.proxy import proxy
+from interop.harness.relay import relay
 from interop.harness.serac import REFUSED
 
 
@@ -80,14 +80,15 @@ def test_a_tag_that_is_lost_to_an_expiry_in_flight_stops_every_purge(rest, tmp_p
     table.sql(f"INSERT OVERWRITE {table} SELECT id FROM range(10, 20)")
     files, tagged_metadata = table.stored().keys(), []
 
-    def tag_before_the_expiry(body):
-        if b"remove-snapshots" in body and not tagged_metadata:
+    def tag_before_the_expiry(exchange):
+        if b"remove-snapshots" in exchange.body and not tagged_metadata:
             table.pyiceberg().manage_snapshots().create_tag(first, "audit").commit()
             tagged_metadata.append(table.pyiceberg().metadata_location)
+        exchange.reply = exchange.ask(rest.catalog.properties["uri"])
 
-    with proxy(rest.catalog.properties["uri"], tag_before_the_expiry) as uri:
-        behind_proxy = replace(rest.catalog, properties={**rest.catalog.properties, "uri": uri})
-        serac = replace(table.serac, config=behind_proxy.write_config(tmp_path / "proxy.yaml"))
+    with relay("serac", tag_before_the_expiry) as uri:
+        relayed = replace(rest.catalog, properties={**rest.catalog.properties, "uri": uri})
+        serac = replace(table.serac, config=relayed.write_config(tmp_path / "relayed.yaml"))
         command = delete_command(table, "expire", DOWN_TO_ONE)
         raced, again = serac.attempt(*command), serac.attempt(*command)
 

@@ -13,10 +13,10 @@ from urllib.parse import urlsplit
 from interop.chaos.daemon import Daemon
 from interop.chaos.fleet import Service
 from interop.chaos.journal import RUN_KEY, TASK_KEY, landed, serac_snapshot, updates
-from interop.chaos.relay import Exchange, Reply
 from interop.chaos.stage import Stage
 from interop.chaos.storage import deletes_in_bulk
 from interop.chaos.watch import log
+from interop.harness.relay import Exchange, Reply
 from interop.harness.serac import Json
 
 Outage = Callable[[Daemon], AbstractContextManager[None]]

@@ -7,8 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Self
 
-from interop.chaos.relay import Exchange, Traps
+from interop.chaos.traps import Traps
 from interop.chaos.watch import log
+from interop.harness.relay import Exchange
 from interop.harness.serac import Json
 
 TASK_KEY = "serac.task-id"

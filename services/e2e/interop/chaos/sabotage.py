@@ -4,9 +4,9 @@ from pyiceberg.catalog import load_catalog
 
 from interop.chaos.fleet import CATALOG
 from interop.chaos.journal import RUN_KEY, TASK_KEY
-from interop.chaos.relay import relay
 from interop.chaos.stage import Stage
 from interop.harness.deletion import plant
+from interop.harness.relay import relay
 from interop.harness.table import Table
 
 

@@ -12,16 +12,18 @@ from pyiceberg.catalog import load_catalog
 from pyspark.sql import SparkSession
 
 from interop.chaos.daemon import Daemon
-from interop.chaos.database import Database, database
+from interop.chaos.database import Database
 from interop.chaos.fleet import CATALOG, Fleet
 from interop.chaos.journal import Journal, Read
 from interop.chaos.nats import Cluster
-from interop.chaos.relay import Traps, relay
 from interop.chaos.storage import Storage
+from interop.chaos.traps import Traps
 from interop.chaos.watch import Watch, log
 from interop.chaos.writers import HABITS, Reporter, Writer
 from interop.harness.catalog import Catalog, rest_catalog
 from interop.harness.deletion import plant
+from interop.harness.postgres import instance
+from interop.harness.relay import relay
 from interop.harness.serac import Serac
 from interop.harness.spark import java
 from interop.harness.table import Namespace
@@ -77,8 +79,8 @@ def staged(spark: SparkSession, s3: Mapping[str, str], home: Path, seed: int) ->
         enter(_logging_to(logs / "chaos.log"))
         nats = Cluster(home / "nats", logs)
         run(nats.nodes)
-        postgres = enter(database(logs))
-        watch.add_alarm(postgres.assert_alive)
+        postgres = Database(enter(instance()), logs)
+        run([postgres])
 
         catalog = enter(rest_catalog(spark, CATALOG, home, s3))
         traps, read = Traps(watch), _java_reader(catalog)

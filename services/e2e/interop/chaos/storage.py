@@ -10,7 +10,8 @@ from email.utils import format_datetime, parsedate_to_datetime
 from urllib.parse import parse_qs, urlsplit
 
 from interop.chaos.journal import Journal
-from interop.chaos.relay import Exchange, Reply, Traps
+from interop.chaos.traps import Traps
+from interop.harness.relay import Exchange, Reply
 
 AGEING = timedelta(days=2)
 THROTTLED_SHARE = 0.3

@@ -8,28 +8,49 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from interop.harness.process import HOST, free_ports, server
 
+USER = "nobody" if os.geteuid() == 0 else None
+"""PostgreSQL refuses to run as root."""
+
+
+@dataclass(frozen=True)
+class Instance:
+    """An empty database, and the means to serve it."""
+
+    home: Path
+    port: int
+
+    @property
+    def url(self) -> str:
+        return f"postgres://postgres@{HOST}:{self.port}/postgres?sslmode=disable"
+
+    @property
+    def command(self) -> list[str]:
+        listen = [f"--listen_addresses={HOST}", f"--port={self.port}", "--unix_socket_directories="]
+        return ["postgres", "-D", str(self.home / "data"), *listen, "--fsync=off", "--lc_messages=C"]
+
+    def ready(self) -> bool:
+        return subprocess.run(["pg_isready", "--quiet", f"--dbname={self.url}"]).returncode == 0
+
+
+@contextmanager
+def instance() -> Iterator[Instance]:
+    with tempfile.TemporaryDirectory(prefix="serac-postgres-") as home:
+        if USER:
+            shutil.chown(home, USER)
+        initdb = ["initdb", "--pgdata=data", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-sync"]
+        subprocess.run(initdb, cwd=home, user=USER, check=True, stdout=subprocess.DEVNULL)
+        yield Instance(Path(home), *free_ports(1))
+
 
 @contextmanager
 def postgres() -> Iterator[str]:
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-    (port,) = free_ports(1)
-    with tempfile.TemporaryDirectory(prefix="serac-postgres-") as home:
-        if user:
-            shutil.chown(home, user)
-        initdb = ["initdb", "--pgdata=data", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-sync"]
-        subprocess.run(initdb, cwd=home, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        def ready() -> bool:
-            probe = ["pg_isready", "--quiet", f"--host={HOST}", f"--port={port}", "--username=postgres"]
-            return subprocess.run(probe).returncode == 0
-
-        settings = [f"--listen_addresses={HOST}", f"--port={port}", "--unix_socket_directories=", "--fsync=off"]
-        with server(["postgres", "-D", "data", *settings], Path(home), ready, signal.SIGINT, user):
-            yield f"postgres://postgres@{HOST}:{port}/postgres?sslmode=disable"
+    with instance() as made, server(made.command, made.home, made.ready, signal.SIGINT, USER):
+        yield made.url
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from interop.chaos.watch import Watch
 from interop.harness.process import HOST
 
 _PER_CONNECTION = {"connection", "content-length", "transfer-encoding"}
@@ -38,40 +37,6 @@ class Exchange:
             dropped = _PER_CONNECTION - {"content-length"} if self.method == "HEAD" else _PER_CONNECTION
             headers = {name: value for name, value in response.getheaders() if name.lower() not in dropped}
             return Reply(response.status, headers, response.read())
-
-
-@dataclass(eq=False)
-class _Trap:
-    matches: Callable[[Exchange], bool]
-    caught: Exchange | None = None
-    released: threading.Event = field(default_factory=threading.Event)
-
-
-class Traps:
-    """Holds exchanges still, so that a fault strikes at a known moment."""
-
-    def __init__(self, watch: Watch) -> None:
-        self._watch, self._lock = watch, threading.Lock()
-        self._armed: list[_Trap] = []
-
-    @contextmanager
-    def catch(self, what: str, matches: Callable[[Exchange], bool]) -> Iterator[Exchange]:
-        """Holds the next exchange that matches, for the length of the block."""
-        trap = _Trap(matches)
-        self._armed.append(trap)
-        try:
-            yield self._watch.until(what, lambda: trap.caught)
-        finally:
-            trap.released.set()
-
-    def cross(self, exchange: Exchange) -> None:
-        with self._lock:
-            trap = next((trap for trap in self._armed if trap.matches(exchange)), None)
-            if not trap:
-                return
-            self._armed.remove(trap)
-            trap.caught = exchange
-        trap.released.wait()
 
 
 class _Server(ThreadingHTTPServer):
