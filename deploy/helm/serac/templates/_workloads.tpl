@@ -22,10 +22,6 @@
   {{- $_ := set $auth "tokens" (append ($auth.tokens | default list) (dict "name" "admin" "token" "${ADMIN_TOKEN}" "roles" "admin")) -}}
 {{- end -}}
 {{- $_ := set $config "auth" $auth -}}
-{{- range $config.policies -}}
-  {{- /* Helm reads a bare `off` as false. */ -}}
-  {{- if eq (toJson .mode) "false" }}{{ $_ := set . "mode" "off" }}{{ end -}}
-{{- end -}}
 {{- if ne $service "scheduler" }}{{ $config = omit $config "auth" "webhooks" "tls" }}{{ end -}}
 {{- if ne $service "telemetry" }}{{ $config = omit $config "telemetry" }}{{ end -}}
 {{- if has $service (list "scheduler" "telemetry") }}{{ $config = omit $config "catalog" }}{{ end -}}

@@ -12,7 +12,7 @@ spec:
   replicas: {{ .replicas }}
   {{- end }}
   {{- if not .pool }}
-  # gRPC looks a name up at most every 30 seconds, so a new pod must have been there that long before an old one goes.
+  # Cluster DNS keeps an answer for up to 30 seconds, so a new pod must have been there that long before an old one goes.
   minReadySeconds: 35
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}

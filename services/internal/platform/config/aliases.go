@@ -31,9 +31,6 @@ func (t *Telemetry) addAlias(alias, catalog string) error {
 	if alias, catalog = strings.TrimSpace(alias), strings.TrimSpace(catalog); alias == "" || catalog == "" {
 		return errors.New("each entry needs the engine's name for a catalog and Serac's, such as {iceberg: lake} or iceberg=lake")
 	}
-	if t.CatalogAliases == nil {
-		t.CatalogAliases = map[string]string{}
-	}
-	t.CatalogAliases[strings.ToLower(alias)] = catalog
+	put(&t.CatalogAliases, strings.ToLower(alias), catalog)
 	return nil
 }

@@ -53,10 +53,10 @@ func (a *Access) setters() map[string]setter {
 		"auth.oidc.client-id":         into(&a.Client.ID, parseText),
 		"auth.oidc.client-secret":     a.setClientSecret,
 		"auth.oidc.scopes":            into(&a.Client.Scopes, parseScopes),
-		"tls.cert":                    into(&a.TLS.Cert, parseText),
-		"tls.key":                     into(&a.TLS.Key, parseText),
-		"tls.ca":                      into(&a.TLS.CA, parseText),
-		"tls.client-ca":               into(&a.TLS.ClientCA, parseText),
+		"tls.cert":                    into(&a.TLS.Cert, parsePath),
+		"tls.key":                     into(&a.TLS.Key, parsePath),
+		"tls.ca":                      into(&a.TLS.CA, parsePath),
+		"tls.client-ca":               into(&a.TLS.ClientCA, parsePath),
 	}
 }
 

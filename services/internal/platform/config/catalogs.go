@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 )
 
 // completeCatalogs adds the catalog of --catalog-uri, or turns to PyIceberg's settings if Serac was given none.
@@ -30,7 +31,7 @@ func (c *Config) completeCatalogs(catalogURI string) error {
 		c.Catalogs[name]["uri"] = uri
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Catalogs)) {
-		if err := settleType(name, c.Catalogs[name]); err != nil {
+		if err := cmp.Or(settleType(name, c.Catalogs[name]), settleFlags(name, c.Catalogs[name])); err != nil {
 			return err
 		}
 		// Names, matches and the scopes of roles could not tell the one from a namespace of the other.
@@ -77,7 +78,7 @@ func (c *Config) applyPyIcebergVariables(mayAddCatalogs bool) {
 			continue
 		}
 		name = strings.ReplaceAll(name, "_", "-")
-		properties := c.catalogIgnoringCase(name)
+		properties := c.catalogOfVariable(name)
 		if properties == nil && mayAddCatalogs {
 			properties = map[string]string{}
 			c.Catalogs[name] = properties
@@ -88,10 +89,33 @@ func (c *Config) applyPyIcebergVariables(mayAddCatalogs bool) {
 	}
 }
 
-func (c *Config) catalogIgnoringCase(name string) map[string]string {
-	for known, properties := range c.Catalogs {
-		if strings.EqualFold(known, name) {
-			return properties
+// catalogOfVariable allows for a variable's name having no case, and no dash.
+func (c *Config) catalogOfVariable(name string) map[string]string {
+	if exact := c.Catalogs[name]; exact != nil {
+		return exact
+	}
+	for _, known := range slices.Sorted(maps.Keys(c.Catalogs)) {
+		if strings.EqualFold(strings.ReplaceAll(known, "_", "-"), name) {
+			return c.Catalogs[known]
+		}
+	}
+	return nil
+}
+
+// checkCatalogNames catches a mistyped name, which would leave a catalog without its limit, or its switch on.
+// A fleet's scheduler may be told of no catalog.
+func (c *Config) checkCatalogNames() error {
+	sections := map[string]string{}
+	for catalog := range c.Limits.Catalogs {
+		sections[catalog] = catalogLimits
+	}
+	for key := range c.Switches.Catalogs {
+		sections[key.Catalog] = catalogSwitches
+	}
+	for catalog, section := range sections {
+		if len(c.Catalogs) > 0 && c.Catalogs[catalog] == nil {
+			return fault.New(fault.Usage, "%s%s names no configured catalog; the nearest is %q",
+				section, catalog, words.Nearest(catalog, slices.Sorted(maps.Keys(c.Catalogs))))
 		}
 	}
 	return nil
@@ -124,6 +148,31 @@ func settleType(name string, properties map[string]string) error {
 	default:
 		return fault.New(fault.Usage, "catalog %q has no type, and no uri that tells it", name).
 			WithRemedy("Give it a uri that starts with https://, http://, thrift://, sqlite:///, postgresql:// or mysql://, or the type glue.")
+	}
+	return nil
+}
+
+// flagProperties are the catalog properties that are true or false.
+var flagProperties = []string{
+	"adls.anon", "gcs.no-auth", "gcs.requester-pays", "glue.lakeformation-enabled", "glue.skip-archive",
+	"hive.kerberos-authentication", "hive.metastore.sasl.enabled", "hive.metastore.use.ssl", "iceberg.engine.hive.lock-enabled",
+	"polaris-policies", "rest.sigv4-enabled",
+	"s3.anonymous", "s3.delete-enabled", "s3.force-virtual-addressing", "s3.path-style-access", "s3.remote-signing-enabled",
+}
+
+// settleFlags spells each flag as Java does. Catalogs and storage read only that, and would pass over s3.delete-enabled: no.
+func settleFlags(name string, properties map[string]string) error {
+	for _, key := range flagProperties {
+		text := strings.TrimSpace(properties[key])
+		if text == "" {
+			continue
+		}
+		pyIceberg := map[string]string{"t": "true", "y": "true", "f": "false", "n": "false"}
+		flag, err := parseFlagText(cmp.Or(pyIceberg[strings.ToLower(text)], text))
+		if err != nil {
+			return fault.New(fault.Usage, "%s of the catalog %q must be true or false", key, name)
+		}
+		properties[key] = flag
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 // Config is everything that any service can be told.
 type Config struct {
 	StateDir string
-	// Catalogs holds each catalog's PyIceberg properties, by name. "type" is always set, in lower case.
+	// Catalogs holds each catalog's PyIceberg properties, by name. "type" is always set, in lower case, and a flag is "true" or "false".
 	Catalogs  map[string]map[string]string
 	Policies  []policy.Rule
 	Switches  Switches
@@ -120,17 +120,14 @@ func defaultStateDir() string {
 func Load(options Options) (Config, error) {
 	config := Default()
 	if path := cmp.Or(options.File, os.Getenv("SERAC_CONFIG")); path != "" {
-		if err := (file{path: path}).readInto(&config); err != nil {
+		if err := (file{path: expandHome(path)}).readInto(&config); err != nil {
 			return Config{}, err
 		}
 	}
 	if err := config.completeCatalogs(options.CatalogURI); err != nil {
 		return Config{}, err
 	}
-	if err := config.checkLimits(); err != nil {
-		return Config{}, err
-	}
-	if err := config.checkSwitches(); err != nil {
+	if err := config.checkCatalogNames(); err != nil {
 		return Config{}, err
 	}
 	if err := config.applyEnvironment(); err != nil {
@@ -139,6 +136,6 @@ func Load(options Options) (Config, error) {
 	if err := config.NATS.check(); err != nil {
 		return Config{}, err
 	}
-	config.StateDir = cmp.Or(options.StateDir, config.StateDir)
+	config.StateDir = cmp.Or(expandHome(options.StateDir), config.StateDir)
 	return config, nil
 }

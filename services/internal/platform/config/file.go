@@ -50,7 +50,7 @@ func (f file) readSection(config *Config, section field) error {
 		return nil
 	case section.key == "policies":
 		return f.readPolicies(config, section.value)
-	case section.key == "auth":
+	case section.key == "auth", strings.HasPrefix(section.key, "auth."):
 		return f.readAuth(config, section)
 	case section.key == "webhooks":
 		return f.readWebhooks(config, section)
@@ -58,7 +58,7 @@ func (f file) readSection(config *Config, section field) error {
 		return f.readTelemetry(config, section)
 	case section.key == sourcesKey:
 		return f.readSources(config, section)
-	case section.key == "limits":
+	case section.key == "limits", strings.HasPrefix(section.key, "limits."):
 		return f.readLimits(config, section)
 	case !isSection(section.key) && !strings.Contains(section.key, "."):
 		return f.unknownKey(section.line, section.key, sectionNames())

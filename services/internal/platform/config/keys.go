@@ -19,21 +19,21 @@ type setter func(value string) error
 // setters lists every key that takes one value and has a fixed name.
 func (c *Config) setters() map[string]setter {
 	setters := map[string]setter{
-		"state-dir":               into(&c.StateDir, parseText),
+		"state-dir":               into(&c.StateDir, parsePath),
 		"switches.execute":        into(&c.Switches.Execute, policy.ParseFlag),
 		"switches.delete":         into(&c.Switches.Delete, policy.ParseFlag),
 		"scan.interval":           into(&c.Scan.Interval, parseDuration),
 		"scan.lakekeeper-subject": into(&c.Scan.LakekeeperSubject, parseText),
 		"scheduler.address":       into(&c.Scheduler.Address, parseAddress),
-		"scheduler.database":      into(&c.Scheduler.Database, parseText),
+		"scheduler.database":      into(&c.Scheduler.Database, parsePath),
 		"scheduler.lease":         into(&c.Scheduler.Lease, parseDuration),
 		"scanner.address":         into(&c.Scanner.Address, parseAddress),
 		"telemetry.address":       into(&c.Telemetry.Address, parseAddress),
-		"telemetry.database":      into(&c.Telemetry.Database, parseText),
+		"telemetry.database":      into(&c.Telemetry.Database, parsePath),
 		aliasesKey:                c.Telemetry.addAliases,
 		"executor.slots":          into(&c.Executor.Slots, policy.ParseCount),
 		"executor.memory":         into(&c.Executor.Memory, policy.ParseSize),
-		"executor.scratch-dir":    into(&c.Executor.ScratchDir, parseText),
+		"executor.scratch-dir":    into(&c.Executor.ScratchDir, parsePath),
 		"executor.scratch-size":   into(&c.Executor.ScratchSize, policy.ParseSize),
 		"executor.pool":           into(&c.Executor.Pool, policy.ParseLabel),
 	}
@@ -75,6 +75,16 @@ func parseText(value string) (string, error) {
 		return "", errors.New("the value is empty")
 	}
 	return value, nil
+}
+
+func parsePath(value string) (string, error) { return parseText(expandHome(value)) }
+
+// expandHome does what a shell would have done, had the path not been in a file or after an equals sign.
+func expandHome(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		return home + path[1:]
+	}
+	return path
 }
 
 // parseAddress admits a list of replicas. It does not quote the value, which may be a URL with a password that was put under the wrong key.

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
-	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -71,21 +69,7 @@ func (f file) readLimit(limits *Limits, setting setting) error {
 		return f.errorAt(setting.line, "%s: %w", setting.key, err)
 	}
 	if ofCatalog {
-		if limits.Catalogs == nil {
-			limits.Catalogs = map[string]Limit{}
-		}
-		limits.Catalogs[catalog] = own
-	}
-	return nil
-}
-
-// checkLimits catches a mistyped name, which would leave a catalog without its limit.
-func (c *Config) checkLimits() error {
-	for catalog := range c.Limits.Catalogs {
-		if len(c.Catalogs) > 0 && c.Catalogs[catalog] == nil {
-			return fault.New(fault.Usage, "%s%s names no configured catalog; the nearest is %q",
-				catalogLimits, catalog, words.Nearest(catalog, slices.Sorted(maps.Keys(c.Catalogs))))
-		}
+		put(&limits.Catalogs, catalog, own)
 	}
 	return nil
 }

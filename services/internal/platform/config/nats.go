@@ -28,14 +28,14 @@ type NATS struct {
 func (n *NATS) setters() map[string]setter {
 	return map[string]setter{
 		"nats.url":              into(&n.URL, parseText),
-		"nats.credentials-file": into(&n.CredentialsFile, parseText),
-		"nats.nkey-file":        into(&n.NKeyFile, parseText),
+		"nats.credentials-file": into(&n.CredentialsFile, parsePath),
+		"nats.nkey-file":        into(&n.NKeyFile, parsePath),
 		"nats.user":             into(&n.User, parseText),
 		"nats.password":         into(&n.Password, parseText),
 		"nats.token":            into(&n.Token, parseText),
-		"nats.tls.ca":           into(&n.CA, parseText),
-		"nats.tls.cert":         into(&n.Cert, parseText),
-		"nats.tls.key":          into(&n.Key, parseText),
+		"nats.tls.ca":           into(&n.CA, parsePath),
+		"nats.tls.cert":         into(&n.Cert, parsePath),
+		"nats.tls.key":          into(&n.Key, parsePath),
 		"nats.replicas":         into(&n.Replicas, parseReplicas),
 	}
 }

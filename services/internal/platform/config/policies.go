@@ -105,8 +105,9 @@ func (f file) readRule(item *yaml.Node, keys []string) (policy.Rule, error) {
 			rule.Match, rule.Place = strings.TrimSpace(setting.text), f.place(setting.line)
 			err = policy.CheckMatch(rule.Match)
 		default:
-			rule.Settings[setting.key], rule.KeyPlaces[setting.key] = setting.text, f.place(setting.line)
-			err = policy.CheckSetting(setting.key, setting.text)
+			text := restoreOff(setting)
+			rule.Settings[setting.key], rule.KeyPlaces[setting.key] = text, f.place(setting.line)
+			err = policy.CheckSetting(setting.key, text)
 		}
 		if err != nil {
 			return policy.Rule{}, f.errorAt(setting.line, "%w", err)
@@ -117,6 +118,14 @@ func (f file) readRule(item *yaml.Node, keys []string) (policy.Rule, error) {
 			WithRemedy(`Name a catalog, a namespace or a table, or write match: "*" for every table.`)
 	}
 	return rule, nil
+}
+
+// restoreOff undoes what Helm, Ansible and other tools of YAML 1.1 do to a bare off.
+func restoreOff(s setting) string {
+	if s.text == "false" && policy.CheckSetting(s.key, s.text) != nil && policy.CheckSetting(s.key, "off") == nil {
+		return "off"
+	}
+	return s.text
 }
 
 // place leaves out the directory, since callers of the API read it.

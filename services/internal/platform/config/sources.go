@@ -148,7 +148,7 @@ func parseFolder(value string) (string, error) {
 	if value == "" || hasScheme && !slices.Contains([]string{"file", "s3", "s3a", "s3n", "gs", "abfs", "abfss", "wasb", "wasbs"}, scheme) {
 		return "", errors.New("the value is not a folder's path, or an s3://, gs:// or abfss:// prefix")
 	}
-	return strings.TrimSuffix(value, "/") + "/", nil
+	return strings.TrimSuffix(expandHome(value), "/") + "/", nil
 }
 
 func parseEndpoint(value string) (string, error) {

@@ -1,12 +1,8 @@
 package config
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
-	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
-	"github.com/serac-lakehouse/serac/services/internal/platform/words"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 )
 
@@ -19,11 +15,9 @@ func (s *Switches) catalogSetter(key string) setter {
 	if name := rest[dot+1:]; !isCatalogs || dot < 1 || name != "execute" && name != "delete" {
 		return nil
 	}
-	return func(value string) (err error) {
-		if s.Catalogs == nil {
-			s.Catalogs = map[CatalogSwitch]bool{}
-		}
-		s.Catalogs[CatalogSwitch{Catalog: rest[:dot], Name: rest[dot+1:]}], err = policy.ParseFlag(strings.TrimSpace(value))
+	return func(value string) error {
+		on, err := policy.ParseFlag(value)
+		put(&s.Catalogs, CatalogSwitch{Catalog: rest[:dot], Name: rest[dot+1:]}, on)
 		return err
 	}
 }
@@ -35,15 +29,4 @@ func catalogSwitchKeys(key string) []string {
 		catalog, _, _ = strings.Cut(rest, ".")
 	}
 	return []string{catalogSwitches + catalog + ".delete", catalogSwitches + catalog + ".execute"}
-}
-
-// checkSwitches catches a mistyped name, which would leave a switch on. A fleet's scheduler may be told of no catalog.
-func (c *Config) checkSwitches() error {
-	for key := range c.Switches.Catalogs {
-		if len(c.Catalogs) > 0 && c.Catalogs[key.Catalog] == nil {
-			return fault.New(fault.Usage, "%s%s names no configured catalog; the nearest is %q",
-				catalogSwitches, key.Catalog, words.Nearest(key.Catalog, slices.Sorted(maps.Keys(c.Catalogs))))
-		}
-	}
-	return nil
 }
