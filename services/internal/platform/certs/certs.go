@@ -3,6 +3,7 @@ package certs
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -53,6 +54,21 @@ func Open(files Files, log *slog.Logger) (*Keyring, error) {
 		return nil, fault.New(fault.Usage, "TLS: %w", err).WithRemedy("Name PEM files, with a key that is not encrypted.")
 	}
 	return keyring, nil
+}
+
+// Client returns the configuration for every connection to one server, with the certificate as it is at each.
+// Without a Key, that is in the certificate's file.
+func Client(files Files) (*tls.Config, error) {
+	files.Key = cmp.Or(files.Key, files.Cert)
+	keyring, err := Open(files, slog.Default())
+	if err != nil {
+		return nil, err
+	}
+	config := keyring.Client()
+	if files.Cert != "" {
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &keyring.current().own[0], nil }
+	}
+	return config, nil
 }
 
 // Server returns the configuration of a listener that speaks the protocols, such as "h2".

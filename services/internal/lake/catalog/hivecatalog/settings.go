@@ -3,15 +3,14 @@ package hivecatalog
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
-	"errors"
+	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/serac-lakehouse/serac/services/internal/platform/certs"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
@@ -111,23 +110,9 @@ func (p *properties) addresses() (addresses []string) {
 }
 
 func (p *properties) tls() *tls.Config {
-	config := &tls.Config{}
-	if path := p.texts["ssl.cabundle"]; path != "" {
-		config.RootCAs = x509.NewCertPool()
-		authorities, err := os.ReadFile(path)
-		if err == nil && !config.RootCAs.AppendCertsFromPEM(authorities) {
-			err = errors.New("it holds no PEM certificate")
-		}
-		if err != nil {
-			p.fail(fault.New(fault.Usage, "read the catalog's ssl.cabundle: %w", err))
-		}
-	}
-	if path := p.texts["ssl.client.cert"]; path != "" {
-		pair, err := tls.LoadX509KeyPair(path, cmp.Or(p.texts["ssl.client.key"], path))
-		if err != nil {
-			p.fail(fault.New(fault.Usage, "read the catalog's ssl.client.cert and ssl.client.key: %w", err))
-		}
-		config.Certificates = []tls.Certificate{pair}
+	config, err := certs.Client(certs.Files{CA: p.texts["ssl.cabundle"], Cert: p.texts["ssl.client.cert"], Key: p.texts["ssl.client.key"]})
+	if err != nil {
+		p.fail(fmt.Errorf("the catalog's ssl.cabundle, ssl.client.cert or ssl.client.key: %w", err))
 	}
 	return config
 }

@@ -2,13 +2,11 @@ package restcatalog
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"io"
-	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"net"
@@ -83,8 +81,7 @@ func newClient(ctx context.Context, base *url.URL, properties map[string]string)
 }
 
 func tlsOf(properties map[string]string) (*tls.Config, error) {
-	files := certs.Files{CA: properties["ssl.cabundle"], Cert: properties["ssl.client.cert"]}
-	files.Key = cmp.Or(properties["ssl.client.key"], files.Cert)
+	files := certs.Files{CA: properties["ssl.cabundle"], Cert: properties["ssl.client.cert"], Key: properties["ssl.client.key"]}
 	if isFalse(files.CA) {
 		return nil, fault.New(fault.Usage, "the catalog's ssl.cabundle is false, and Serac always verifies a server").
 			WithRemedy("Set it to a PEM file with the server's certificate or its authority's.")
@@ -92,17 +89,7 @@ func tlsOf(properties map[string]string) (*tls.Config, error) {
 	if isTrue(files.CA) {
 		files.CA = ""
 	}
-	keyring, err := certs.Open(files, slog.Default())
-	if err != nil {
-		return nil, err
-	}
-	config := keyring.Client()
-	if files.Cert != "" {
-		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			return &keyring.Client().Certificates[0], nil // The files may have been renewed.
-		}
-	}
-	return config, nil
+	return certs.Client(files)
 }
 
 // headerOf takes the layers one by one, since they may spell a header in different cases.

@@ -5,16 +5,17 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"database/sql"
+	"fmt"
 	"maps"
 	"net"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/serac-lakehouse/serac/services/internal/platform/certs"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
@@ -117,9 +118,9 @@ func (o mysqlOptions) secure(config *mysql.Config, host string) error {
 	if mode == "DISABLED" || mode == "DISABLE" {
 		return nil
 	}
-	secure, err := o.certificates()
+	secure, err := certs.Client(certs.Files{CA: o["sslca"], Cert: o["sslcert"], Key: o["sslkey"]})
 	if err != nil {
-		return err
+		return fmt.Errorf("the catalog's ssl_ca, ssl_cert or ssl_key: %w", err)
 	}
 	secure.ServerName = host
 	switch mode {
@@ -134,28 +135,6 @@ func (o mysqlOptions) secure(config *mysql.Config, host string) error {
 	}
 	config.TLS = secure
 	return nil
-}
-
-func (o mysqlOptions) certificates() (*tls.Config, error) {
-	secure := &tls.Config{}
-	if path := o["sslca"]; path != "" {
-		authorities, err := os.ReadFile(path)
-		if err != nil {
-			return nil, fault.New(fault.Usage, "read the catalog's ssl_ca: %w", err)
-		}
-		secure.RootCAs = x509.NewCertPool()
-		if !secure.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fault.New(fault.Usage, "the catalog's ssl_ca, %s, holds no PEM certificate", path)
-		}
-	}
-	if path := o["sslcert"]; path != "" {
-		pair, err := tls.LoadX509KeyPair(path, cmp.Or(o["sslkey"], path))
-		if err != nil {
-			return nil, fault.New(fault.Usage, "read the catalog's ssl_cert and ssl_key: %w", err)
-		}
-		secure.Certificates = []tls.Certificate{pair}
-	}
-	return secure, nil
 }
 
 // signedBy checks the server's chain and not its name, which the certificates that MySQL makes for itself lack.
