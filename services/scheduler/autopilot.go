@@ -61,17 +61,14 @@ func (s *service) hearAdvice(ctx context.Context, pilot *autopilot.Pilot) {
 }
 
 func (s *service) hearLakekeeper(ctx context.Context) {
-	failing := false
+	note := fault.FirstLogger(s.env.Log, "passed over an event from Lakekeeper")
 	err := s.env.Bus.Subscribe(ctx, s.env.Config.Scan.LakekeeperSubject, lakekeeperGroup, func(data []byte) {
 		var event registry.CloudEvent
 		err := json.Unmarshal(data, &event)
 		if err == nil {
 			err = s.tables.NotifyCloudEvent(ctx, event)
 		}
-		if err != nil && !failing && ctx.Err() == nil {
-			s.env.Log.Warn("passed over an event from Lakekeeper", "error", err)
-		}
-		failing = err != nil
+		note(ctx, err)
 	})
 	if err != nil {
 		s.env.Log.Error("cannot listen to scan.lakekeeper-subject", "error", err)

@@ -73,12 +73,7 @@ func (b *Bus) Buffer(ctx context.Context, parcel Parcel) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*requestTimeout)
 	defer cancel()
 	message := &nats.Msg{Subject: queries.subject("serac"), Header: parcel.Header, Data: parcel.Data}
-	err := b.send(ctx, message)
-	if errors.Is(err, jetstream.ErrNoStreamResponse) {
-		if _, err = b.openStream(ctx, bufferStream()); err == nil {
-			err = b.send(ctx, message)
-		}
-	}
+	err := b.enqueue(ctx, queries, message)
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == storeRefused {
 		return fault.New(fault.Transient, "the buffer of queries is full: %s", refusal.Description).
 			WithRemedy("Send them again later. If this lasts, the telemetry service's log says what it waits for.")

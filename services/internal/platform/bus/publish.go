@@ -27,16 +27,21 @@ func (b *Bus) Publish(ctx context.Context, queue Queue, id string, msg proto.Mes
 	message := &nats.Msg{Subject: queue.subject(id), Data: data, Header: nats.Header{}}
 	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(message.Header))
 
-	err = b.send(ctx, message)
-	if errors.Is(err, jetstream.ErrNoStreamResponse) {
-		if _, err = b.openStream(ctx, queue.streamConfig()); err == nil {
-			err = b.send(ctx, message)
-		}
-	}
-	if err != nil {
+	if err := b.enqueue(ctx, queue, message); err != nil {
 		return fault.New(fault.Transient, "publish on %s: %w", message.Subject, err)
 	}
 	return nil
+}
+
+// enqueue creates the queue's stream if NATS has lost it, or never had it.
+func (b *Bus) enqueue(ctx context.Context, queue Queue, message *nats.Msg) error {
+	if err := b.send(ctx, message); !errors.Is(err, jetstream.ErrNoStreamResponse) {
+		return err
+	}
+	if _, err := b.openStream(ctx, queue.streamConfig()); err != nil {
+		return err
+	}
+	return b.send(ctx, message)
 }
 
 func (b *Bus) send(ctx context.Context, message *nats.Msg) error {

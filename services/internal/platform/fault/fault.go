@@ -48,7 +48,7 @@ func New(class Class, format string, args ...any) *Error {
 
 // WithRemedy returns the error with a sentence that tells the user what to do.
 func (e *Error) WithRemedy(format string, args ...any) *Error {
-	return &Error{class: e.class, cause: e.cause, remedy: fmt.Sprintf(format, args...), reason: e.reason}
+	return &Error{class: e.class, cause: e.cause, remedy: valid(fmt.Sprintf(format, args...)), reason: e.reason}
 }
 
 func (e *Error) Error() string { return e.cause.Error() }
@@ -83,7 +83,9 @@ func RemedyOf(err error) string {
 }
 
 // Message returns an error's text as valid UTF-8, which protobuf insists on and a corrupt file may not give.
-func Message(err error) string { return strings.ToValidUTF8(err.Error(), "\uFFFD") }
+func Message(err error) string { return valid(err.Error()) }
+
+func valid(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 // Guard turns a panic into an error, so that one table that trips a bug does not take down the work on all others.
 func Guard(work func() error) (err error) {

@@ -4,9 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"log/slog"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
@@ -40,4 +44,25 @@ func TestClassMessageAndRemedyCrossGRPC(t *testing.T) {
 		require.Equal(t, "mend it", fault.RemedyOf(received))
 	}
 	require.ErrorIs(t, fault.FromStatus(fault.ToStatus(context.Canceled)), context.Canceled)
+}
+
+func TestAStatusCanBeSentWhateverBytesTheErrorQuotes(t *testing.T) {
+	sent := fault.ToStatus(fault.New(fault.NotFound, "read %s", "a\xffb").WithRemedy("Restore %s.", "a\xffb"))
+	_, err := proto.Marshal(status.Convert(sent).Proto())
+
+	require.NoError(t, err)
+	require.Equal(t, "Restore a\uFFFDb.", fault.RemedyOf(fault.FromStatus(sent)))
+}
+
+func TestOnlyTheFirstOfASeriesOfFailuresIsLogged(t *testing.T) {
+	var logged strings.Builder
+	note := fault.FirstLogger(slog.New(slog.NewTextHandler(&logged, nil)), "cannot work")
+	for _, err := range []error{fs.ErrClosed, fs.ErrExist, nil, fault.New(fault.Transient, "down").WithRemedy("wait"), nil} {
+		note(t.Context(), err)
+	}
+	ended, end := context.WithCancel(t.Context())
+	end()
+	note(ended, ended.Err())
+
+	require.Regexp(t, `^.* error="file already closed"\n.* error=down remedy=wait\n$`, logged.String())
 }

@@ -47,7 +47,7 @@ func ToStatus(err error) error {
 		}
 		return status.FromContextError(err).Err()
 	}
-	result := status.New(ClassOf(err).code(), err.Error())
+	result := status.New(ClassOf(err).code(), Message(err))
 	attach := func(detail protoadapt.MessageV1) {
 		if detailed, detailErr := result.WithDetails(detail); detailErr == nil {
 			result = detailed

@@ -41,7 +41,6 @@ func New(conn grpc.ClientConnInterface) (http.Handler, error) {
 		routes.RegisterEventServiceHandlerClient(ctx, mux, seracv1.NewEventServiceClient(strict)),
 		routes.RegisterLakeServiceHandlerClient(ctx, mux, seracv1.NewLakeServiceClient(strict)),
 		routes.RegisterLayoutServiceHandlerClient(ctx, mux, seracv1.NewLayoutServiceClient(strict)),
-		routes.RegisterLayoutServiceHandlerClient(ctx, mux, seracv1.NewLayoutServiceClient(strict)),
 		routes.RegisterLedgerServiceHandlerClient(ctx, mux, seracv1.NewLedgerServiceClient(strict)),
 		routes.RegisterPolicyServiceHandlerClient(ctx, mux, seracv1.NewPolicyServiceClient(strict)),
 		routes.RegisterRunServiceHandlerClient(ctx, mux, seracv1.NewRunServiceClient(strict)),
@@ -68,7 +67,7 @@ func readWhole(next runtime.HandlerFunc) runtime.HandlerFunc {
 			return
 		}
 		if err != nil {
-			WriteError(response, fault.New(fault.Usage, "read the body: %w", err))
+			WriteError(response, unreadable(err))
 			return
 		}
 		request.Body = io.NopCloser(bytes.NewReader(body))

@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"strings"
 	"time"
 
@@ -54,19 +55,21 @@ func Open(ctx context.Context, url string) (*DB, error) {
 
 // Await repeats a service's opening of its database for as long as the server is down or still starting.
 func Await[T any](ctx context.Context, log *slog.Logger, open func() (T, error)) (T, error) {
-	for warned := false; ; warned = true {
+	note := fault.FirstLogger(log, "waiting for the database")
+	for {
 		opened, err := open()
 		if !fault.Is(err, fault.Transient) {
 			return opened, err
 		}
-		if !warned {
-			log.Warn("waiting for the database", "error", err, "remedy", fault.RemedyOf(err))
-		}
+		note(ctx, err)
 		if err := wait.For(ctx, 500*time.Millisecond); err != nil {
 			return opened, err
 		}
 	}
 }
+
+// meantForPostgres fits what would otherwise pass for a file's name, and give each replica a database of its own.
+var meantForPostgres = regexp.MustCompile(`^postgres(ql)?:|password=|(^|\s)(host|hostaddr|dbname|user|service) *=`)
 
 // sqlitePath is empty for a URL of PostgreSQL's.
 func sqlitePath(url string) (string, error) {
@@ -75,8 +78,8 @@ func sqlitePath(url string) (string, error) {
 	switch {
 	case url == "" || url == "sqlite://":
 		return "", fault.New(fault.Usage, "no database is configured").WithRemedy(remedy)
-	case !hasScheme && strings.Contains(url, "password="):
-		return "", fault.New(fault.Usage, "the database is given as keywords").WithRemedy("Use a postgres:// URL.")
+	case !hasScheme && meantForPostgres.MatchString(url):
+		return "", fault.New(fault.Usage, "the database is given as keywords, or as a URL that lacks its //").WithRemedy("Use a postgres:// URL.")
 	case !hasScheme:
 		return url, nil
 	case scheme == "sqlite":

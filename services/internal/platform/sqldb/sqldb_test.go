@@ -88,7 +88,10 @@ func TestASQLitePathMayHoldAnyCharacter(t *testing.T) {
 }
 
 func TestABadURLIsNotQuoted(t *testing.T) {
-	for _, url := range []string{"", "mysql://me:hunter2@127.0.0.1/db", "postgres://me:hunter2@127.0.0.1:port/db", "user=me password=hunter2"} {
+	for _, url := range []string{
+		"", "mysql://me:hunter2@127.0.0.1/db", "postgres://me:hunter2@127.0.0.1:port/db",
+		"user=me password=hunter2", "host=127.0.0.1 dbname=hunter2", "postgres:/me:hunter2@127.0.0.1/db",
+	} {
 		_, err := sqldb.Open(t.Context(), url)
 		require.Equal(t, fault.Usage, fault.ClassOf(err), url)
 		require.NotContains(t, err.Error(), "hunter2")

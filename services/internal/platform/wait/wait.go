@@ -3,6 +3,8 @@ package wait
 
 import (
 	"context"
+	"net/http"
+	"strconv"
 	"time"
 )
 
@@ -22,4 +24,15 @@ func Repeat(ctx context.Context, pause time.Duration, chore func()) {
 		chore()
 		_ = For(ctx, pause)
 	}
+}
+
+// RetryAfter reads that HTTP header, which holds seconds or a date. It is zero for anything else, and for the past.
+func RetryAfter(header string, now time.Time) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return max(date.Sub(now), 0)
+	}
+	return 0
 }

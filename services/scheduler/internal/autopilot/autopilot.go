@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/layouts"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
@@ -36,7 +37,8 @@ type Pilot struct {
 func (p *Pilot) Fly(ctx context.Context) {
 	var waiting queue
 	var nextSurvey time.Time
-	for ticks, failing := time.Tick(tick), false; ; {
+	note := fault.FirstLogger(p.Runs.Log, "cannot start automatic runs, and will keep trying")
+	for ticks := time.Tick(tick); ; {
 		select {
 		case <-ticks:
 		case <-ctx.Done():
@@ -51,10 +53,7 @@ func (p *Pilot) Fly(ctx context.Context) {
 		if err == nil {
 			err = p.launch(ctx, waiting)
 		}
-		if err != nil && !failing && ctx.Err() == nil {
-			p.Runs.Log.Warn("cannot start automatic runs, and will keep trying", "error", err)
-		}
-		failing = err != nil
+		note(ctx, err)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
@@ -35,7 +36,8 @@ func Reconcile(ctx context.Context, tables *registry.Registry, runs *run.Runner,
 }
 
 func repeat(ctx context.Context, runs *run.Runner, pass func(context.Context) error) error {
-	for ticks, failing := time.Tick(tick), false; ; {
+	note := fault.FirstLogger(runs.Log, "cannot reconcile, and will keep trying")
+	for ticks := time.Tick(tick); ; {
 		select {
 		case <-ticks:
 		case <-ctx.Done():
@@ -45,10 +47,7 @@ func repeat(ctx context.Context, runs *run.Runner, pass func(context.Context) er
 		if err != nil && runs.OneShot && ctx.Err() == nil {
 			return fmt.Errorf("keep track of runs in the state directory: %w", err)
 		}
-		if err != nil && !failing && ctx.Err() == nil {
-			runs.Log.Warn("cannot reconcile, and will keep trying", "error", err)
-		}
-		failing = err != nil
+		note(ctx, err)
 	}
 }
 

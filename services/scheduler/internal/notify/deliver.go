@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
@@ -155,13 +156,7 @@ func backoff(attempts int) time.Duration {
 	return pause - rand.N(pause/5)
 }
 
-// askedPause reads a Retry-After header, which holds seconds or a date.
+// askedPause is what a receiver's Retry-After header gets it.
 func askedPause(header string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return min(time.Duration(seconds)*time.Second, longestPause)
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return min(date.Sub(now), longestPause)
-	}
-	return 0
+	return min(wait.RetryAfter(header, now), longestPause)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/bus"
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/platform/redact"
 	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
@@ -57,12 +58,6 @@ func (f Feed) KeepPruned(ctx context.Context) {
 
 // repeat does a chore now and after each pause, and logs the first of a series of failures.
 func (f Feed) repeat(ctx context.Context, pause time.Duration, failure string, chore func() error) {
-	failing := false
-	wait.Repeat(ctx, pause, func() {
-		err := chore()
-		if err != nil && !failing && ctx.Err() == nil {
-			f.Log.Warn(failure, "error", err)
-		}
-		failing = err != nil
-	})
+	note := fault.FirstLogger(f.Log, failure)
+	wait.Repeat(ctx, pause, func() { note(ctx, chore()) })
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
@@ -27,19 +28,17 @@ func (r *Registry) Watch(ctx context.Context) {
 	defer loops.Wait()
 	loops.Go(func() { r.scanWhenDue(ctx) })
 	watched := map[string]context.CancelFunc{}
-	for warned := false; ctx.Err() == nil; {
+	note := fault.FirstLogger(r.Log, "cannot look for tables")
+	for ctx.Err() == nil {
 		pause := r.Interval
 		catalogs, err := r.catalogs(ctx)
 		if err != nil {
 			// The services of a fleet start in any order.
 			pause = min(r.Interval, time.Second)
-			if !warned && ctx.Err() == nil {
-				r.Log.Warn("cannot look for tables", "error", err)
-			}
 		} else {
 			r.watchCatalogs(ctx, &loops, watched, catalogs)
 		}
-		warned = err != nil
+		note(ctx, err)
 		_ = wait.For(ctx, pause)
 	}
 }
@@ -90,7 +89,7 @@ func (r *Registry) listWhenDue(ctx context.Context, catalog string) {
 func (r *Registry) scanWhenDue(ctx context.Context) {
 	// This host's policies may not be those that the tables were last scanned under.
 	rescanAll := func(tx store.Tx) error { return tx.MakeScansDue(policy.Match{}, r.Now()) }
-	var started, failing bool
+	started, note := false, fault.FirstLogger(r.Log, "cannot send scans, and will keep trying")
 	wait.Repeat(ctx, watchTick, func() {
 		var err error
 		if started {
@@ -98,10 +97,7 @@ func (r *Registry) scanWhenDue(ctx context.Context) {
 		} else if err = r.Store.Write(ctx, rescanAll); err == nil {
 			started, err = true, r.scanDue(ctx)
 		}
-		if err != nil && !failing && ctx.Err() == nil {
-			r.Log.Warn("cannot send scans, and will keep trying", "error", err)
-		}
-		failing = err != nil
+		note(ctx, err)
 	})
 }
 

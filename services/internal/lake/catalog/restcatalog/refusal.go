@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
+	"github.com/serac-lakehouse/serac/services/internal/platform/wait"
 )
 
 const (
@@ -58,19 +59,9 @@ func newRefusal(reply *reply) refusal {
 		refused.message = "a redirect to " + target
 	}
 	if refused.isThrottling() || reply.status == http.StatusServiceUnavailable {
-		refused.retryAfter = retryAfter(reply.header.Get("Retry-After"))
+		refused.retryAfter = min(wait.RetryAfter(reply.header.Get("Retry-After"), time.Now()), maxRetryAfter)
 	}
 	return refused
-}
-
-func retryAfter(text string) time.Duration {
-	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil {
-		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
-	}
-	if at, err := http.ParseTime(text); err == nil {
-		return min(time.Until(at), maxRetryAfter)
-	}
-	return 0
 }
 
 func refusalOf(err error) refusal {
