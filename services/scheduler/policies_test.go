@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
@@ -95,6 +96,34 @@ func (w *world) TestPoliciesOfTheAPIOutrankTheFileOnEveryReplica() {
 	w.requireFault(err, fault.NotFound, "remove it from line 5")
 }
 
+func (w *world) TestOfTwoEditsOfOnePolicyOnlyTheFirstIsApplied() {
+	client := w.startForPolicies(asOneShot)
+	edit := func(read *seracv1.Policy, owner string) (*seracv1.Policy, error) {
+		edited := policyFor(" lake", "owner", owner)
+		edited.UpdateTime = read.GetUpdateTime()
+		response, err := client.ApplyPolicies(w.ctx(), &seracv1.ApplyPoliciesRequest{Policies: []*seracv1.Policy{edited}, IfUnchanged: true})
+		if err != nil {
+			return nil, err
+		}
+		return response.Policies[0], nil
+	}
+	var read *seracv1.Policy
+	for range 2 {
+		w.pass(time.Nanosecond)
+		saved, err := edit(read, "first")
+		w.Require().NoError(err)
+		_, err = edit(read, "second")
+		w.requireFault(err, fault.Stale, "changed the policy for lake")
+		w.Equal("first POLICY_SOURCE_API lake the API", client.origins("owner")[0])
+		read = saved
+	}
+
+	_, err := client.DeletePolicy(w.ctx(), &seracv1.DeletePolicyRequest{Match: "lake"})
+	w.Require().NoError(err)
+	_, err = edit(read, "third")
+	w.requireFault(err, fault.Stale, "changed the policy for lake")
+}
+
 func (w *world) TestPoliciesAreAppliedAllOrNone() {
 	client := w.startForPolicies(asOneShot)
 	placed := policyFor("lake.db", "health.critical-below", "70")
@@ -181,7 +210,7 @@ func (w *world) desk() *policies.Desk {
 func (w *world) TestPoliciesThatAffectDeletionAreUndoneOnlyByAnAdmin() {
 	w.startForPolicies(asOneShot).apply(policyFor("lake.db", "hold", "true"))
 	desk, operator := w.desk(), auth.With(w.ctx(), auth.Principal{Grants: []auth.Grant{{Role: auth.Operator}}})
-	_, err := desk.Apply(operator, []*seracv1.Policy{policyFor("lake.db")}, false)
+	_, err := desk.Apply(operator, &seracv1.ApplyPoliciesRequest{Policies: []*seracv1.Policy{policyFor("lake.db")}})
 	w.requireFault(err, fault.Denied, "hold")
 	w.requireFault(desk.Remove(operator, "lake.db"), fault.Denied, "hold")
 }

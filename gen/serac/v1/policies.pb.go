@@ -94,8 +94,9 @@ type Policy struct {
 	// The known tables that it matches.
 	Tables int32 `protobuf:"varint,5,opt,name=tables,proto3" json:"tables,omitempty"`
 	// Such as a match that fits nothing.
-	Warnings      []*Problem             `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	Author        string                 `protobuf:"bytes,7,opt,name=author,proto3" json:"author,omitempty"`
+	Warnings []*Problem `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Author   string     `protobuf:"bytes,7,opt,name=author,proto3" json:"author,omitempty"`
+	// Read only by a request with if_unchanged.
 	UpdateTime    *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -306,7 +307,9 @@ type ApplyPoliciesRequest struct {
 	// At most 1,000.
 	Policies []*Policy `protobuf:"bytes,1,rep,name=policies,proto3" json:"policies,omitempty"`
 	// Checks them and counts their tables, and stores nothing.
-	DryRun        bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Fails with ABORTED unless each policy has the update_time of the one that it replaces, or has none and replaces none.
+	IfUnchanged   bool `protobuf:"varint,3,opt,name=if_unchanged,json=ifUnchanged,proto3" json:"if_unchanged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -351,6 +354,13 @@ func (x *ApplyPoliciesRequest) GetPolicies() []*Policy {
 func (x *ApplyPoliciesRequest) GetDryRun() bool {
 	if x != nil {
 		return x.DryRun
+	}
+	return false
+}
+
+func (x *ApplyPoliciesRequest) GetIfUnchanged() bool {
+	if x != nil {
+		return x.IfUnchanged
 	}
 	return false
 }
@@ -818,10 +828,11 @@ const file_serac_v1_policies_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"l\n" +
 	"\x14ListPoliciesResponse\x12,\n" +
 	"\bpolicies\x18\x01 \x03(\v2\x10.serac.v1.PolicyR\bpolicies\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"]\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x80\x01\n" +
 	"\x14ApplyPoliciesRequest\x12,\n" +
 	"\bpolicies\x18\x01 \x03(\v2\x10.serac.v1.PolicyR\bpolicies\x12\x17\n" +
-	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"\x9e\x01\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12!\n" +
+	"\fif_unchanged\x18\x03 \x01(\bR\vifUnchanged\"\x9e\x01\n" +
 	"\x15ApplyPoliciesResponse\x12,\n" +
 	"\bpolicies\x18\x01 \x03(\v2\x10.serac.v1.PolicyR\bpolicies\x120\n" +
 	"\achanges\x18\x02 \x03(\v2\x16.serac.v1.PolicyChangeR\achanges\x12%\n" +

@@ -2,7 +2,6 @@
 package api
 
 import (
-	"cmp"
 	"encoding/base64"
 
 	"google.golang.org/grpc"
@@ -24,13 +23,6 @@ func Register(server grpc.ServiceRegistrar, tables *registry.Registry, runs *run
 	workerv1.RegisterTaskServiceServer(server, taskService{runs: runs})
 	workerv1.RegisterGateServiceServer(server, gateService{runs: runs})
 	workerv1.RegisterDirectoryServiceServer(server, directoryService{tables: tables})
-}
-
-func pageSize(asked, usual, most int32) (int, error) {
-	if asked < 0 {
-		return 0, fault.New(fault.Usage, "the page size is %d, and cannot be negative", asked)
-	}
-	return int(min(cmp.Or(asked, usual), most)), nil
 }
 
 func encodeToken(last string) string { return base64.RawURLEncoding.EncodeToString([]byte(last)) }

@@ -9,6 +9,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/paging"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
 )
 
@@ -22,7 +23,7 @@ func (adminService) GetCaller(ctx context.Context, _ *seracv1.GetCallerRequest) 
 }
 
 func (s adminService) ListAudit(ctx context.Context, request *seracv1.ListAuditRequest) (*seracv1.ListAuditResponse, error) {
-	size, err := pageSize(request.PageSize, 500, 1000)
+	size, err := paging.Size(request)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/paging"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
@@ -35,7 +36,7 @@ func (s lakeService) GetLakeTrend(ctx context.Context, request *seracv1.GetLakeT
 }
 
 func (s lakeService) ListHealthHistory(ctx context.Context, request *seracv1.ListHealthHistoryRequest) (*seracv1.ListHealthHistoryResponse, error) {
-	size, err := pageSize(request.PageSize, 500, 1000)
+	size, err := paging.Size(request)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/ledger"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/paging"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
@@ -23,7 +24,7 @@ type ledgerService struct {
 const ledgerKeyFormat = "%d %s %d"
 
 func (s ledgerService) ListLedger(ctx context.Context, request *seracv1.ListLedgerRequest) (*seracv1.ListLedgerResponse, error) {
-	size, err := pageSize(request.PageSize, 500, 1000)
+	size, err := paging.Size(request)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +84,7 @@ func (s ledgerService) RestoreTrash(ctx context.Context, request *seracv1.Restor
 }
 
 func (s ledgerService) ListDroppedTables(ctx context.Context, request *seracv1.ListDroppedTablesRequest) (*seracv1.ListDroppedTablesResponse, error) {
-	size, err := pageSize(request.PageSize, 100, 1000)
+	size, err := paging.Size(request)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/config"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/paging"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/policies"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 )
@@ -28,7 +29,7 @@ type policyService struct {
 }
 
 func (s policyService) ListPolicies(ctx context.Context, request *seracv1.ListPoliciesRequest) (*seracv1.ListPoliciesResponse, error) {
-	size, err := pageSize(request.PageSize, 500, 1000)
+	size, err := paging.Size(request)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func policiesAfter(ofAPI []*seracv1.Policy, after string) (int, error) {
 }
 
 func (s policyService) ApplyPolicies(ctx context.Context, request *seracv1.ApplyPoliciesRequest) (*seracv1.ApplyPoliciesResponse, error) {
-	return s.desk.Apply(ctx, request.Policies, request.DryRun)
+	return s.desk.Apply(ctx, request)
 }
 
 func (s policyService) DeletePolicy(ctx context.Context, request *seracv1.DeletePolicyRequest) (*seracv1.DeletePolicyResponse, error) {

@@ -11,6 +11,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/paging"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/run"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/store"
@@ -95,7 +96,7 @@ func (s runService) RejectRun(ctx context.Context, request *seracv1.RejectRunReq
 }
 
 func (s runService) ListRuns(ctx context.Context, request *seracv1.ListRunsRequest) (*seracv1.ListRunsResponse, error) {
-	size, err := pageSize(request.PageSize, 50, 500)
+	size, err := paging.Size(request)
 	if err != nil {
 		return nil, err
 	}

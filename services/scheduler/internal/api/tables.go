@@ -8,6 +8,7 @@ import (
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 	"github.com/serac-lakehouse/serac/services/internal/policy"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/paging"
 	"github.com/serac-lakehouse/serac/services/scheduler/internal/registry"
 )
 
@@ -19,7 +20,7 @@ type tableService struct {
 }
 
 func (s tableService) ListTables(ctx context.Context, request *seracv1.ListTablesRequest) (*seracv1.ListTablesResponse, error) {
-	size, err := pageSize(request.PageSize, 500, 1000)
+	size, err := paging.Size(request)
 	if err != nil {
 		return nil, err
 	}

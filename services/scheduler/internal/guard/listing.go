@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -9,39 +8,40 @@ import (
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/platform/auth"
+	"github.com/serac-lakehouse/serac/services/scheduler/internal/paging"
 )
 
 func listTables(c *call, request proto.Message, handle handler) (proto.Message, error) {
 	return listing[*seracv1.Table]{
-		field: "tables", usual: 500, most: 1000, scoped: true,
+		field: "tables", scoped: true,
 		shows: func(table *seracv1.Table) bool { return c.May(auth.Viewer, table.Name) },
 	}.page(c, c.narrowed(request), handle)
 }
 
 func listRuns(c *call, request proto.Message, handle handler) (proto.Message, error) {
 	return listing[*seracv1.Run]{
-		field: "runs", usual: 50, most: 500,
+		field: "runs",
 		shows: func(run *seracv1.Run) bool { return c.May(auth.Viewer, run.Table) },
 	}.page(c, c.narrowed(request), handle)
 }
 
 func listLedger(c *call, request proto.Message, handle handler) (proto.Message, error) {
 	return listing[*seracv1.LedgerEntry]{
-		field: "entries", usual: 500, most: 1000,
+		field: "entries",
 		shows: func(entry *seracv1.LedgerEntry) bool { return c.May(auth.Viewer, entry.Table) },
 	}.page(c, c.narrowed(request), handle)
 }
 
 func listDropped(c *call, request proto.Message, handle handler) (proto.Message, error) {
 	return listing[*seracv1.DroppedTable]{
-		field: "tables", usual: 100, most: 1000,
+		field: "tables",
 		shows: func(table *seracv1.DroppedTable) bool { return c.May(auth.Viewer, table.Name) },
 	}.page(c, c.narrowed(request), handle)
 }
 
 func listAudit(c *call, request proto.Message, handle handler) (proto.Message, error) {
 	return listing[*seracv1.AuditEntry]{
-		field: "entries", usual: 500, most: 1000,
+		field: "entries",
 		shows: func(entry *seracv1.AuditEntry) bool { return c.May(auth.Admin, auth.ScopeOf(entry.Subject)) },
 	}.page(c, request, handle)
 }
@@ -51,7 +51,7 @@ func listPolicies(c *call, request proto.Message, handle handler) (proto.Message
 	match := request.(*seracv1.ListPoliciesRequest).Match
 	showsWider := match == "" || c.May(auth.Viewer, auth.ScopeOf(match))
 	return listing[*seracv1.Policy]{
-		field: "policies", usual: 500, most: 1000,
+		field: "policies",
 		shows: func(listed *seracv1.Policy) bool {
 			return c.May(auth.Viewer, auth.ScopeOf(listed.Match)) || showsWider && c.knows(listed.Match)
 		},
@@ -92,26 +92,21 @@ func (c *call) narrowed(request proto.Message) proto.Message {
 	return request
 }
 
-// listing is a paged call, with its page sizes.
+// listing is a paged call.
 type listing[Item proto.Message] struct {
-	field       protoreflect.Name
-	usual, most int32
-	shows       func(Item) bool
+	field protoreflect.Name
+	shows func(Item) bool
 	// scoped says that the service itself leaves out what is hidden, as one that counts must. So its token promises more.
 	scoped bool
-}
-
-type pageRequest interface {
-	GetPageSize() int32
-	GetPageToken() string
 }
 
 // page reads on until it has a full page and knows whether more follow, so that not even the length of a page
 // tells of what is hidden.
 func (l listing[Item]) page(c *call, request proto.Message, handle handler) (proto.Message, error) {
-	asked := request.(pageRequest)
-	if asked.GetPageSize() < 0 {
-		return handle(request)
+	asked := request.(paging.Request)
+	size, err := paging.Size(asked)
+	if err != nil {
+		return nil, err
 	}
 	seal, err := c.tokenSeal()
 	if err != nil {
@@ -121,7 +116,6 @@ func (l listing[Item]) page(c *call, request proto.Message, handle handler) (pro
 	if err != nil {
 		return nil, err
 	}
-	size := int(min(cmp.Or(asked.GetPageSize(), l.usual), l.most))
 	var page []protoreflect.Value
 	for limit := size; ; {
 		set(request, "page_token", token)
@@ -138,7 +132,7 @@ func (l listing[Item]) page(c *call, request proto.Message, handle handler) (pro
 				page = append(page, items.Get(index))
 			}
 			token = response.(interface{ GetNextPageToken() string }).GetNextPageToken()
-			if limit = min(4*limit, int(l.most)); len(shown) > 0 && len(page) == size {
+			if limit = min(4*limit, paging.Most(asked)); len(shown) > 0 && len(page) == size {
 				limit = 1
 			}
 			if token != "" && (!l.scoped || len(page) < size) {

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
@@ -42,8 +43,8 @@ type Desk struct {
 }
 
 // Apply stores all of the policies, or none. It returns them with their tables and warnings.
-func (d *Desk) Apply(ctx context.Context, given []*seracv1.Policy, dryRun bool) (*seracv1.ApplyPoliciesResponse, error) {
-	applied, err := d.admit(ctx, given)
+func (d *Desk) Apply(ctx context.Context, request *seracv1.ApplyPoliciesRequest) (*seracv1.ApplyPoliciesResponse, error) {
+	applied, err := d.admit(ctx, request.Policies)
 	if err != nil {
 		return nil, err
 	}
@@ -53,11 +54,16 @@ func (d *Desk) Apply(ctx context.Context, given []*seracv1.Policy, dryRun bool) 
 		return nil, err
 	}
 	var rules *Rules
-	if dryRun {
-		rules, err = d.combine(d.Store.Read(ctx), applied, func(*seracv1.Policy) error { return nil })
+	if request.DryRun {
+		if err = checkUnchanged(d.Store.Read(ctx), request); err == nil {
+			rules, err = d.combine(d.Store.Read(ctx), applied, func(*seracv1.Policy) error { return nil })
+		}
 	} else {
 		err = d.Store.Write(ctx, func(tx store.Tx) (err error) {
 			if err := tx.RevisePolicies(); err != nil {
+				return err
+			}
+			if err := checkUnchanged(tx.Reader, request); err != nil {
 				return err
 			}
 			if rules, err = d.combine(tx.Reader, applied, func(old *seracv1.Policy) error { return mayUndo(ctx, old) }); err != nil {
@@ -81,7 +87,7 @@ func (d *Desk) Apply(ctx context.Context, given []*seracv1.Policy, dryRun bool) 
 		fit.view.Warnings = append(fit.view.Warnings, warnings[fit.view.Match]...)
 		response.Policies = append(response.Policies, fit.view)
 	}
-	if dryRun {
+	if request.DryRun {
 		err = d.preview(d.Store.Read(ctx), rules, applied, response)
 	}
 	return response, err
@@ -131,6 +137,28 @@ func check(given *seracv1.Policy) error {
 		}
 	}
 	return policy.CheckMatch(given.Match)
+}
+
+// checkUnchanged keeps a caller who has read and edited a policy from undoing what another has saved since.
+func checkUnchanged(state store.Reader, request *seracv1.ApplyPoliciesRequest) error {
+	if !request.IfUnchanged {
+		return nil
+	}
+	stored, err := state.Policies()
+	if err != nil {
+		return err
+	}
+	saved := map[string]*timestamppb.Timestamp{}
+	for _, old := range stored {
+		saved[old.Match] = old.UpdateTime
+	}
+	for _, given := range request.Policies {
+		if match := strings.TrimSpace(given.Match); !proto.Equal(saved[match], given.UpdateTime) {
+			return fault.New(fault.Stale, "someone has changed the policy for %s meanwhile", match).
+				WithRemedy("Nothing was applied. Read the policy again, and repeat your change.")
+		}
+	}
+	return nil
 }
 
 // combine returns the rules as they would be with these policies, which are then the last of the API's.

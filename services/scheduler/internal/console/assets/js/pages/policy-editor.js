@@ -91,11 +91,13 @@ export async function policyEditor() {
 
   /** @param {Draft} policy @param {Api.Policy | undefined} replaced As the preview showed it. */
   async function save(policy, replaced) {
-    if ((await stored(policy.match))?.updateTime !== replaced?.updateTime) {
+    try {
+      await call("ApplyPolicies", { policies: [{ ...policy, updateTime: replaced?.updateTime }], ifUnchanged: true });
+    } catch (error) {
+      if (asFailure(error).status !== 409) throw error;
       checkAgain();
       throw new Failure("Someone has changed this policy meanwhile", "Nothing was applied. Go back, and read the new preview.", 409);
     }
-    await call("ApplyPolicies", { policies: [policy] });
     sessionStorage.removeItem(shelf);
     toast("good", `Applied the policy for ${policy.match}`);
     navigate("/policies");
