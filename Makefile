@@ -53,7 +53,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
 export RAPID_SEED ?= 1
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist demo test generate lint lint-go lint-proto lint-python lint-console interop interop-console screenshots interop-go interop-airflow interop-engines engines interop-deploy soak bench bench-peers bench-report $(SHIFTED)
+.PHONY: help build dist demo test generate lint lint-go lint-portable lint-proto lint-python lint-console interop interop-console screenshots interop-go interop-airflow interop-engines engines interop-deploy soak bench bench-peers bench-report $(SHIFTED)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -90,11 +90,16 @@ generate: $(BUF) ## Regenerate gen/ from proto/
 	find gen -type f ! -path gen/openapi/openapi.go -delete
 	$(BUF) generate
 
-lint: lint-go lint-proto lint-python lint-console ## Run every linter
+lint: lint-go lint-portable lint-proto lint-python lint-console ## Run every linter
 
 # Cached findings carry their checkout's paths, which no exclusion matches in another.
 lint-go: $(GOLANGCI_LINT) ## Run golangci-lint, which includes go vet
 	GOLANGCI_LINT_CACHE="$(CACHE)/findings/$(firstword $(shell pwd | cksum))" $(GOLANGCI_LINT) run
+
+# The files are named, since building with the tag would compile most dependencies again.
+lint-portable: ## Compile the packages that have assembly as other processors see them
+	for package in $(sort $(dir $(shell find ./services -name '*_amd64.s'))); do \
+		go build $$(go list -tags purego -f "{{range .GoFiles}}$$package{{.}} {{end}}" $$package) || exit; done
 
 lint-proto: $(BUF) ## Run buf lint, and check that gen/ is current
 	$(BUF) lint
