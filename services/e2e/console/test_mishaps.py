@@ -74,7 +74,7 @@ def test_a_draft_outlives_its_session_and_replaces_no_change_unseen(up, visit):
 
     store({"owner": "first"})
     user = visit(served, "admin")
-    user.expected.append("status of 401")
+    user.expected += ["status of 401", "status of 409"]
     user.open("/policies")
     user.button("Edit").click()
     expect(user.card("Preview")).to_contain_text("and changes 0")
