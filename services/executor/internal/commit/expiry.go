@@ -125,7 +125,7 @@ func (e Expiry) removeUnused(ctx context.Context, current *catalog.Table, retent
 	if len(e.Planned.GetSchemaIds())+len(e.Planned.GetSpecIds()) == 0 {
 		return nil
 	}
-	schemas, specs, err := plan.Unused(ctx, current.Metadata, retention, reach.NewReader(current.Store), e.Uses)
+	schemas, specs, err := plan.Unused(ctx, current.Metadata, retention, reach.NewReader(current.Store, current.Metadata), e.Uses)
 	amended.report.Effect.SchemasRemoved, amended.report.Effect.SpecsRemoved = int64(len(schemas)), int64(len(specs))
 	amended.requirements = append(amended.requirements,
 		table.AssertCurrentSchemaID(current.Metadata.CurrentSchema().ID), table.AssertDefaultSpecID(current.Metadata.DefaultPartitionSpec()))

@@ -94,7 +94,7 @@ func requireLibraryAgrees(t *testing.T, inv *inventory.Inventory, manifests []*i
 	want := readByLibrary(t, manifests)
 	var walked []reach.File
 	for _, listed := range manifests {
-		require.NoError(t, reach.NewReader(local.Store{}).Entries(t.Context(), reach.Manifest{File: reach.File{Location: listed.FilePath()}}, func(file reach.File) {
+		require.NoError(t, reach.NewReader(local.Store{}, nil).Entries(t.Context(), reach.Manifest{File: reach.File{Location: listed.FilePath()}}, func(file reach.File) {
 			walked = append(walked, file)
 		}))
 	}

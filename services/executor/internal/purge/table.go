@@ -80,7 +80,7 @@ func (t *Table) prove(ctx context.Context, withSweep bool) (err error) {
 	if withSweep {
 		err = t.sweep(ctx, &claim)
 	} else if claim.MetadataFiles, err = ownership.ListMetadataFiles(ctx, t.current); err == nil {
-		t.live = reach.NewLive(reach.NewReader(t.current.Store))
+		t.live = reach.NewLive(reach.NewReader(t.current.Store, t.current.Metadata))
 		err = t.live.AddTable(ctx, t.current, func(reach.File) {})
 	}
 	if err != nil {

@@ -37,7 +37,7 @@ func (r *Restore) store() storage.Store { return r.Table.Store }
 
 func (r *Restore) prepare(ctx context.Context, _ *workerv1.Lot, batch []*item) error {
 	if r.live == nil {
-		r.live = reach.NewLive(reach.NewReader(r.store()))
+		r.live = reach.NewLive(reach.NewReader(r.store(), r.Table.Metadata))
 		if _, err := r.live.AddReadable(ctx, r.Table.Metadata.Snapshots(), func(reach.File) {}); err != nil {
 			return err
 		}

@@ -77,7 +77,7 @@ func (r *run) planRemovals(ctx context.Context, served *catalog.Table, made *pro
 	if len(retention.Expired)+len(retention.AgedRefs)+len(superseded) == 0 && !r.GetDryRun() && !r.GetStepNamed() {
 		return nil
 	}
-	reader := reach.NewReader(table.Store)
+	reader := reach.NewReader(table.Store, table.Metadata)
 	live, err := weighPins(ctx, reader, table, retention, made.Plan)
 	if err == nil && r.rules.Expire.CleanMetadata {
 		err = planUnused(ctx, reader, table, retention, expiry)

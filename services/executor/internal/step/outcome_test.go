@@ -1,6 +1,7 @@
 package step_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 
+	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/internal/laketest"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
@@ -147,5 +149,32 @@ func TestOutputsThatAnOrphanCleanerTookOrMayTakeAreNotCommitted(t *testing.T) {
 			planned.lose()
 			require.Contains(t, planned.commit().GetStaleCause(), location)
 		})
+	}
+}
+
+func TestNoStepPlansOrCommitsOnAListOrManifestThatLostItsBlocks(t *testing.T) {
+	h := newHarness(t, laketest.Options{Partitioned: true}, "stats.enabled=true")
+	for range 3 {
+		h.AppendFiles(1, 3)
+	}
+	h.Delete(1)
+	h.Delete(2)
+	for _, name := range []seracv1.Step{compact, deletes, manifests, stats} {
+		worked := h.plan(name).work()
+		h.AppendFiles(1, 1)
+		before := h.Load()
+		for _, location := range []string{before.CurrentSnapshot().ManifestList, h.Manifests()[0].FilePath()} {
+			whole := h.fixture.Get(location)
+			marker := whole[len(whole)-16:]
+			h.fixture.Put(location, whole[:bytes.Index(whole, marker)+len(marker)])
+			h.restart()
+
+			_, err := worked.tryCommit("commit", worked.groups...)
+			require.ErrorContains(t, err, location+" is corrupt", name)
+			_, err = h.begin(name).tryPlan()
+			require.ErrorContains(t, err, location+" is corrupt", name)
+			require.Equal(t, before.MetadataLocation(), h.Load().MetadataLocation())
+			h.fixture.Put(location, whole)
+		}
 	}
 }

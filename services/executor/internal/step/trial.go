@@ -134,7 +134,7 @@ func (r *run) freeTrial(ctx context.Context, source *catalog.Table, own []table.
 			return slices.Contains(expiry.GetSnapshotIds(), snapshot.SnapshotID)
 		})
 		retention := &plan.Retention{Pins: []*plan.Pin{{Snapshots: others}}, Expired: own}
-		live, err := weighPins(ctx, reach.NewReader(source.Store), source, retention, made.Plan)
+		live, err := weighPins(ctx, reach.NewReader(source.Store, source.Metadata), source, retention, made.Plan)
 		if err != nil {
 			return err
 		}

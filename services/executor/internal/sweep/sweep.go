@@ -66,7 +66,7 @@ type Sweep struct {
 
 // Run walks the table and then lists it, so that every live file was there before the listing began.
 func (s *Sweep) Run(ctx context.Context) error {
-	s.reader = reach.NewReader(s.Table.Store)
+	s.reader = reach.NewReader(s.Table.Store, s.Table.Metadata)
 	s.Live = reach.NewLive(s.reader)
 	err := s.Live.AddTable(ctx, s.Table, func(file reach.File) {
 		// A busy writer may delete this very metadata file before the listing gets to it.

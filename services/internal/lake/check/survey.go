@@ -55,7 +55,7 @@ type manifest struct {
 func newSurvey(source *catalog.Table, snapshots []table.Snapshot, deep bool) *survey {
 	store := &measuringStore{Store: source.Store}
 	found := &survey{
-		store: store, reader: reach.NewReader(store), probe: newProbe(source, deep),
+		store: store, reader: reach.NewReader(store, source.Metadata), probe: newProbe(source, deep),
 		manifests: map[string]*manifest{}, ids: map[uint64]fileID{}, tally: tally{damaged: map[fileID]bool{}},
 	}
 	for i := range snapshots {

@@ -38,8 +38,10 @@ var headerSchema = sync.OnceValue(func() *avro.Schema {
 // File is a view of an Avro file's content.
 type File struct {
 	Schema *Schema
-	header header
-	blocks []byte
+	// LastBlockBytes is the size, uncompressed, of the last block that Each has come to.
+	LastBlockBytes int
+	header         header
+	blocks         []byte
 }
 
 // Open reads a file's header.
@@ -63,7 +65,7 @@ func (f *File) Each(visit func(*Record) error) error {
 	}
 	record := &Record{schema: f.Schema, starts: make([]int, len(f.Schema.leaves)+1)}
 	return blocks(func(count int64, block []byte) error {
-		record.block = block
+		record.block, f.LastBlockBytes = block, len(block)
 		return record.each(count, visit)
 	})
 }

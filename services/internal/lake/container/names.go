@@ -16,7 +16,7 @@ var specNames = map[string]string{
 	"131": "key_metadata", "132": "split_offsets", "134": "content", "135": "equality_ids", "137": "nan_value_counts",
 	"140": "sort_order_id", "142": "first_row_id", "143": "referenced_data_file", "144": "content_offset", "145": "content_size_in_bytes",
 	"500": "manifest_path", "501": "manifest_length", "502": "partition_spec_id", "504": "added_files_count",
-	"505": "existing_files_count", "517": "content", "519": "key_metadata",
+	"505": "existing_files_count", "506": "deleted_files_count", "503": "added_snapshot_id", "517": "content", "519": "key_metadata",
 }
 
 // namesOf gives a field that the writer named in its own way the spec's name for its id, by which Java reads it.

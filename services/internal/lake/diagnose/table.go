@@ -48,7 +48,7 @@ func readOneFile(ctx context.Context, table *catalog.Table) (string, error) {
 	if snapshot == nil {
 		return "the table has no snapshot yet", nil
 	}
-	reader := reach.NewReader(table.Store)
+	reader := reach.NewReader(table.Store, table.Metadata)
 	manifests, err := reader.List(ctx, snapshot)
 	if err != nil {
 		return "", err

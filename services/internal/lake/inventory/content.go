@@ -8,6 +8,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
+	"github.com/serac-lakehouse/serac/services/internal/lake/reach"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
@@ -47,7 +48,8 @@ func (inv *Inventory) readContent(ctx context.Context, decoders decoders, manife
 	}
 	builder := contentBuilder{Content: &Content{}, manifest: manifest, nextRowID: manifest.FirstRowID()}
 	if err = decoders.decode(manifest, spec, encoded, builder.add); err == nil {
-		err = checkWhole(manifest, len(builder.Files), len(encoded))
+		counts, live := reach.CountsOf(manifest.AddedDataFiles(), manifest.ExistingDataFiles(), manifest.DeletedDataFiles()), int64(len(builder.Files))
+		err = counts.CheckManifest(manifest.Length(), live, live+int64(builder.Tombstones.Files), len(encoded))
 	}
 	switch {
 	case fault.Is(err, fault.Unsupported):

@@ -4,6 +4,7 @@ package inventory
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/apache/iceberg-go"
@@ -12,11 +13,15 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
+	"github.com/serac-lakehouse/serac/services/internal/lake/reach"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
-// Enough to hide an object store's latency.
-const concurrentReads = 16
+const (
+	// Enough to hide an object store's latency.
+	concurrentReads   = 16
+	restoreOrRollBack = "Restore the file, or roll the table back to a snapshot that does not need it."
+)
 
 // Inventory is the head of one branch of a table.
 type Inventory struct {
@@ -107,6 +112,13 @@ func (inv *Inventory) readManifestList(ctx context.Context) ([]iceberg.ManifestF
 	if err != nil {
 		return nil, fmt.Errorf("read the manifest list: %w", err)
 	}
+	err = reach.NewReader(inv.Table.Store, inv.Table.Metadata).CheckList(ctx, inv.Snapshot, content)
+	if errors.Is(err, reach.ErrCorrupt) {
+		return nil, fault.New(fault.Failed, "%w", err).WithRemedy(restoreOrRollBack)
+	}
+	if err != nil {
+		return nil, err
+	}
 	listed, err := iceberg.ReadManifestList(bytes.NewReader(content))
 	if err != nil {
 		return nil, corrupt(inv.Snapshot.ManifestList, err)
@@ -115,6 +127,5 @@ func (inv *Inventory) readManifestList(ctx context.Context) ([]iceberg.ManifestF
 }
 
 func corrupt(location string, cause error) error {
-	return fault.New(fault.Failed, "%s is corrupt: %s", location, cause.Error()).
-		WithRemedy("Restore the file, or roll the table back to a snapshot that does not need it.")
+	return fault.New(fault.Failed, "%s is corrupt: %s", location, cause.Error()).WithRemedy(restoreOrRollBack)
 }

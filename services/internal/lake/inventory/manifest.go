@@ -87,16 +87,3 @@ func fetch(ctx context.Context, store storage.Store, manifest iceberg.ManifestFi
 	}
 	return content, nil
 }
-
-// checkWhole catches an Avro file cut at the end of a block. It reads without an error, and rewriting it would lose
-// the rest for good.
-func checkWhole(manifest iceberg.ManifestFile, live, size int) error {
-	if listed := int(max(0, manifest.AddedDataFiles()) + max(0, manifest.ExistingDataFiles())); live < listed {
-		return fmt.Errorf("it holds %d live files, and the manifest list says %d", live, listed)
-	}
-	// A list of format version 1 need not count the files.
-	if min(manifest.AddedDataFiles(), manifest.ExistingDataFiles()) < 0 && int64(size) < manifest.Length() {
-		return fmt.Errorf("it has %d bytes, and the manifest list says %d", size, manifest.Length())
-	}
-	return nil
-}

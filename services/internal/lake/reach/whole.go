@@ -1,0 +1,153 @@
+package reach
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/serac-lakehouse/serac/services/internal/lake/container"
+)
+
+// An Avro file that is cut at the end of a block reads without an error. Taken for whole, it would have a commit drop
+// the files that it lost, and a purge delete them. The checks against that are all here.
+
+const (
+	// javaBlockBytes is where Iceberg's Java library ends a block.
+	javaBlockBytes = 64_000
+	// No other writer ends a block of a manifest list before one of these.
+	fewestInFullBlock = 50
+	smallestFullBlock = 15_000
+)
+
+// Counts are a manifest's entries by status, as its list gives them. They are zero where it gives none.
+type Counts struct{ added, existing, deleted int64 }
+
+// CountsOf takes a negative count for an absent one.
+func CountsOf[N int32 | int64](added, existing, deleted N) Counts {
+	return Counts{int64(max(0, added)), int64(max(0, existing)), int64(max(0, deleted))}
+}
+
+func (c Counts) live() int64 { return c.added + c.existing }
+
+// CheckManifest holds the live entries, all entries and the size of a manifest against its list. The length counts
+// only where the entries prove nothing, since tools that rewrite a table's paths leave it as it was.
+func (c Counts) CheckManifest(length, live, all int64, size int) error {
+	if live < c.live() {
+		return fmt.Errorf("it holds %d live files, and the manifest list says %d", live, c.live())
+	}
+	if isProven := c != (Counts{}) && live == c.live() && all > 0; !isProven && int64(size) < length {
+		return fmt.Errorf("it has %d bytes, and the manifest list says %d", size, length)
+	}
+	return nil
+}
+
+// mayBeCut is false for a list whose last block is not full. Some writers miscount their summaries, so those are
+// heeded only where a cut is possible.
+func mayBeCut(list *container.File, manifests int) bool {
+	isJavas := list.Meta("iceberg.schema") != "" && list.Meta("format-version") != ""
+	switch {
+	case manifests == 0:
+		return true
+	case isJavas:
+		return list.LastBlockBytes >= javaBlockBytes
+	default:
+		return manifests >= fewestInFullBlock || list.LastBlockBytes >= smallestFullBlock
+	}
+}
+
+// listTotals are the counts of a manifest list's entries.
+type listTotals struct {
+	// Engines list the delete manifests last, so those are the first to be lost.
+	dataFiles, deleteFiles int64
+	// added and removed are the files that the list's own snapshot added and removed.
+	added, removed    int64
+	counted, mayBeCut bool
+}
+
+func (t *listTotals) add(counts Counts, ofDeletes, isNew bool) {
+	if ofDeletes {
+		t.deleteFiles += counts.live()
+	} else {
+		t.dataFiles += counts.live()
+	}
+	if isNew {
+		t.added, t.removed = t.added+counts.added, t.removed+counts.deleted
+	}
+}
+
+func (t *listTotals) files() int64 { return t.dataFiles + t.deleteFiles }
+
+func summaryTotals(snapshot *table.Snapshot) (dataFiles, deleteFiles int64) {
+	return summaryCount(snapshot, "total-data-files"), summaryCount(snapshot, "total-delete-files")
+}
+
+// shortfall is an error for a list that may be cut, and has fewer files than the snapshot's summary.
+func (t *listTotals) shortfall(snapshot *table.Snapshot) error {
+	dataFiles, deleteFiles := summaryTotals(snapshot)
+	if !t.counted || !t.mayBeCut || t.dataFiles >= dataFiles && t.deleteFiles >= deleteFiles {
+		return nil
+	}
+	return corrupt(snapshot.ManifestList, fmt.Errorf("it lists %d data files and %d delete files, and the snapshot's summary says %d and %d",
+		t.dataFiles, t.deleteFiles, dataFiles, deleteFiles))
+}
+
+// CheckList refuses a manifest list that has lost entries, for those who would build a snapshot on it. Totals pass
+// from one summary to the next, and so does a miscount: a shortfall is excused if the parent's list accounts for all files.
+func (r *Reader) CheckList(ctx context.Context, snapshot *table.Snapshot, content []byte) error {
+	list, err := readList(snapshot, content, func(Manifest) {})
+	if err != nil {
+		return err
+	}
+	shortfall := list.shortfall(snapshot)
+	if shortfall == nil {
+		return r.checkAgainstParent(ctx, snapshot, list)
+	}
+	expected, isKnown, err := r.expectedFiles(ctx, snapshot, list)
+	if err != nil || isKnown && list.files() >= expected {
+		return err
+	}
+	return shortfall
+}
+
+// checkAgainstParent stands in for totals that are absent or too low.
+func (r *Reader) checkAgainstParent(ctx context.Context, snapshot *table.Snapshot, list *listTotals) error {
+	dataFiles, deleteFiles := summaryTotals(snapshot)
+	hasTotals := snapshot.Summary != nil && snapshot.Summary.Properties["total-data-files"] != ""
+	agrees := hasTotals && list.dataFiles == dataFiles && list.deleteFiles == deleteFiles
+	// Not every writer records the files that it deletes.
+	mayDropFiles := snapshot.Summary != nil && (snapshot.Summary.Operation == table.OpDelete || snapshot.Summary.Operation == table.OpOverwrite)
+	if !list.counted || !list.mayBeCut || agrees || mayDropFiles {
+		return nil
+	}
+	expected, isKnown, err := r.expectedFiles(ctx, snapshot, list)
+	if isKnown && list.files() < expected {
+		return corrupt(snapshot.ManifestList, fmt.Errorf("it lists %d files, and the snapshot before it and what has changed since make %d", list.files(), expected))
+	}
+	return err
+}
+
+// expectedFiles works out a snapshot's live files from its parent's list, if that is still to be had.
+func (r *Reader) expectedFiles(ctx context.Context, snapshot *table.Snapshot, list *listTotals) (files int64, isKnown bool, err error) {
+	if snapshot.ParentSnapshotID == nil {
+		return 0, false, nil
+	}
+	parent := r.history.SnapshotByID(*snapshot.ParentSnapshotID)
+	if parent == nil || parent.ManifestList == "" {
+		return 0, false, nil
+	}
+	var before *listTotals
+	content, err := r.store.ReadAll(ctx, parent.ManifestList)
+	if err == nil {
+		before, err = readList(parent, content, func(Manifest) {})
+	}
+	switch {
+	case IsDamage(err):
+		return 0, false, nil
+	case err != nil:
+		return 0, false, fmt.Errorf("read a manifest list: %w", err)
+	}
+	added := max(list.added, summaryCount(snapshot, "added-data-files")+summaryCount(snapshot, "added-delete-files"))
+	removed := max(list.removed, summaryCount(snapshot, "deleted-data-files")+summaryCount(snapshot, "removed-delete-files"))
+	return before.files() + added - removed, before.counted, nil
+}
