@@ -56,8 +56,8 @@ func (e *Edit) retireDeletes(head *Head) {
 	newData := slices.DeleteFunc(payload.ToFiles(e.added), func(file *inventory.File) bool { return file.Kind != inventory.Data })
 	needed, neededByNew := inventory.IDs(head.Deletes.Covering(surviving)), inventory.IDs(head.Deletes.Covering(newData))
 	survives := func(location string) bool {
-		_, isLive := head.live[inventory.ID{Location: location}]
-		return isLive && e.removed[inventory.ID{Location: location}] == nil
+		id := inventory.ID{Location: location}
+		return len(head.live(id)) > 0 && e.removed[id] == nil
 	}
 	for _, file := range candidates {
 		isNeeded := needed[file.ID()] || file.Kind == inventory.EqualityDeletes && neededByNew[file.ID()]

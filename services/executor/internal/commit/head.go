@@ -12,18 +12,20 @@ import (
 type Head struct {
 	*inventory.Inventory
 	plan *workerv1.PlanHeader
-	// live has several entries for a file that a writer committed more than once.
-	live map[inventory.ID][]*inventory.File
-	// byPartition is filled on first use.
+	// Both indexes are filled on first use.
+	byID        map[inventory.ID][]*inventory.File
 	byPartition map[partition.Key][]*inventory.File
 }
 
-func newHead(inv *inventory.Inventory, plan *workerv1.PlanHeader) *Head {
-	head := &Head{Inventory: inv, plan: plan, live: make(map[inventory.ID][]*inventory.File, len(inv.Data))}
-	for _, file := range slices.Concat(inv.Data, inv.Deletes.All) {
-		head.live[file.ID()] = append(head.live[file.ID()], file)
+// live returns several entries for a file that a writer committed more than once.
+func (h *Head) live(id inventory.ID) []*inventory.File {
+	if h.byID == nil {
+		h.byID = make(map[inventory.ID][]*inventory.File, len(h.Data))
+		for _, file := range slices.Concat(h.Data, h.Deletes.All) {
+			h.byID[file.ID()] = append(h.byID[file.ID()], file)
+		}
 	}
-	return head
+	return h.byID[id]
 }
 
 // find returns the head's entries for planned files, or a fault.Stale if one is gone. A file that was removed and
@@ -31,7 +33,7 @@ func newHead(inv *inventory.Inventory, plan *workerv1.PlanHeader) *Head {
 func (h *Head) find(planned []*inventory.File) ([]*inventory.File, error) {
 	found := make([]*inventory.File, len(planned))
 	for i, file := range planned {
-		entries := h.live[file.ID()]
+		entries := h.live(file.ID())
 		same := slices.IndexFunc(entries, func(entry *inventory.File) bool {
 			return entry.Sequence == file.Sequence && entry.Partition == file.Partition
 		})
@@ -51,12 +53,12 @@ func (h *Head) reachedBy(deletes map[inventory.ID]bool) []*inventory.File {
 	var reached []*inventory.File
 	seen := map[partition.Key]bool{}
 	for id := range deletes {
-		for _, entry := range h.live[id] {
+		for _, entry := range h.live(id) {
 			switch {
 			case inventory.IsGlobal(h.Specs, entry):
 				return slices.Clone(h.Data)
 			case entry.Target != "":
-				reached = append(reached, h.live[inventory.ID{Location: entry.Target}]...)
+				reached = append(reached, h.live(inventory.ID{Location: entry.Target})...)
 			case !seen[entry.Partition]:
 				seen[entry.Partition], reached = true, append(reached, h.byPartition[entry.Partition]...)
 			}

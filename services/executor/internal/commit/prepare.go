@@ -34,7 +34,7 @@ func (l *loop) prepare(ctx context.Context, current *catalog.Table) (change, err
 		return change{}, err
 	}
 	l.previous = inv
-	head, edit := newHead(inv, l.Plan), newEdit()
+	head, edit := &Head{Inventory: inv, plan: l.Plan}, newEdit()
 	report, err := l.validate(ctx, head, edit)
 	if err != nil {
 		return change{}, err

@@ -44,7 +44,7 @@ func (DeleteUpkeep) Validate(_ context.Context, head *Head, unit Unit, edit *Edi
 		newest[file.ID()] = max(newest[file.ID()], file.Sequence)
 	}
 	for id, sequence := range newest {
-		if len(covered) > 0 && slices.ContainsFunc(head.live[id], func(entry *inventory.File) bool { return entry.Sequence > sequence }) {
+		if len(covered) > 0 && slices.ContainsFunc(head.live(id), func(entry *inventory.File) bool { return entry.Sequence > sequence }) {
 			return staleBecause("another writer committed %s again", id.Location)
 		}
 	}
@@ -71,7 +71,7 @@ func checkVectors(head *Head, added []*workerv1.File, replaced map[inventory.ID]
 		if vector.Kind != inventory.Vector {
 			continue
 		}
-		for _, file := range head.Deletes.Positions(head.live[inventory.ID{Location: vector.Target}][0]) {
+		for _, file := range head.Deletes.Positions(head.live(inventory.ID{Location: vector.Target})[0]) {
 			if !replaced[file.ID()] {
 				return staleBecause("%s has new position deletes", vector.Target)
 			}

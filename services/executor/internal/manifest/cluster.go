@@ -9,15 +9,20 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/serac-lakehouse/serac/services/internal/lake/container"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/partition"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 	"github.com/serac-lakehouse/serac/services/internal/plan"
 )
 
-const sampledEntries = 1000
+const (
+	sampledEntries = 1000
+	maxSections    = 128
+)
 
-// Clustering rewrites manifests of one family so that each holds a range of partitions.
+// Clustering rewrites manifests of one family so that each holds a range of partitions, in order. Entries of one
+// partition are alike, so side by side they compress better.
 type Clustering struct {
 	Inventory *inventory.Inventory
 	Store     storage.Store
@@ -36,16 +41,16 @@ func (c Clustering) Run(ctx context.Context) ([]iceberg.ManifestFile, error) {
 	if len(files) == 0 {
 		return nil, nil
 	}
-	outputs, err := c.countOutputs(ctx, len(files))
+	outputs, err := c.countOutputs(ctx, files)
 	if err != nil {
 		return nil, err
 	}
-	destinations := assign(files, outputs)
-	// A buffer may grow to twice its content, and deflate needs about a megabyte.
-	open := int(max(1, c.Memory/(2*c.TargetSize+1<<20)))
+	places := assign(files, outputs, c.sections())
+	// An output's open blocks may take more than its content does, and deflate needs about a megabyte.
+	open := int(max(1, c.Memory/(5*c.TargetSize/2+1<<20)))
 	var written []iceberg.ManifestFile
 	for first := 0; first < outputs; first += open {
-		manifests, err := c.pass(ctx, destinations, first, min(outputs, first+open))
+		manifests, err := c.pass(ctx, places, first, min(outputs, first+open))
 		if err != nil {
 			return nil, err
 		}
@@ -54,12 +59,17 @@ func (c Clustering) Run(ctx context.Context) ([]iceberg.ManifestFile, error) {
 	return written, nil
 }
 
+// sections is the number of ranges of partitions that an output keeps apart.
+func (c Clustering) sections() int {
+	return int(min(maxSections, max(1, c.TargetSize/container.BlockBytes)))
+}
+
 func (c Clustering) newWriter() *Writer {
 	return NewWriter(c.Inventory, c.Store, plan.FamilyOf(c.Inputs[0]), c.Inventory.Snapshot.SnapshotID, math.MaxInt64)
 }
 
 // countOutputs encodes a sample, since the size of small inputs is mostly their headers.
-func (c Clustering) countOutputs(ctx context.Context, entries int) (int, error) {
+func (c Clustering) countOutputs(ctx context.Context, files []*inventory.File) (int, error) {
 	var inputBytes int64
 	for _, manifest := range c.Inputs {
 		inputBytes += manifest.Length()
@@ -71,40 +81,51 @@ func (c Clustering) countOutputs(ctx context.Context, entries int) (int, error) 
 	if err := sample.start(); err != nil {
 		return 0, err
 	}
-	header, sampled, enough := sample.current.Len(), int64(0), errors.New("the sample is complete")
+	header, sampled, enough := sample.current.Len(), 0, errors.New("the sample is complete")
+	places := assign(files[:min(len(files), sampledEntries)], 1, c.sections())
 	err := inventory.LiveEntries(ctx, c.Store, c.Inputs, func(entry inventory.Entry) error {
 		if sampled == sampledEntries {
 			return enough
 		}
 		sampled++
-		return sample.Keep(ctx, entry)
+		return sample.keepIn(ctx, places[sampled-1].section, entry)
 	})
 	if err != nil && !errors.Is(err, enough) {
 		return 0, err
 	}
-	bytes := (int64(len(sample.current.Content())) - header) * int64(entries) / sampled
-	return min(entries, int(plan.ManifestOutputs(bytes, max(c.TargetSize-header, c.TargetSize/4, 1)))), nil
+	bytes := (int64(len(sample.current.Content())) - header) * int64(len(files)) / int64(sampled)
+	return min(len(files), int(plan.ManifestOutputs(bytes, max(c.TargetSize-header, c.TargetSize/4, 1)))), nil
 }
 
-// assign deals files out evenly, in partition order, and returns the output of each.
-func assign(files []*inventory.File, outputs int) map[*inventory.File]int {
-	byPartition := inventory.ByPartition(files)
-	destinations := make(map[*inventory.File]int, len(files))
-	for _, key := range slices.SortedFunc(maps.Keys(byPartition), partition.Key.Compare) {
-		for _, file := range byPartition[key] {
-			destinations[file] = len(destinations) * outputs / len(files)
+// place is where an entry goes.
+type place struct{ output, section int }
+
+// assign deals files out evenly, in partition order, and returns the place of each.
+func assign(files []*inventory.File, outputs, sections int) []place {
+	indexes := map[partition.Key][]int{}
+	for i, file := range files {
+		indexes[file.Partition] = append(indexes[file.Partition], i)
+	}
+	places, dealt := make([]place, len(files)), 0
+	for _, key := range slices.SortedFunc(maps.Keys(indexes), partition.Key.Compare) {
+		firstSection := dealt * outputs * sections / len(files)
+		for _, i := range indexes[key] {
+			output := dealt * outputs / len(files)
+			places[i], dealt = place{output: output, section: max(0, firstSection-output*sections)}, dealt+1
 		}
 	}
-	return destinations
+	return places
 }
 
 // pass writes the outputs from first up to end, reading only the inputs that have an entry for them.
-func (c Clustering) pass(ctx context.Context, destinations map[*inventory.File]int, first, end int) ([]iceberg.ManifestFile, error) {
-	wanted := func(file *inventory.File) bool { return destinations[file] >= first && destinations[file] < end }
+func (c Clustering) pass(ctx context.Context, all []place, first, end int) ([]iceberg.ManifestFile, error) {
+	wanted := func(at place) bool { return at.output >= first && at.output < end }
 	var inputs []*inventory.Manifest
+	var places []place
 	for _, manifest := range c.Inputs {
-		if slices.ContainsFunc(manifest.Files, wanted) {
-			inputs = append(inputs, manifest)
+		own := all[:len(manifest.Files)]
+		if all = all[len(own):]; slices.ContainsFunc(own, wanted) {
+			inputs, places = append(inputs, manifest), append(places, own...)
 		}
 	}
 	writers := make([]*Writer, end-first)
@@ -112,10 +133,11 @@ func (c Clustering) pass(ctx context.Context, destinations map[*inventory.File]i
 		writers[i] = c.newWriter()
 	}
 	err := inventory.LiveEntries(ctx, c.Store, inputs, func(entry inventory.Entry) error {
-		if !wanted(entry.File) {
+		at := places[0]
+		if places = places[1:]; !wanted(at) {
 			return nil
 		}
-		return writers[destinations[entry.File]-first].Keep(ctx, entry)
+		return writers[at.output-first].keepIn(ctx, at.section, entry)
 	})
 	if err != nil {
 		return nil, err

@@ -31,6 +31,8 @@ type entry struct {
 	status iceberg.ManifestEntryStatus
 	source *container.Record
 	added  *workerv1.File
+	// section is its part of the manifest.
+	section int
 }
 
 // isSound reports whether the entry has all that the spec requires of it.
@@ -62,6 +64,7 @@ func newEncoder(header []byte, spec *partition.Spec) (*encoder, error) {
 }
 
 func (e *encoder) encode(next *entry) error {
+	e.Section(next.section)
 	if next.source != nil && next.source.Schema() != e.sourceSchema {
 		e.sourceSchema, e.sourceFields = next.source.Schema(), nil
 		for _, field := range e.Schema.Fields() {

@@ -55,8 +55,10 @@ func (w *Writer) Add(ctx context.Context, files []*workerv1.File) error {
 }
 
 // Keep carries an entry over with all that it has and inherits.
-func (w *Writer) Keep(ctx context.Context, live inventory.Entry) error {
-	kept := entry{File: *live.File, status: iceberg.EntryStatusEXISTING, source: live.Record}
+func (w *Writer) Keep(ctx context.Context, live inventory.Entry) error { return w.keepIn(ctx, 0, live) }
+
+func (w *Writer) keepIn(ctx context.Context, section int, live inventory.Entry) error {
+	kept := entry{File: *live.File, status: iceberg.EntryStatusEXISTING, source: live.Record, section: section}
 	if live.NoFileSequence {
 		kept.FileSequence = inventory.Inherited
 	}
@@ -156,7 +158,7 @@ func (w *Writer) verify(manifest iceberg.ManifestFile, content []byte) error {
 	return err
 }
 
-// digest sums up a manifest's entries.
+// digest sums up a manifest's entries, in whatever order they come.
 type digest struct {
 	version    int
 	hash       uint64
@@ -199,7 +201,7 @@ func (d *digest) add(status iceberg.ManifestEntryStatus, file *inventory.File) {
 		}
 	case inventory.Data, inventory.PositionDeletes:
 	}
-	d.hash = xxh3.HashSeed(packed, xxh3.HashStringSeed(file.Partition.Tuple, xxh3.HashStringSeed(file.Location, d.hash)))
+	d.hash += xxh3.HashSeed(packed, xxh3.HashStringSeed(file.Partition.Tuple, xxh3.HashString(file.Location)))
 }
 
 // Close returns the manifests, which are none if there was no entry.

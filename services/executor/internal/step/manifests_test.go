@@ -79,6 +79,24 @@ func TestManifestsAreSplitAndClusteredByPartitionInSeveralPasses(t *testing.T) {
 	require.Empty(t, h.plan(manifests).groups)
 }
 
+func TestARewrittenManifestHasItsPartitionsInOrder(t *testing.T) {
+	h := newHarness(t, laketest.Options{Partitioned: true})
+	for range 3 {
+		h.AppendFiles(1, 1, "us", "eu", "asia")
+	}
+
+	h.run(manifests)
+
+	fileIO, err := h.Load().FS(t.Context())
+	require.NoError(t, err)
+	var regions []string
+	for entry, err := range h.Manifests()[0].Entries(fileIO, true) {
+		require.NoError(t, err)
+		regions = append(regions, fmt.Sprint(entry.DataFile().Partition()[1000]))
+	}
+	require.Equal(t, strings.Fields("asia asia asia eu eu eu us us us"), regions)
+}
+
 func TestManifestRewriteReplansWhenAWriterReplacedOneOrGaveItRowIDs(t *testing.T) {
 	for name, interfere := range map[string]func(h *harness){
 		"replaced": func(h *harness) { h.plan(compact).work().land() },

@@ -20,6 +20,8 @@ import (
 const (
 	largeFile   = 256 << 10
 	blocksAhead = 4
+	// maxInflated is the most that Inflate holds.
+	maxInflated = 4 << 20
 )
 
 type header struct {
@@ -42,6 +44,13 @@ type File struct {
 	LastBlockBytes int
 	header         header
 	blocks         []byte
+	// inflated, unless nil, has all the blocks.
+	inflated []plainBlock
+}
+
+type plainBlock struct {
+	records int64
+	block   []byte
 }
 
 // Open reads a file's header.
@@ -60,7 +69,9 @@ func (f *File) Meta(key string) string { return string(f.header.Meta[key]) }
 // Each visits the records in order. A record, and the bytes taken from it, last only until visit returns.
 func (f *File) Each(visit func(*Record) error) error {
 	blocks := f.eachBlock
-	if len(f.blocks) > largeFile {
+	if f.inflated != nil {
+		blocks = f.eachInflated
+	} else if len(f.blocks) > largeFile {
 		blocks = f.eachBlockAhead
 	}
 	record := &Record{schema: f.Schema, starts: make([]int, len(f.Schema.leaves)+1)}
@@ -68,6 +79,34 @@ func (f *File) Each(visit func(*Record) error) error {
 		record.block, f.LastBlockBytes = block, len(block)
 		return record.each(count, visit)
 	})
+}
+
+// Inflate decompresses a small file now, so that another core than Each's can do it. Any damage is left for Each to report.
+func (f *File) Inflate() {
+	if len(f.blocks) > largeFile {
+		return
+	}
+	var inflated []plainBlock
+	size := 0
+	err := f.eachBlock(func(records int64, block []byte) error {
+		if size += len(block); size > maxInflated {
+			return errors.ErrUnsupported
+		}
+		inflated = append(inflated, plainBlock{records, bytes.Clone(block)})
+		return nil
+	})
+	if err == nil {
+		f.inflated = inflated
+	}
+}
+
+func (f *File) eachInflated(visit func(records int64, block []byte) error) error {
+	for _, next := range f.inflated {
+		if err := visit(next.records, next.block); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *File) eachBlock(visit func(records int64, block []byte) error) error {
@@ -93,11 +132,7 @@ func (f *File) eachBlock(visit func(records int64, block []byte) error) error {
 
 // eachBlockAhead is eachBlock with the decompression, which is nearly half of the work, on another core.
 func (f *File) eachBlockAhead(visit func(records int64, block []byte) error) error {
-	type plain struct {
-		records int64
-		block   []byte
-	}
-	ready, stopped := make(chan plain, blocksAhead), make(chan struct{})
+	ready, stopped := make(chan plainBlock, blocksAhead), make(chan struct{})
 	defer close(stopped)
 	var readErr error
 	go func() {
@@ -110,7 +145,7 @@ func (f *File) eachBlockAhead(visit func(records int64, block []byte) error) err
 				next = (next + 1) % len(buffers)
 				buffers[next] = append(buffers[next][:0], block...)
 				select {
-				case ready <- plain{records, buffers[next]}:
+				case ready <- plainBlock{records, buffers[next]}:
 					return nil
 				case <-stopped:
 					return context.Canceled

@@ -101,6 +101,7 @@ func copied(t require.TestingT, content []byte, schema string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	file.Inflate()
 	err = file.Each(func(record *container.Record) error {
 		for _, field := range writer.Schema.Fields() {
 			writer.Transcribe(field.Type, record.Get(file.Schema.Field(field.Name)))
@@ -118,6 +119,9 @@ func TestRecordsOfAnySchemaAreReadAndCopiedAsTheLibraryWroteThem(t *testing.T) {
 
 		file, err := container.Open(content)
 		require.NoError(t, err)
+		if rapid.Bool().Draw(t, "inflate") {
+			file.Inflate()
+		}
 		rest := records
 		require.NoError(t, file.Each(func(record *container.Record) error {
 			want := rest[0].(map[string]any)
@@ -215,4 +219,24 @@ func TestANamedTypeIsFoundUnderADottedName(t *testing.T) {
 		{"name": "x", "type": {"type": "fixed", "name": "one", "size": 1}}, {"name": "y", "type": "one"}, {"name": "z", "type": "a.b.one"},
 		{"name": "m", "type": {"type": "map", "values": "one"}}]}`, nil))
 	require.NoError(t, err)
+}
+
+func TestSectionsKeepEveryRecordInTheOrderOfTheirIndexes(t *testing.T) {
+	const schema = `{"type": "record", "name": "r", "fields": [{"name": "section", "type": "long"}, {"name": "turn", "type": "long"}, {"name": "text", "type": "string"}]}`
+	rapid.Check(t, func(t *rapid.T) {
+		writer, err := container.NewWriter(written(t, schema, nil, ocf.WithCodec(ocf.DeflateCodec(1))))
+		require.NoError(t, err)
+		fields, bySection := writer.Schema.Fields(), make([][]any, 6)
+		for turn, section := range rapid.SliceOfN(rapid.IntRange(0, len(bySection)-1), 1, 30).Draw(t, "sections") {
+			text := strings.Repeat("x", rapid.SampledFrom([]int{1, container.BlockBytes / 2, container.BlockBytes}).Draw(t, "size"))
+			writer.Section(section)
+			writer.Long(fields[0].Type, int64(section))
+			writer.Long(fields[1].Type, int64(turn))
+			writer.Bytes(fields[2].Type, text)
+			require.NoError(t, writer.EndRecord())
+			bySection[section] = append(bySection[section], map[string]any{"section": int64(section), "turn": int64(turn), "text": text})
+		}
+		want := slices.Concat(bySection...)
+		require.Equal(t, want, readByLibrary(t, writer.Content(), len(want)))
+	})
 }

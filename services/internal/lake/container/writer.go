@@ -9,20 +9,14 @@ import (
 	"github.com/twmb/avro"
 )
 
-// blockBytes is about the size of a block before compression, as in Java.
-const blockBytes = 64 << 10
-
 // Writer adds records to a file. Each takes a value for every field of Schema, in order, and then EndRecord.
 // A value that does not fit its type is an error of EndRecord's.
 type Writer struct {
-	Schema  *Schema
-	sync    [16]byte
-	content []byte
-	block   []byte
-	records int64
-	// finishing, if set, gives the last full block, which is compressed while the next is filled.
-	finishing chan []byte
-	err       error
+	Schema *Schema
+	// section is the one that takes the next record.
+	*section
+	blocks blockWriter
+	err    error
 }
 
 // NewWriter continues a file that has only its header so far.
@@ -34,7 +28,9 @@ func NewWriter(header []byte) (*Writer, error) {
 	if codec := file.Meta("avro.codec"); codec != "deflate" || len(file.blocks) > 0 {
 		return nil, fmt.Errorf("cannot continue a file that has the codec %q and %d bytes of records", codec, len(file.blocks))
 	}
-	return &Writer{Schema: file.Schema, sync: file.header.Sync, content: header}, nil
+	writer := &Writer{Schema: file.Schema, blocks: blockWriter{header: header, sync: file.header.Sync}}
+	writer.Section(0)
+	return writer, nil
 }
 
 // AddField returns a header whose schema has one more field, at the end of the record that the field outer holds.
@@ -60,35 +56,23 @@ func AddField(header []byte, outer string, field avro.SchemaField) ([]byte, erro
 	return headerSchema().AppendEncode(nil, &file.header)
 }
 
-// Len is the file's size without its last two blocks.
-func (w *Writer) Len() int64 { return int64(len(w.content)) }
+// Section sends the next records to one of the file's sections, which follow one another by index. That groups
+// records without holding them for a sort: a section holds at most a block uncompressed.
+func (w *Writer) Section(index int) { w.section = w.blocks.section(index) }
+
+// Len is the file's size without the blocks that are not yet compressed: two, if it has one section.
+func (w *Writer) Len() int64 { return int64(len(w.blocks.header) + w.blocks.size) }
 
 // EndRecord completes a record. After an error the writer is of no use.
 func (w *Writer) EndRecord() error {
-	if w.records++; len(w.block) >= blockBytes {
-		w.endBlock()
+	if w.records++; len(w.block) >= BlockBytes {
+		w.blocks.end(w.section)
 	}
 	return w.err
 }
 
-func (w *Writer) endBlock() {
-	if w.finishing != nil {
-		w.content, w.finishing = append(w.content, <-w.finishing...), nil
-	}
-	if w.records > 0 {
-		finishing, records, block := make(chan []byte, 1), w.records, w.block
-		go func() { finishing <- appendBlock(nil, records, deflate(block), w.sync) }()
-		w.finishing, w.records, w.block = finishing, 0, make([]byte, 0, cap(block))
-	}
-}
-
-// Content returns the whole file.
-func (w *Writer) Content() []byte {
-	for w.records > 0 || w.finishing != nil {
-		w.endBlock()
-	}
-	return w.content
-}
+// Content returns the whole file. The writer takes no more records.
+func (w *Writer) Content() []byte { return w.blocks.content() }
 
 // begin chooses the branch of a union, and returns the type that has the encoding.
 func (w *Writer) begin(typ *Type, wanted ...encoding) *Type {

@@ -83,13 +83,15 @@ func (inv *Inventory) readManifests(ctx context.Context, cache *Cache) error {
 	if err != nil {
 		return err
 	}
+	// The cache is asked for all before it is given any, or each miss would evict the next manifest to be asked for.
+	for _, entry := range listed {
+		inv.Manifests = append(inv.Manifests, &Manifest{ManifestFile: entry, Content: cache.get(inv.Table, entry)})
+	}
 	decoders := newDecoders(listed)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(concurrentReads)
-	for _, entry := range listed {
-		manifest := &Manifest{ManifestFile: entry, Content: cache.get(inv.Table, entry)}
-		inv.Manifests = append(inv.Manifests, manifest)
-		if manifest.Content == nil {
+	for i, manifest := range inv.Manifests {
+		if entry := listed[i]; manifest.Content == nil {
 			group.Go(func() (err error) {
 				if manifest.Content, err = inv.readContent(ctx, decoders, entry); err == nil {
 					cache.put(inv.Table, entry, manifest.Content)

@@ -53,6 +53,19 @@ func TestEachManifestIsReadOnceAcrossSnapshotsWhileItFitsTheCache(t *testing.T) 
 	}
 }
 
+func TestATableLargerThanTheCacheIsReadAgainOnlyInPart(t *testing.T) {
+	const manifests, room = 40, 20
+	fixture := laketest.New(t)
+	events, load := fixture.CreateTable("db.events", laketest.Options{}), newLoader(t, fixture)
+	for range manifests {
+		events.AppendFiles(1, 1)
+	}
+	cache := inventory.NewCache(2 * room) // A manifest weighs as much as a file.
+	load(cache)
+	_, reads := load(cache)
+	require.EqualValues(t, 1+manifests-room, reads)
+}
+
 func TestManifestListWithoutAFormatVersionKeepsItsDeleteManifests(t *testing.T) {
 	fixture := laketest.New(t)
 	events := fixture.CreateTable("db.events", laketest.Options{})

@@ -29,31 +29,41 @@ type Entry struct {
 func LiveEntries(ctx context.Context, store storage.Store, manifests []*Manifest, visit func(Entry) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var ahead []func() ([]byte, error)
+	var ahead []func() (*container.File, error)
 	for i, manifest := range manifests {
 		for _, next := range manifests[i+len(ahead) : min(len(manifests), i+manifestsAhead)] {
-			ahead = append(ahead, sync.OnceValues(func() ([]byte, error) { return fetch(ctx, store, next) }))
+			ahead = append(ahead, sync.OnceValues(func() (*container.File, error) { return open(ctx, store, next) }))
 			go ahead[len(ahead)-1]() //nolint:errcheck // The second call, below, gets the error.
 		}
-		content, err := ahead[0]()
+		source, err := ahead[0]()
 		if ahead = ahead[1:]; err != nil {
 			return err
 		}
-		if err := manifest.liveEntries(content, visit); err != nil {
+		if err := manifest.liveEntries(source, visit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *Manifest) liveEntries(content []byte, visit func(Entry) error) error {
+// open does all the work on a manifest that can be done before its turn.
+func open(ctx context.Context, store storage.Store, manifest *Manifest) (*container.File, error) {
+	content, err := fetch(ctx, store, manifest)
+	if err != nil {
+		return nil, err
+	}
 	source, err := container.Open(content)
 	if err != nil {
-		return corrupt(m.FilePath(), err)
+		return nil, corrupt(manifest.FilePath(), err)
 	}
+	source.Inflate()
+	return source, nil
+}
+
+func (m *Manifest) liveEntries(source *container.File, visit func(Entry) error) error {
 	fields, files, changed := layoutOf(source.Schema), m.Files, errors.New("it does not hold the files that it held before")
 	var visitErr error
-	err = source.Each(func(record *container.Record) error {
+	err := source.Each(func(record *container.Record) error {
 		status := iceberg.ManifestEntryStatus(record.Get(fields.status).Long())
 		if status == iceberg.EntryStatusDELETED {
 			return nil
