@@ -26,6 +26,8 @@ type Table struct {
 	Load   func(context.Context) (*catalog.Table, error)
 	Prover *ownership.Prover
 	Rules  policy.Policy
+	// Walk may be that of the sweep which found the orphans.
+	Walk *sweep.Walk
 
 	// The proof: live holds all that current reaches, and all that the table reached since the proof began.
 	current *catalog.Table
@@ -96,9 +98,10 @@ func (t *Table) prove(ctx context.Context, withSweep bool) (err error) {
 
 func (t *Table) sweep(ctx context.Context, claim *ownership.Claim) error {
 	t.unreachable = map[uint64]listed{}
-	pass := &sweep.Sweep{Table: t.current, Roots: sweep.RootsOf(t.current, t.Rules.Orphans), Unreachable: func(file sweep.File) {
+	pass := &sweep.Sweep{Table: t.current, Roots: sweep.RootsOf(t.current, t.Rules.Orphans), Walk: t.Walk, Unreachable: func(file sweep.File) {
 		t.unreachable[reach.Parse(file.Location).Hash()] = listed{size: file.Size, milliseconds: file.ModTime.UnixMilli()}
 	}}
+	t.Walk = nil
 	err := pass.Run(ctx)
 	t.live, claim.Swept, claim.MetadataFiles = pass.Live, pass.Roots, pass.MetadataFiles
 	return err
@@ -149,7 +152,7 @@ func (t *Table) judge(batch []*item) error {
 		if file.outcome.GetState() != seracv1.LedgerState_LEDGER_STATE_UNSPECIFIED {
 			continue
 		}
-		if _, _, isHeld := t.roots.Holding(file.GetLocation()); !isHeld {
+		if !t.roots.Hold(reach.Parse(file.GetLocation())) {
 			file.keep("it is outside the table's locations")
 			continue
 		}
@@ -174,7 +177,7 @@ func (t *Table) prepareEmptying(ctx context.Context, file *item) error {
 		file.keep("it is not in the table's trash")
 		return nil
 	}
-	if _, _, isHeld := t.roots.Holding(file.GetTrashLocation()); !isHeld {
+	if !t.roots.Hold(reach.Parse(file.GetTrashLocation())) {
 		file.keep("its trash is outside the table's locations")
 		return nil
 	}

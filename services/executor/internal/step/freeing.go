@@ -86,9 +86,9 @@ func (f *freeing) run(ctx context.Context, table *catalog.Table, retention *plan
 func (f *freeing) add(file reach.File, written *timestamppb.Timestamp) {
 	match, mismatch := f.live.Match(file.Location)
 	example := strings.ToValidUTF8(file.Location, "\uFFFD")
-	switch _, _, isHeld := f.roots.Holding(file.Location); {
+	switch {
 	case match == reach.Exact:
-	case !isHeld:
+	case !f.roots.Hold(reach.Parse(file.Location)):
 		f.skips.Add("they are outside the table's locations", example)
 	case mismatch != nil:
 		f.err = mismatch

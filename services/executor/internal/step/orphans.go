@@ -127,7 +127,16 @@ func (r *run) planSweep(ctx context.Context, served *catalog.Table, made *propos
 	}
 	made.Plan.Predicted = &seracv1.Effect{FilesFreed: proposal.Files, BytesFreed: proposal.Bytes}
 	r.describeSweep(pass, found, made.Plan)
+	if len(found.old) > 0 && r.rules.Delete.Delay == 0 && !r.GetDryRun() {
+		r.keepForPurge(pass.Walk)
+	}
 	return proposal.Close()
+}
+
+// keepForPurge lets go of the walk before long, since the purge may fall to another executor.
+func (r *Runner) keepForPurge(walk *sweep.Walk) {
+	r.lastWalk.Store(walk)
+	time.AfterFunc(time.Minute, func() { r.lastWalk.Store(nil) })
 }
 
 func (r *run) proveSweep(ctx context.Context, pass *sweep.Sweep, found *orphanage) error {

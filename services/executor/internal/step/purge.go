@@ -33,6 +33,6 @@ func (r *run) preparePurge(ctx context.Context, task *purge.Task) error {
 		task.Procedure = &purge.Restore{Table: table}
 		return nil
 	}
-	task.Procedure = &purge.Table{Catalog: r.GetTable().GetCatalog(), Load: r.load, Prover: r.prover, Rules: r.rules}
+	task.Procedure = &purge.Table{Catalog: r.GetTable().GetCatalog(), Load: r.load, Prover: r.prover, Rules: r.rules, Walk: r.lastWalk.Swap(nil)}
 	return resolveLots(ctx, task.Gate, table)
 }

@@ -15,6 +15,7 @@ import (
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/executor/internal/commit"
+	"github.com/serac-lakehouse/serac/services/executor/internal/sweep"
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
 	"github.com/serac-lakehouse/serac/services/internal/lake/ownership"
@@ -86,6 +87,8 @@ type Runner struct {
 	manifests   *inventory.Cache
 	tables      *lru.Cache[string, cachedTable]
 	throttles   sync.Map
+	// lastWalk passes from a sweep to the purge that follows at once.
+	lastWalk atomic.Pointer[sweep.Walk]
 }
 
 type cachedTable struct {

@@ -49,6 +49,8 @@ type Sweep struct {
 	Unreachable func(File)
 	// Trashed visits a file in the trash, with the location that it came from. It may be nil.
 	Trashed func(file File, original string)
+	// Walk, before Run, may be an earlier sweep's, which is used if it still holds. After Run it is this one's.
+	Walk *Walk
 
 	// Live is what the table reaches, and what Flink has yet to commit.
 	Live *reach.Live
@@ -59,24 +61,19 @@ type Sweep struct {
 
 	reader *reach.Reader
 	mutex  sync.Mutex
-	// expected has the hashes of the live files under the roots, and shown those of the live files in the listing.
-	expected, shown []uint64
-	flinkManifests  []string
+	// shown has the hashes of the live files in the listing.
+	shown          []uint64
+	flinkManifests []string
 }
 
 // Run walks the table and then lists it, so that every live file was there before the listing began.
-func (s *Sweep) Run(ctx context.Context) error {
-	s.reader = reach.NewReader(s.Table.Store, s.Table.Metadata)
-	s.Live = reach.NewLive(s.reader)
-	err := s.Live.AddTable(ctx, s.Table, func(file reach.File) {
-		// A busy writer may delete this very metadata file before the listing gets to it.
-		if _, _, isHeld := s.Roots.Holding(file.Location); isHeld && file.Location != s.Table.MetadataLocation {
-			s.expected = append(s.expected, reach.Parse(file.Location).Hash())
+func (s *Sweep) Run(ctx context.Context) (err error) {
+	if !s.Walk.resume(ctx, s.Table, s.Roots) {
+		if s.Walk, err = walk(ctx, s.Table, s.Roots); err != nil {
+			return err
 		}
-	})
-	if err != nil {
-		return err
 	}
+	s.reader, s.Live = reach.NewReader(s.Table.Store, s.Table.Metadata), s.Walk.live
 	partitionFields := map[string]bool{}
 	for _, spec := range s.Table.Metadata.PartitionSpecs() {
 		for _, field := range spec.Fields() {
@@ -85,7 +82,7 @@ func (s *Sweep) Run(ctx context.Context) error {
 	}
 	for i, root := range s.Roots {
 		err := s.Table.Store.List(ctx, root.Location, func(entry storage.Entry) error {
-			if _, _, wasListed := s.Roots[:i].Holding(entry.Location()); wasListed {
+			if i > 0 && s.Roots[:i].Hold(reach.Parse(entry.Location())) {
 				return nil
 			}
 			return s.judge(root, entry, partitionFields)
@@ -104,10 +101,10 @@ func (s *Sweep) Run(ctx context.Context) error {
 func (s *Sweep) missing() map[uint64]bool {
 	var sorting sync.WaitGroup
 	sorting.Go(func() { slices.Sort(s.shown) })
-	slices.Sort(s.expected)
+	slices.Sort(s.Walk.expected)
 	sorting.Wait()
 	missing, shown := map[uint64]bool{}, s.shown
-	for _, hash := range s.expected {
+	for _, hash := range s.Walk.expected {
 		for len(shown) > 0 && shown[0] < hash {
 			shown = shown[1:]
 		}
@@ -115,22 +112,21 @@ func (s *Sweep) missing() map[uint64]bool {
 			missing[hash] = true
 		}
 	}
-	s.expected, s.shown = nil, nil
+	s.shown = nil
 	return missing
 }
 
 func (s *Sweep) judge(root ownership.Root, entry storage.Entry, partitionFields map[string]bool) error {
 	location := entry.Location()
-	rest := location[len(root.Location):]
-	match, mismatch := s.Live.Match(location)
-	if match == reach.Exact {
-		hash := reach.Parse(location).Hash()
+	if hash := reach.Parse(location).Hash(); s.Live.Has(hash) {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
 		s.shown = append(s.shown, hash)
 		s.Reached++
 		return nil
 	}
+	rest := location[len(root.Location):]
+	match, mismatch := s.Live.Match(location)
 	original, isTrash := strings.CutPrefix(rest, TrashDirectory)
 	switch _, isHeld := root.Holds(location); {
 	case isTrash && s.Trashed != nil && isHeld && utf8.ValidString(location):

@@ -75,6 +75,14 @@ func (roots Roots) Holding(location string) (root Root, rest string, isHeld bool
 	return Root{}, "", false
 }
 
+// Hold reports whether a path lies under one of the roots.
+func (roots Roots) Hold(path reach.Path) bool {
+	return slices.ContainsFunc(roots, func(root Root) bool {
+		_, isHeld := path.Below(root.path)
+		return isHeld
+	})
+}
+
 // resolved follows links on disk, through which two tables can share a directory under different names.
 func (roots Roots) resolved() Roots {
 	resolved := slices.Clone(roots)

@@ -33,6 +33,8 @@ type Live struct {
 	stores []string
 	// walked has the manifest lists and manifests whose files are in the set, so that each is read once.
 	walked map[string]bool
+	// trustsCounts leaves unread the manifests that their list says hold only tombstones.
+	trustsCounts bool
 }
 
 // NewLive returns an empty set.
@@ -50,11 +52,17 @@ const (
 	Near
 )
 
+// Has reports whether the set holds the very path that has this Hash.
+func (l *Live) Has(hash uint64) bool {
+	_, isLive := l.exact[hash]
+	return isLive
+}
+
 // Match judges a location. It fails for one that a live file in another store looks like: the two stores may be
 // one, and then no comparison of this table's paths can be trusted.
 func (l *Live) Match(location string) (Match, error) {
 	path := Parse(location)
-	if _, isLive := l.exact[path.Hash()]; isLive {
+	if l.Has(path.Hash()) {
 		return Exact, nil
 	}
 	store, isAlike := l.alike[path.likeness()]
@@ -68,6 +76,9 @@ func (l *Live) Match(location string) (Match, error) {
 			WithRemedy("Rewrite the table's paths to one scheme and authority, as Spark's rewrite_table_path does, or expire the snapshots that use the other.")
 	}
 }
+
+// Len counts the files in the set.
+func (l *Live) Len() int { return len(l.exact) }
 
 // Add puts one file in the set, and reports whether it is new.
 func (l *Live) Add(location string) bool { return l.add(memberAt(location)) }
@@ -165,10 +176,11 @@ func (l *Live) AddReadable(ctx context.Context, snapshots []table.Snapshot, visi
 	return damage, err
 }
 
-// Beyond returns an empty set whose walks leave out the manifests that this one has read.
+// Beyond returns an empty set for finding files to free. Its walks leave out the manifests that this one has read, and
+// take a list's word that a manifest has no live file: a file that is missed only becomes an orphan.
 func (l *Live) Beyond() *Live {
 	beyond := NewLive(l.reader)
-	beyond.walked = maps.Clone(l.walked)
+	beyond.walked, beyond.trustsCounts = maps.Clone(l.walked), true
 	return beyond
 }
 
@@ -196,6 +208,10 @@ func (l *Live) walk(ctx context.Context, snapshots []table.Snapshot, judge func(
 	}
 	return inParallel(ctx, manifests, func(ctx context.Context, manifest Manifest) error {
 		batch := []File{manifest.File}
+		if l.trustsCounts && manifest.counts.live() == 0 && manifest.counts.deleted > 0 {
+			l.addAll(batch, visit)
+			return nil
+		}
 		err := l.reader.Entries(ctx, manifest, func(file File) {
 			if batch = append(batch, file); len(batch) == filesPerLock {
 				l.addAll(batch, visit)
