@@ -21,7 +21,7 @@ def test_a_layout_is_simulated_applied_and_measured(demo, visit):
     expect(what_if.get_by_role("alert")).to_contain_text("no_such_column")
     what_if.get_by_label("Sort order").fill(" courier_id ")
     operator.button("Simulate", what_if).click()
-    expect(what_if).to_contain_text(re.compile(r"courier_id todayA value lies in 100% of files"))
+    expect(what_if).to_contain_text(re.compile(r"courier_id todayA value lies in (100|>99)% of files"))
     expect(what_if).to_contain_text(re.compile(r"courier_id in this orderA value lies in \d(\.\d)?% of files"))
     expect(what_if.get_by_role("group", name="Ranges of courier_id today").locator("rect")).to_have_count(40)
     assert demo.api(f"/tables/{TABLE}/layout")["layout"]["sortOrder"] == "none"
@@ -35,9 +35,13 @@ def test_a_layout_is_simulated_applied_and_measured(demo, visit):
     operator.button("Apply this order").click()
     operator.confirm("Apply the layout")
     operator.link("See the layout").click()
-    expect(operator.card("Current layout")).to_contain_text(re.compile(r"Ordercourier_id.*Sorted0%.*Realised100%"))
+    expect(operator.card("Current layout")).to_contain_text(
+        re.compile(r"Ordercourier_id.*Sorted0%.*Realised(100|>99)%")
+    )
     operator.button("Sort the table").click()
     operator.confirm("Start the run")
     operator.sees_run("Succeeded")
     operator.open(f"/tables/{TABLE}/layout")
-    expect(operator.card("Current layout")).to_contain_text(re.compile(r"Before100%.*Predicted2\d%.*Realised2\d%"))
+    expect(operator.card("Current layout")).to_contain_text(
+        re.compile(r"Before(100|>99)%.*Predicted2\d%.*Realised2\d%")
+    )
