@@ -4,12 +4,12 @@ import json
 import os
 import secrets
 import shutil
-import subprocess
 from pathlib import Path
 
 from interop.chaos.daemon import Daemon
 from interop.harness.process import HOST, HTTP, free_ports
 from interop.harness.serac import Json
+from interop.harness.tls import self_signed
 
 SIZE = 3
 TASKS = "SERAC_TASK"
@@ -21,7 +21,8 @@ class Cluster:
         self._stores = home / "stores"
         ports = free_ports(3 * SIZE)
         clients, routes, monitors = ports[0::3], ports[1::3], ports[2::3]
-        cert, key = _certify(home)
+        self_signed(home)
+        cert, key = str(home / "tls.crt"), str(home / "tls.key")
         tls = {"cert_file": cert, "key_file": key, "ca_file": cert, "timeout": 30}
         login = {"user": "serac", "password": secrets.token_hex(16)}
         self.settings = {"url": [f"tls://{HOST}:{port}" for port in clients], "tls.ca": cert, "replicas": SIZE, **login}
@@ -66,13 +67,3 @@ class Cluster:
             accounts = json.load(reply).get("account_details", [])
         streams = (stream for account in accounts for stream in account.get("stream_detail", []))
         return next((s for s in streams if s["name"] == TASKS and s["cluster"].get("leader") == node.name), None)
-
-
-def _certify(home: Path) -> tuple[str, str]:
-    cert, key = str(home / "tls.crt"), str(home / "tls.key")
-    command = [
-        *("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "365"),
-        *("-subj", "/CN=nats", "-addext", f"subjectAltName=IP:{HOST}", "-out", cert, "-keyout", key),
-    ]
-    subprocess.run(command, check=True, capture_output=True)
-    return cert, key

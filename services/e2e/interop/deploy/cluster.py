@@ -14,9 +14,10 @@ from typing import Any
 
 import yaml
 
-from interop.deploy.programs import CHART, TOOLS, run, self_signed
+from interop.deploy.programs import CHART, TOOLS, run
 from interop.harness.process import HOST, answers, free_ports, server, wait_until
 from interop.harness.serac import Json
+from interop.harness.tls import self_signed
 
 VALUES = Path(__file__).with_name("values")
 

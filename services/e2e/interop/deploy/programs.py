@@ -43,14 +43,3 @@ def nats(home: Path, *arguments: str) -> Iterator[str]:
     command += ["--store_dir=.", f"--addr={HOST}", f"--port={port}", f"--http_port={monitor}"]
     with server(command, home, lambda: answers(f"http://{HOST}:{monitor}/healthz"), signal.SIGKILL):
         yield f"{HOST}:{port}"
-
-
-def self_signed(home: Path) -> dict[str, str]:
-    """Writes a certificate for loopback that is its own authority, and returns the files by a Secret's keys."""
-    run(
-        *("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"),
-        *("-subj", "/CN=test", "-addext", f"subjectAltName=IP:{HOST}", "-keyout", "tls.key", "-out", "tls.crt"),
-        cwd=home,
-    )
-    certificate = (home / "tls.crt").read_text()
-    return {"tls.crt": certificate, "ca.crt": certificate, "tls.key": (home / "tls.key").read_text()}

@@ -18,10 +18,11 @@ from pyiceberg.catalog import load_catalog
 
 from interop.deploy.lake import NAMESPACE, is_compacted, neglect
 from interop.deploy.node import await_health, node
-from interop.deploy.programs import CHART, SERVICES, nats, self_signed
+from interop.deploy.programs import CHART, SERVICES, nats
 from interop.deploy.prometheus import documented, family, prometheus, selectors
 from interop.harness.process import HOST, wait_until
 from interop.harness.serac import Serac
+from interop.harness.tls import self_signed
 
 TABLES = ("ferries", "tankers", "wrecks")
 ALERTS = [
