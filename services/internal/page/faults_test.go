@@ -197,6 +197,22 @@ func TestTheContentHashIgnoresOnlyTheOrderAndDivisionOfRows(t *testing.T) {
 	require.NotEqual(t, hash(), hash(rows[0], rows[0]))
 }
 
+func TestWorkersThatShareAFileHashEachOfItsRowGroupsOnce(t *testing.T) {
+	store, rows := newStore(), newGenerator(1).notes(3000, 100)
+	job := store.job(orders())
+	job.Memory, job.Parallelism, job.VerifyContent = defaultMemory, 3, true
+	job.Properties["write.parquet.row-group-size-bytes"] = "20000"
+	written, err := Write(context.Background(), job, records(recordOf(orders(), rows)))
+	require.NoError(t, err)
+	require.Len(t, written.Outputs, 1)
+	require.Greater(t, len(written.Outputs[0].SplitOffsets), job.Parallelism)
+
+	job.Inputs = []Input{written.Outputs[0].asInput()}
+	rewritten, err := Rewrite(context.Background(), job)
+	require.NoError(t, err)
+	require.Equal(t, written.ContentHash, rewritten.ContentHash)
+}
+
 func TestWhatExceedsTheBudgetIsDeclined(t *testing.T) {
 	store := newStore()
 	job := store.job(events(), store.addRows(t, events(), []row{{1: int64(1), 2: strings.Repeat("x", 1<<20)}}))

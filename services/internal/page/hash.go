@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -31,37 +32,37 @@ func (o Output) asInput() Input { return Input{Location: o.Location, Size: o.Siz
 func (s *scanner) verifyContent(ctx context.Context, job *Job, outputs []Output, given ContentHash) (ContentHash, error) {
 	workers := s.budget.workers(parallelismOf(job))
 	memory := s.budget.total / 4 / int64(workers)
-	written, read := make([]ContentHash, len(outputs)), make([]ContentHash, len(job.Inputs))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
-	whole := scanner{layout: s.layout, opener: s.opener, budget: s.budget}
-	for i, output := range outputs {
-		group.Go(guarded(func() (err error) {
-			written[i], err = whole.hashFile(ctx, new(output.asInput()), memory)
-			return explainReadBack(ctx, output.Location, err)
-		}))
+	var adding sync.Mutex
+	found, expected := ContentHash{}, given
+	start := func(reader *scanner, in *Input, among int, sum *ContentHash, explain func(error) error) {
+		// Where files are few, the workers share out their row groups, so that they finish together.
+		shares := min((2*workers+among-1)/among, workers)
+		for share := range shares {
+			group.Go(guarded(func() error {
+				hash, err := reader.hashFile(ctx, in, memory, func(group int) bool { return group%shares == share })
+				adding.Lock()
+				defer adding.Unlock()
+				*sum = sum.Add(hash)
+				return explain(err)
+			}))
+		}
+	}
+	whole := &scanner{layout: s.layout, opener: s.opener, budget: s.budget}
+	for _, output := range outputs {
+		start(whole, new(output.asInput()), len(outputs), &found, func(err error) error { return explainReadBack(ctx, output.Location, err) })
 	}
 	for i := range job.Inputs {
-		group.Go(guarded(func() (err error) {
-			read[i], err = s.hashFile(ctx, &job.Inputs[i], memory)
-			return blame(i, job.Inputs[i].Location, err)
-		}))
+		start(s, &job.Inputs[i], len(job.Inputs), &expected, func(err error) error { return blame(i, job.Inputs[i].Location, err) })
 	}
 	if err := group.Wait(); err != nil {
 		return ContentHash{}, err
 	}
-	found, expected := sumOf(written), given.Add(sumOf(read))
 	if found != expected {
 		return ContentHash{}, errUnsafe("the rows of the outputs hash to %s instead of %s", found, expected)
 	}
 	return found, nil
-}
-
-func sumOf(hashes []ContentHash) (sum ContentHash) {
-	for _, hash := range hashes {
-		sum = sum.Add(hash)
-	}
-	return sum
 }
 
 // explainReadBack never makes an InputError, for which the caller would skip an input.
@@ -78,12 +79,15 @@ func explainReadBack(ctx context.Context, location string, err error) error {
 
 // hashFile reads one column at a time, so that its memory does not grow with the table's width. A row group with more
 // rows than the memory can hold hashes for is read once for each part.
-func (s *scanner) hashFile(ctx context.Context, in *Input, memory int64) (sum ContentHash, err error) {
-	const bytesPerRow = 32
+func (s *scanner) hashFile(ctx context.Context, in *Input, memory int64, takes func(group int) bool) (sum ContentHash, err error) {
 	var hasher record.Hasher
+	number := -1
 	err = s.eachGroup(ctx, in, func(group *input.Group) error {
+		if number++; !takes(number) {
+			return nil
+		}
 		for rows := (column.Span{}); rows.End < group.Rows; {
-			rows = column.Span{Start: rows.End, End: min(rows.End+memory/bytesPerRow, group.Rows)}
+			rows = column.Span{Start: rows.End, End: min(rows.End+memory/record.HashSize, group.Rows)}
 			if err := s.hashRows(ctx, &hasher, in, group, rows); err != nil {
 				return err
 			}

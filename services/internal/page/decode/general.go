@@ -1,12 +1,14 @@
 package decode
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"sync"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/internal/page/format"
+	"github.com/serac-lakehouse/serac/services/internal/page/rle"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
 
@@ -172,6 +175,10 @@ func narrow(dst *[]uint8, levels []int16, highest uint8) bool {
 		return true
 	}
 	out := column.Resize(dst, len(levels))
+	if last := len(levels) - 1; last > 0 && bytes.Equal(arrow.GetBytes(levels[1:]), arrow.GetBytes(levels[:last])) { // All are the same.
+		rle.Fill(out, uint8(levels[0]))
+		levels = levels[:1]
+	}
 	for i, level := range levels {
 		if uint16(level) > uint16(highest) {
 			return false

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet/file"
 
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
@@ -22,15 +23,15 @@ func newTypedReader(reader file.ColumnChunkReader) typedReader {
 	case *file.BooleanColumnChunkReader:
 		return readAs(reader.ReadBatchInPage, moveFixed)
 	case *file.Int32ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, moveFixed)
+		return readAs(reader.ReadBatchInPage, moveNumbers)
 	case *file.Int64ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, moveFixed)
+		return readAs(reader.ReadBatchInPage, moveNumbers)
 	case *file.Int96ColumnChunkReader:
 		return readAs(reader.ReadBatchInPage, moveFixed)
 	case *file.Float32ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, moveFixed)
+		return readAs(reader.ReadBatchInPage, moveNumbers)
 	case *file.Float64ColumnChunkReader:
-		return readAs(reader.ReadBatchInPage, moveFixed)
+		return readAs(reader.ReadBatchInPage, moveNumbers)
 	case *file.ByteArrayColumnChunkReader:
 		return readAs(reader.ReadBatchInPage, moveArrays)
 	case *file.FixedLenByteArrayColumnChunkReader:
@@ -65,6 +66,12 @@ func (r *readerOf[T]) take(out *column.Values) (left int, err error) {
 	return len(r.held), err
 }
 
+// moveNumbers counts on little-endian memory, as the engine's Arrow records do.
+func moveNumbers[T int32 | int64 | float32 | float64](out *column.Values, values []T) (rest []T, err error) {
+	out.Data = append(out.Data, arrow.GetBytes(values)...)
+	return values[len(values):], nil
+}
+
 func moveFixed[T any](out *column.Values, values []T) (rest []T, err error) {
 	out.Data, err = binary.Append(out.Data, binary.LittleEndian, values)
 	return values[len(values):], err
@@ -72,11 +79,18 @@ func moveFixed[T any](out *column.Values, values []T) (rest []T, err error) {
 
 // moveArrays stops early because a small page can name a long value of its dictionary many times.
 func moveArrays[T ~[]byte](out *column.Values, values []T) ([]T, error) {
-	for ; len(values) > 0 && len(out.Data) < batchBytes; values = values[1:] {
-		if out.Width > 0 && len(values[0]) != out.Width {
+	data, offsets, width, moved := out.Data, out.Offsets, out.Width, 0
+	for ; moved < len(values) && len(data) < batchBytes; moved++ {
+		switch value := values[moved]; {
+		case width == 0:
+			data = append(binary.LittleEndian.AppendUint32(data, uint32(len(value))), value...)
+			offsets = append(offsets, uint32(len(data)))
+		case width == len(value):
+			data = append(data, value...)
+		default:
 			return nil, errors.New("a value does not have its column's length")
 		}
-		out.Append(values[0])
 	}
-	return values, nil
+	out.Data, out.Offsets = data, offsets
+	return values[moved:], nil
 }
