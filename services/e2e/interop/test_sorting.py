@@ -123,15 +123,23 @@ def grid(namespace):
 BOXES = [f"x >= {x} AND x < {x + 4} AND y >= {y} AND y < {y + 4}" for x, y in [(0, 0), (9, 25), (14, 6), (27, 18)]]
 
 
-def test_zorder_follows_the_interleaved_bits_of_the_ranks(anywhere):
+def test_a_zorder_of_few_files_follows_the_interleaved_bits_of_the_ranks(disk):
+    table = grid(disk)
+    third = sum(file.size for file in table.files()) // 3
+
+    maintain(table, {"compact.sort-order": "zorder(size, url)", "compact.target-file-size": str(third)})
+
+    assert is_in_order(table, ", ".join(f"getbit({axis}, {bit})" for bit in range(4, -1, -1) for axis in "xy"))
+
+
+def test_a_zorder_of_many_files_lets_spark_skip_most(anywhere):
     table = grid(anywhere)
     assert share_read(table, BOXES) == 1
 
     with same_in_spark(table, *BOXES):
         maintain(table, {"compact.sort-order": "zorder(size, url)"})
 
-    assert is_in_order(table, ", ".join(f"getbit({axis}, {bit})" for bit in range(4, -1, -1) for axis in "xy"))
-    assert share_read(table, BOXES) < 0.25
+    assert share_read(table, BOXES) < 0.2
 
 
 def test_hilbert_steps_only_between_neighbours(disk):

@@ -30,7 +30,7 @@ type Job struct {
 	Parallelism int
 	// Progress, if set, is told of each further count of input bytes done. It may be called concurrently.
 	Progress func(bytes int64)
-	// Spent, if set, is called when Rewrite needs its memory no more, and mostly has to wait for its last file to be durable.
+	// Spent, if set, is called when the job needs its memory and scratch space no more, and only waits for storage.
 	Spent func()
 	// Lineage adds _row_id and _last_updated_sequence_number to the outputs, as format version 3 requires.
 	Lineage bool

@@ -80,9 +80,11 @@ func (o *outputs) step() int64 {
 	return min(max((limit-o.bufferedSize())/2, limit/16, 1), o.plan.budget.step())
 }
 
+func (j *Job) targetFileSize() int64 { return cmp.Or(j.TargetFileSize, defaultTargetFileSize) }
+
 // fileLimit returns the size at which the current file ends. That is past the target if all that is left fits in it.
 func (o *outputs) fileLimit() int64 {
-	target := cmp.Or(o.job.TargetFileSize, defaultTargetFileSize)
+	target := o.job.targetFileSize()
 	// The margin keeps a wrong guess from making a file so large that it is rewritten again.
 	most := o.job.MaxFileSize - o.job.MaxFileSize/16
 	if float64(o.fileSize()+o.bufferedSize())+o.left*float64(o.totalSize()+1) <= float64(most) {

@@ -20,7 +20,7 @@ type SortJob struct {
 	// Scales rank each field of a curve. Without them the job samples its own inputs, and can have no range.
 	Scales []sortkey.Scale
 	// From and To limit the job to the rows with From <= key < To, and nil is no limit. A row's key is the normal forms
-	// of its fields, or on a curve its position as eight big-endian bytes.
+	// of its fields, or on a curve its place as eight big-endian bytes.
 	From, To []byte
 	// Scratch is a directory for runs that outgrow the memory budget. By default it is the system's temporary one.
 	Scratch string
@@ -102,8 +102,16 @@ func newSorting(ctx context.Context, job *SortJob, pace *pace) (_ *sorting, err 
 	if s.sorter, err = sorter.New(&s.options); err != nil {
 		return nil, err
 	}
-	s.outputs, err = newOutputs(&job.Job, s.plan)
-	return s, err
+	if s.outputs, err = newOutputs(&job.Job, s.plan); err != nil {
+		return nil, err
+	}
+	if job.Spent != nil && !job.VerifyContent {
+		s.outputs.spent = func() {
+			s.sorter.Wait() // The next job may need the scratch space too.
+			job.Spent()
+		}
+	}
+	return s, nil
 }
 
 func (s *sorting) run(ctx context.Context) (SortResult, error) {

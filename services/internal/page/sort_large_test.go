@@ -16,6 +16,7 @@ import (
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage/local"
+	"github.com/serac-lakehouse/serac/services/internal/page/column"
 	"github.com/serac-lakehouse/serac/services/internal/page/sorter"
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
@@ -105,6 +106,48 @@ func TestCurvesKeepBothColumnsNarrowInEachRangeHoweverSkewed(t *testing.T) {
 				require.Len(t, values, 16, curve)
 			}
 		}
+	}
+}
+
+func TestTheFilesOfAZOrderHardlyOverlapAlsoWhenRangesWriteThem(t *testing.T) {
+	store, g := newStore(), newGenerator(1)
+	table, rows := schemaOf(required(1, "x", long{}), required(2, "y", long{})), make([]row, 20_000)
+	const side = 1 << 40
+	for i := range rows {
+		rows[i] = row{1: g.Int64N(side), 2: g.Int64N(side)}
+	}
+	job := SortJob{Job: store.job(table), Key: keyOf(t, "zorder(x, y)", table), Scratch: t.TempDir()}
+	job.Properties["write.parquet.compression-codec"], job.Properties["parquet.enable.dictionary"] = "uncompressed", "false"
+	job.Inputs, job.VerifyContent = []Input{store.addWritten(t, job.Job, rows)}, true
+	job.TargetFileSize = job.Inputs[0].Size / 21
+	job.MaxFileSize = job.TargetFileSize * 7 / 4
+	for _, parts := range []int{1, 3} {
+		scales, cuts, err := Split(context.Background(), job, parts)
+		require.NoError(t, err)
+		ranged := job
+		if parts > 1 {
+			ranged.Scales = scales
+		}
+		var covered float64
+		for _, output := range sortInRanges(t, ranged, cuts).Outputs {
+			width := func(id int) float64 {
+				return float64(column.Int(output.Metrics.UpperBounds[id])-column.Int(output.Metrics.LowerBounds[id])) / side
+			}
+			covered += width(1) * width(2)
+			require.GreaterOrEqual(t, output.Size, job.TargetFileSize*3/4)
+			require.LessOrEqual(t, output.Size, job.MaxFileSize)
+		}
+		require.InDelta(t, 1.1, covered, 0.15, "the bare curve covers each point about twice")
+	}
+}
+
+func TestASortIsSpentOnceAllIsWrittenUnlessItMustReadItBack(t *testing.T) {
+	for _, verifies := range []bool{false, true} {
+		store, calls := newStore(), 0
+		job := notesJob(t, store, "key", newGenerator(1).notes(100, 10))
+		job.VerifyContent, job.Spent = verifies, func() { calls++ }
+		sortInRanges(t, job, nil)
+		require.Equal(t, !verifies, calls == 1)
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/serac-lakehouse/serac/services/internal/page/column"
-	"github.com/serac-lakehouse/serac/services/internal/page/input"
 	"github.com/serac-lakehouse/serac/services/internal/query/sortkey"
 )
 
@@ -76,7 +74,7 @@ func (j *SortJob) sampleKeys(ctx context.Context, budget budget) ([][]byte, erro
 		return nil, err
 	}
 	if j.Key.Kind.IsCurve() && len(j.Scales) == 0 {
-		if j.Scales, err = scalesOf(j.Key, rows); err != nil {
+		if j.Scales, err = scalesOf(j.Key, rows, j.expectedFiles()); err != nil {
 			return nil, err
 		}
 	}
@@ -89,7 +87,17 @@ func (j *SortJob) sampleKeys(ctx context.Context, budget budget) ([][]byte, erro
 	return keys, nil
 }
 
-func scalesOf(key sortkey.Key, rows []SampledRow) (scales []sortkey.Scale, err error) {
+// expectedFiles takes the kept rows to keep their size.
+func (j *SortJob) expectedFiles() (files float64) {
+	for i := range j.Inputs {
+		in := &j.Inputs[i]
+		files += float64(in.Size) / float64(j.targetFileSize()) * float64(in.keptBefore(in.Rows)) / float64(max(in.Rows, 1))
+	}
+	return files
+}
+
+func scalesOf(key sortkey.Key, rows []SampledRow, files float64) (_ []sortkey.Scale, err error) {
+	scales, ranks := make([]sortkey.Scale, len(key.Fields)), make([][]uint32, len(key.Fields))
 	for i, field := range key.Fields {
 		forms := make([][]byte, len(rows))
 		for row := range rows {
@@ -97,8 +105,9 @@ func scalesOf(key sortkey.Key, rows []SampledRow) (scales []sortkey.Scale, err e
 				return nil, err
 			}
 		}
-		scales = append(scales, sortkey.NewScale(forms, key.RankBits()))
+		scales[i], ranks[i] = sortkey.RankSample(forms, key.RankBits())
 	}
+	key.FitGrid(scales, ranks, files)
 	return scales, nil
 }
 
@@ -109,35 +118,4 @@ func (s *sorting) share(ctx context.Context) (float64, error) {
 	keys, err := s.job.sampleKeys(ctx, budget)
 	all := len(keys)
 	return float64(len(slices.DeleteFunc(keys, func(key []byte) bool { return !s.options.InRange(key) }))) / float64(max(all, 1)), err
-}
-
-// narrow finds which of some kept rows lie in the job's range, for verification: by arrow-go, and not as the sorter does.
-func (s *sorting) narrow(ctx context.Context, in *Input, group *input.Group, keep column.Selection) (narrowed column.Selection, err error) {
-	leaves, err := s.plan.layout.FlatLeaves(s.job.Key.IDs())
-	readers, values := make([]*input.Reader, len(leaves)), make([][]byte, len(leaves))
-	for i := 0; i < len(leaves) && err == nil; i++ {
-		readers[i], err = group.NewReader(leaves[i], in.lineage(group), s.plan.budget.limits())
-	}
-	var key []byte
-	for _, span := range keep {
-		for row := span.Start; row < span.End && err == nil; row++ {
-			for i := 0; i < len(leaves) && err == nil; i++ {
-				err = readers[i].Read(row+1, column.Selection{{Start: row, End: row + 1}}, func(batch *column.Batch) error {
-					if batch.Present() > 0 {
-						values[i] = s.plan.layout.Leaves[leaves[i]].AppendSingle([]byte{}, batch.Value(0))
-					} else if batch.Entries > 0 {
-						values[i] = nil
-					}
-					return ctx.Err()
-				})
-			}
-			if err == nil {
-				key, err = s.job.Key.Append(key[:0], values, s.job.Scales)
-			}
-			if s.options.InRange(key) {
-				narrowed = narrowed.With(row)
-			}
-		}
-	}
-	return narrowed, err
 }

@@ -279,6 +279,7 @@ type Scale struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Cuts          [][]byte               `protobuf:"bytes,1,rep,name=cuts,proto3" json:"cuts,omitempty"`
 	Ranks         []uint32               `protobuf:"varint,2,rep,packed,name=ranks,proto3" json:"ranks,omitempty"`
+	Slabs         uint32                 `protobuf:"varint,3,opt,name=slabs,proto3" json:"slabs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -325,6 +326,13 @@ func (x *Scale) GetRanks() []uint32 {
 		return x.Ranks
 	}
 	return nil
+}
+
+func (x *Scale) GetSlabs() uint32 {
+	if x != nil {
+		return x.Slabs
+	}
+	return 0
 }
 
 // A data or delete file. Only a new one has metrics.
@@ -1531,10 +1539,11 @@ const file_serac_worker_v1_payload_proto_rawDesc = "" +
 	"\bKeyRange\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\fR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\fR\x02to\x12.\n" +
-	"\x06scales\x18\x03 \x03(\v2\x16.serac.worker.v1.ScaleR\x06scales\"1\n" +
+	"\x06scales\x18\x03 \x03(\v2\x16.serac.worker.v1.ScaleR\x06scales\"G\n" +
 	"\x05Scale\x12\x12\n" +
 	"\x04cuts\x18\x01 \x03(\fR\x04cuts\x12\x14\n" +
-	"\x05ranks\x18\x02 \x03(\rR\x05ranks\"\xc3\x04\n" +
+	"\x05ranks\x18\x02 \x03(\rR\x05ranks\x12\x14\n" +
+	"\x05slabs\x18\x03 \x01(\rR\x05slabs\"\xc3\x04\n" +
 	"\x04File\x12\x1a\n" +
 	"\blocation\x18\x01 \x01(\tR\blocation\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\x05R\x04kind\x12\x16\n" +

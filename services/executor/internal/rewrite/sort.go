@@ -44,7 +44,7 @@ func (r *rewriter) sort(ctx context.Context, job page.Job, sources []source) (pa
 		sorting.To = to
 	}
 	for _, scale := range share.GetScales() {
-		sorting.Scales = append(sorting.Scales, sortkey.Scale{Cuts: scale.GetCuts(), Ranks: scale.GetRanks()})
+		sorting.Scales = append(sorting.Scales, sortkey.Scale{Cuts: scale.GetCuts(), Ranks: scale.GetRanks(), Slabs: scale.GetSlabs()})
 	}
 	sorted, err := page.Sort(ctx, sorting)
 	if err != nil {

@@ -44,7 +44,7 @@ func (compactStep) plan(ctx context.Context, task *run, inv *inventory.Inventory
 	}
 	deferred := compaction.Bound(inv, plan.MaxPlanFiles)
 	for unit, group := range compaction.Groups {
-		shares, err := task.sharesOf(ctx, inv, clustering, group)
+		shares, err := task.sharesOf(ctx, inv, clustering, group, compaction.Band.Target)
 		if err != nil {
 			return nil, err
 		}

@@ -83,13 +83,15 @@ type share struct {
 }
 
 // sharesOf cuts a large sorted group by key range. That takes a sample of its rows, which a dry run is spared.
-func (r *run) sharesOf(ctx context.Context, inv *inventory.Inventory, clustering *plan.Clustering, group plan.Group) ([]share, error) {
+func (r *run) sharesOf(ctx context.Context, inv *inventory.Inventory, clustering *plan.Clustering, group plan.Group, targetSize int64) ([]share, error) {
 	whole := []share{{files: group.Files}}
 	if group.Ranges <= 1 || r.GetDryRun() {
 		return whole, nil
 	}
 	metadata := inv.Table.Metadata
-	job := page.SortJob{Key: clustering.Key, Job: page.Job{Store: inv.Table.Store, Schema: metadata.CurrentSchema(), Properties: metadata.Properties(), Memory: r.Memory}}
+	job := page.SortJob{Key: clustering.Key, Job: page.Job{
+		Store: inv.Table.Store, Schema: metadata.CurrentSchema(), Properties: metadata.Properties(), TargetFileSize: targetSize, Memory: r.Memory,
+	}}
 	for _, file := range group.Files {
 		job.Inputs = append(job.Inputs, keys.InputOf(file, inv.Specs))
 	}
@@ -102,7 +104,7 @@ func (r *run) sharesOf(ctx context.Context, inv *inventory.Inventory, clustering
 	}
 	var encoded []*workerv1.Scale
 	for _, scale := range scales {
-		encoded = append(encoded, &workerv1.Scale{Cuts: scale.Cuts, Ranks: scale.Ranks})
+		encoded = append(encoded, &workerv1.Scale{Cuts: scale.Cuts, Ranks: scale.Ranks, Slabs: scale.Slabs})
 	}
 	var shares []share
 	ends := slices.Concat([][]byte{nil}, cuts, [][]byte{nil})

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
@@ -175,6 +176,22 @@ func TestALargePartitionIsSortedByTasksThatCommitTogether(t *testing.T) {
 		}
 		h.run(compact) // The ranges' last files may be small.
 		h.requireSettled()
+	}
+}
+
+func TestTheTasksOfAZOrderFollowTheGridThatItWasCutBy(t *testing.T) {
+	h := newSplit(t, 2, "zorder(id, amount)")
+	planned := h.plan(compact)
+	require.GreaterOrEqual(t, len(planned.groups), 3)
+	planned.work().land()
+	require.LessOrEqual(t, h.filesFor(400_000), len(h.DataFiles())/2)
+	for _, group := range planned.groups {
+		inputs, err := payload.UnpackGroup(group.GetPayload())
+		require.NoError(t, err)
+		require.Greater(t, inputs.GetRange().GetScales()[1].GetSlabs(), uint32(1))
+		result := &workerv1.GroupResult{}
+		require.NoError(t, proto.Unmarshal(group.GetResult(), result))
+		require.NotEmpty(t, result.GetAdded())
 	}
 }
 

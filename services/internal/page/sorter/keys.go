@@ -44,6 +44,7 @@ func weightOf(tag []byte) uint32 { return binary.LittleEndian.Uint32(tag[len(tag
 // keys makes the tags of rows from their key columns.
 type keys struct {
 	key    sortkey.Key
+	scales []sortkey.Scale
 	fields []field
 }
 
@@ -59,7 +60,7 @@ type field struct {
 }
 
 func newKeys(options *Options, leaves []int) *keys {
-	k := &keys{key: options.Key}
+	k := &keys{key: options.Key, scales: options.Scales}
 	for i, leaf := range leaves {
 		f := field{Field: options.Key.Fields[i], leaf: leaf, node: options.Layout.Leaves[leaf]}
 		if f.isInteger = f.IsInteger(); options.Key.Kind.IsCurve() {
@@ -145,7 +146,7 @@ func (k *keys) tag(tags *column.Values, b buffer, from int, origins []uint64, we
 			}
 		}
 		if isCurve {
-			data = binary.BigEndian.AppendUint64(data, k.key.Position(ranks))
+			data = binary.BigEndian.AppendUint64(data, k.key.Place(ranks, k.scales))
 		}
 		data = appendSuffix(data, origin, int(weights[i])+len(data)-keyStart+tagOverhead)
 		binary.LittleEndian.PutUint32(data[start:], uint32(len(data)-keyStart))

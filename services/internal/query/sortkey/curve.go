@@ -15,6 +15,8 @@ type Scale struct {
 	// Cuts ascend. A value takes the rank of the last cut that is not above it, or else the first's.
 	Cuts  [][]byte
 	Ranks []uint32
+	// Slabs is how many equal parts a grid cuts the ranks into. It is 0 in every field of a bare curve.
+	Slabs uint32
 }
 
 // RankBits is the width of each field's rank on a curve.
@@ -33,6 +35,16 @@ func NewScale(sample [][]byte, bits int) (scale Scale) {
 		}
 	}
 	return scale
+}
+
+// RankSample returns the scale of a sample, which it leaves in its order, and the rank of each of its forms.
+func RankSample(sample [][]byte, bits int) (Scale, []uint32) {
+	scale, ranks := NewScale(slices.Clone(sample), bits), make([]uint32, len(sample))
+	ranker := scale.Ranker()
+	for i, form := range sample {
+		ranks[i] = ranker.Rank(form)
+	}
+	return scale, ranks
 }
 
 // cutBefore returns the least of a sorted sample's form that tells it from the one before. Every task of a split sort

@@ -18,7 +18,7 @@ const (
 
 const decimalWidth = 16
 
-// Append adds a row's key: the normal forms of its fields, or on a curve its position by the scales, as eight
+// Append adds a row's key: the normal forms of its fields, or on a curve its place by the scales, as eight
 // big-endian bytes. It takes a value for each field, as Field.Append does.
 func (k Key) Append(key []byte, values [][]byte, scales []Scale) (_ []byte, err error) {
 	start, ranks := len(key), make([]uint32, 0, 8)
@@ -31,7 +31,7 @@ func (k Key) Append(key []byte, values [][]byte, scales []Scale) (_ []byte, err 
 		}
 	}
 	if k.Kind.IsCurve() {
-		key = binary.BigEndian.AppendUint64(key, k.Position(ranks))
+		key = binary.BigEndian.AppendUint64(key, k.Place(ranks, scales))
 	}
 	return key, nil
 }

@@ -182,13 +182,17 @@ func TestHilbertVisitsEveryCellOnceAndStepsOnlyToNeighbours(t *testing.T) {
 			require.Nil(t, cells[position])
 			cells[position] = cell
 		}
-		for i := 1; i < len(cells); i++ {
-			var distance uint32
-			for axis, rank := range cells[i] {
-				distance += max(rank, cells[i-1][axis]) - min(rank, cells[i-1][axis])
-			}
-			require.EqualValues(t, 1, distance)
+		requireNeighbours(t, cells)
+	}
+}
+
+func requireNeighbours(t *testing.T, cells [][]uint32) {
+	for i := 1; i < len(cells); i++ {
+		var distance uint32
+		for axis, rank := range cells[i] {
+			distance += max(rank, cells[i-1][axis]) - min(rank, cells[i-1][axis])
 		}
+		require.EqualValues(t, 1, distance)
 	}
 }
 

@@ -48,7 +48,7 @@ func requireAgreement(t *testing.T, given world, tolerance float64) {
 	}
 	before := given.filled()
 	simulator := simulate.New(before.table(t), view, now)
-	for _, order := range []string{"a", "kind, a DESC", "bucket(4, b), a", "zorder(a, b)", "hilbert(a, b, kind)"} {
+	for _, order := range []string{"a", "kind, a DESC", "bucket(4, b), a", "zorder(a, b)", "zorder(a, b, id)", "hilbert(a, b, kind)"} {
 		key := keyOf(t, order)
 		predicted, after := simulator.Simulation(key, simulate.All), before.rewritten(t, key)
 		files := simulate.New(after.table(t), view, now).Today(simulate.All)

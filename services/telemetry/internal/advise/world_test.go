@@ -201,15 +201,16 @@ func keyOf(t testing.TB, order string) sortkey.Key {
 func (w world) rewritten(t testing.TB, key sortkey.Key) world {
 	w.partitions = slices.Clone(w.partitions)
 	for number, rows := range w.partitions {
-		var scales []sortkey.Scale
-		for _, field := range key.Fields {
+		scales, ranks := make([]sortkey.Scale, len(key.Fields)), make([][]uint32, len(key.Fields))
+		for f, field := range key.Fields {
 			var normals [][]byte
 			for i := 0; key.Kind.IsCurve() && i < len(rows); i += 1 + len(rows)/4096 {
 				normal, _ := field.Append(nil, rows[i].value(field.ID))
 				normals = append(normals, normal)
 			}
-			scales = append(scales, sortkey.NewScale(normals, key.RankBits()))
+			scales[f], ranks[f] = sortkey.RankSample(normals, key.RankBits())
 		}
+		key.FitGrid(scales, ranks, float64(len(rows))/float64(w.fileRows))
 		keys, indexes := make([][]byte, len(rows)), make([]int, len(rows))
 		for i := range rows {
 			var values [][]byte

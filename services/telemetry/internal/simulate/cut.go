@@ -13,32 +13,55 @@ import (
 // edgeGaps is how near the sample's edge a cell must come, in mean gaps between its rows, to be taken to reach it.
 const edgeGaps = 4
 
-// sorted returns a model's rows in a key's order, ties in the order in which they arrived. Linear has the ranks of
-// each field's codes.
-func (s *Simulator) sorted(m *model, key sortkey.Key, linear [][]int32) []int32 {
+// arranger puts a model's rows in a key's order.
+type arranger struct {
+	model   *model
+	key     sortkey.Key
+	columns []*column
+	// linear has the ranks of each field's codes, and on a curve scaled has those of its rows.
+	linear [][]int32
+	scaled [][]uint32
+	// scales hold only the grid. If there is one, the order depends on the number of files.
+	scales  []sortkey.Scale
+	hasGrid bool
+	// files is how many the model's partition would have, with the last as a fraction.
+	files float64
+}
+
+func (s *Simulator) arranger(m *model, key sortkey.Key, linear [][]int32) *arranger {
+	a := &arranger{model: m, key: key, linear: linear, scales: make([]sortkey.Scale, len(key.Fields))}
+	a.files = s.partitions[m.partition].written.bytes / float64(s.table.Outline.GetTargetFileSize())
+	for i, field := range key.Fields {
+		index := s.table.columnOf(field.ID)
+		if a.columns = append(a.columns, s.columns[index]); key.Kind.IsCurve() {
+			a.scaled = append(a.scaled, m.scaled(a.columns[i], field, rankKey{index, key.RankBits()}))
+		}
+	}
+	a.hasGrid = key.Kind.IsCurve() && key.FitGrid(a.scales, a.scaled, a.files)
+	return a
+}
+
+// sorted returns the rows as a rewrite into so many files would order them, ties in the order in which they arrived.
+func (a *arranger) sorted(files float64) []int32 {
 	type entry struct {
 		key uint64
 		row int32
 	}
-	entries, columns := make([]entry, m.end-m.start), make([]*column, len(key.Fields))
-	var scaled [][]uint32
-	for i, field := range key.Fields {
-		index := s.table.columnOf(field.ID)
-		if columns[i] = s.columns[index]; key.Kind.IsCurve() {
-			scaled = append(scaled, m.scaled(columns[i], field, rankKey{index, key.RankBits()}))
-		}
+	if a.hasGrid {
+		a.key.SetGrid(a.scales, files)
 	}
-	ranks := make([]uint32, len(scaled))
+	linear, columns := a.linear, a.columns
+	entries, ranks := make([]entry, a.model.end-a.model.start), make([]uint32, len(a.scaled))
 	for i := range entries {
-		row := int32(m.start + i)
-		if key.Kind == sortorder.Linear {
+		row := int32(a.model.start + i)
+		if a.key.Kind == sortorder.Linear {
 			entries[i] = entry{uint64(linear[0][columns[0].codes[row]]), row}
 			continue
 		}
 		for field := range ranks {
-			ranks[field] = scaled[field][i]
+			ranks[field] = a.scaled[field][i]
 		}
-		entries[i] = entry{key.Position(ranks), row}
+		entries[i] = entry{a.key.Place(ranks, a.scales), row}
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
 		order := cmp.Compare(a.key, b.key)
@@ -63,11 +86,7 @@ func (m *model) scaled(column *column, field sortkey.Field, key rankKey) []uint3
 	for i := range values {
 		values[i] = column.values[column.codes[m.start+i]]
 	}
-	normals := normalsOf(field, values)
-	scale, ranks := sortkey.NewScale(slices.Clone(normals), key.bits).Ranker(), make([]uint32, len(normals))
-	for i, normal := range normals {
-		ranks[i] = scale.Rank(normal)
-	}
+	_, ranks := sortkey.RankSample(normalsOf(field, values), key.bits)
 	m.ranks.Store(key, ranks)
 	return ranks
 }

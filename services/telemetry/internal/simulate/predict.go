@@ -99,7 +99,8 @@ func (s *Simulator) linearRanks(key sortkey.Key) (ranks [][]int32) {
 // ladder cuts a model ever finer: into its own files and row groups where the sample is dense enough, and as finely
 // as it allows, for all other sizes.
 func (s *Simulator) ladder(m *model, key sortkey.Key, linear [][]int32) (cuts []cut) {
-	rows, written := s.sorted(m, key, linear), s.partitions[m.partition].written
+	arranger := s.arranger(m, key, linear)
+	rows, written := arranger.sorted(arranger.files), s.partitions[m.partition].written
 	finest := len(rows) / rowsPerCell
 	var sizes []int
 	for step := range coarserCuts + 1 {
@@ -114,7 +115,11 @@ func (s *Simulator) ladder(m *model, key sortkey.Key, linear [][]int32) (cuts []
 		if cells == int(written.files) {
 			part = float64(s.table.Outline.GetTargetFileSize()) / written.bytes
 		}
-		if cells > 1 {
+		switch {
+		case cells <= 1:
+		case arranger.hasGrid && cells < int(written.files): // These stand for the files of a smaller partition.
+			cuts = append(cuts, s.cutInto(m, key, arranger.sorted(float64(cells)), cells, part))
+		default:
 			cuts = append(cuts, s.cutInto(m, key, rows, cells, part))
 		}
 	}

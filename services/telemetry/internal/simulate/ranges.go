@@ -91,7 +91,8 @@ func (s *Simulator) codesBetween(axis int, lower, upper []byte) (least, most int
 }
 
 func (s *Simulator) rangesUnder(m *model, key sortkey.Key, axes []int) (files []*seracv1.FileRange) {
-	rows := s.sorted(m, key, s.linearRanks(key))
+	arranger := s.arranger(m, key, s.linearRanks(key))
+	rows := arranger.sorted(arranger.files)
 	count := min(int(s.partitions[m.partition].written.files), len(rows))
 	for cell := range count {
 		file := &seracv1.FileRange{}
