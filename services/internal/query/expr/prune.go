@@ -114,11 +114,14 @@ func (f Filter) project(transform iceberg.Transform) (Operator, iceberg.Literal)
 		value = number.Increment()
 	}
 	transformed := transform.Apply(iceberg.Optional[iceberg.Literal]{Val: value, Valid: true})
+	_, truncates := transform.(iceberg.TruncateTransform)
 	switch {
 	case !transformed.Valid:
 		return Opaque, nil
 	case operator == Equal:
 		return Equal, transformed.Val
+	case truncates && compare(transformed.Val, value) > 0: // It wrapped past the smallest integer.
+		return Opaque, nil
 	case transform.PreservesOrder() && (operator == Less || operator == LessOrEqual):
 		return LessOrEqual, transformed.Val
 	case transform.PreservesOrder() && (operator == Greater || operator == GreaterOrEqual):

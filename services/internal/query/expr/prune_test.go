@@ -137,3 +137,11 @@ func TestNoFileWithAMatchingRowIsPruned(t *testing.T) {
 	})
 	require.Positive(t, pruned)
 }
+
+func TestAConstantThatWrapsWhenTruncatedPrunesNothing(t *testing.T) {
+	filter, err := bind("n >= -9223372036854775807")
+	require.NoError(t, err)
+	require.True(t, filter.MayMatch(fileWith(t, nil, nil), []expr.PartitionValue{{
+		Field: iceberg.PartitionField{SourceIDs: []int{1}, Transform: iceberg.TruncateTransform{Width: 10}}, Value: iceberg.Int64Literal(0),
+	}}))
+}
