@@ -63,7 +63,7 @@ func (r *run) findRefused(ctx context.Context, inv *inventory.Inventory, files [
 	group.SetLimit(concurrentFooters)
 	for i, file := range files {
 		group.Go(func() error {
-			faults[i] = reader.OpenFooter(ctx, file)
+			faults[i] = fault.Guard(func() error { return reader.OpenFooter(ctx, file) })
 			return nil
 		})
 	}

@@ -32,7 +32,7 @@ func (inv *Inventory) Extents(ctx context.Context, fields []int) ([][]Extent, er
 		if known := manifest.extents.Load(); known != nil && slices.Equal(known.fields, fields) {
 			found[i] = known.files
 		} else if manifest.ManifestContent() == iceberg.ManifestContentData && len(manifest.Files) > 0 {
-			group.Go(func() (err error) {
+			goGuarded(group, func() (err error) {
 				if found[i], err = inv.readExtents(ctx, manifest, fields); err == nil {
 					manifest.extents.Store(&extents{fields: fields, files: found[i]})
 				}

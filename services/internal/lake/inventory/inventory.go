@@ -92,7 +92,7 @@ func (inv *Inventory) readManifests(ctx context.Context, cache *Cache) error {
 	group.SetLimit(concurrentReads)
 	for i, manifest := range inv.Manifests {
 		if entry := listed[i]; manifest.Content == nil {
-			group.Go(func() (err error) {
+			goGuarded(group, func() (err error) {
 				if manifest.Content, err = inv.readContent(ctx, decoders, entry); err == nil {
 					cache.put(inv.Table, entry, manifest.Content)
 				}
@@ -126,6 +126,11 @@ func (inv *Inventory) readManifestList(ctx context.Context) ([]iceberg.ManifestF
 		return nil, corrupt(inv.Snapshot.ManifestList, err)
 	}
 	return listed, nil
+}
+
+// goGuarded keeps a panic over one table's manifest from ending the process.
+func goGuarded(group *errgroup.Group, work func() error) {
+	group.Go(func() error { return fault.Guard(work) })
 }
 
 func corrupt(location string, cause error) error {

@@ -2,6 +2,7 @@ package inventory_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 	"github.com/serac-lakehouse/serac/services/internal/lake/intercept"
 	"github.com/serac-lakehouse/serac/services/internal/lake/inventory"
+	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
 	"github.com/serac-lakehouse/serac/services/internal/laketest"
 )
 
@@ -64,6 +66,32 @@ func TestATableLargerThanTheCacheIsReadAgainOnlyInPart(t *testing.T) {
 	load(cache)
 	_, reads := load(cache)
 	require.EqualValues(t, 1+manifests-room, reads)
+}
+
+// panicking is a store that panics over any file but one.
+type panicking struct {
+	storage.Store
+	spared string
+}
+
+func (p panicking) ReadAll(ctx context.Context, location string) ([]byte, error) {
+	if location != p.spared {
+		panic("boom")
+	}
+	return p.Store.ReadAll(ctx, location)
+}
+
+func TestAPanicOverAManifestIsAnErrorOfItsTable(t *testing.T) {
+	fixture := laketest.New(t)
+	fixture.CreateTable("db.events", laketest.Options{}).AppendFiles(1, 1)
+	loaded, _ := newLoader(t, fixture)(nil)
+	loaded.Table.Store = panicking{loaded.Table.Store, loaded.Snapshot.ManifestList}
+
+	_, loadErr := inventory.Load(t.Context(), loaded.Table, "main", nil)
+	_, extentsErr := loaded.Extents(t.Context(), []int{laketest.FieldID})
+
+	require.ErrorContains(t, loadErr, "boom")
+	require.ErrorContains(t, extentsErr, "boom")
 }
 
 func TestManifestListWithoutAFormatVersionKeepsItsDeleteManifests(t *testing.T) {

@@ -32,7 +32,13 @@ func LiveEntries(ctx context.Context, store storage.Store, manifests []*Manifest
 	var ahead []func() (*container.File, error)
 	for i, manifest := range manifests {
 		for _, next := range manifests[i+len(ahead) : min(len(manifests), i+manifestsAhead)] {
-			ahead = append(ahead, sync.OnceValues(func() (*container.File, error) { return open(ctx, store, next) }))
+			ahead = append(ahead, sync.OnceValues(func() (source *container.File, err error) {
+				err = fault.Guard(func() (err error) {
+					source, err = open(ctx, store, next)
+					return err
+				})
+				return source, err
+			}))
 			go ahead[len(ahead)-1]() //nolint:errcheck // The second call, below, gets the error.
 		}
 		source, err := ahead[0]()
