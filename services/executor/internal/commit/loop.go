@@ -134,7 +134,7 @@ func (l *loop) attempt(ctx context.Context) (*workerv1.CommitReport, iceberg.Pro
 	if err != nil {
 		return nil, nil, err
 	}
-	if landed := findLanded(current.Metadata, l.TaskID); landed != nil {
+	if landed := l.findLanded(current.Metadata); landed != nil {
 		return landed, nil, nil
 	}
 	if err := current.Limits.MayCommit(); err != nil {
@@ -170,7 +170,7 @@ func (l *loop) attempt(ctx context.Context) (*workerv1.CommitReport, iceberg.Pro
 
 func (l *loop) giveUp(ctx context.Context, attempts int) (*workerv1.CommitReport, error) {
 	if current, err := l.Load(ctx); err == nil {
-		if landed := findLanded(current.Metadata, l.TaskID); landed != nil {
+		if landed := l.findLanded(current.Metadata); landed != nil {
 			return landed, nil
 		}
 	}

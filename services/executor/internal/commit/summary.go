@@ -102,9 +102,12 @@ func stamp(snapshot *table.Snapshot, runID, taskID string, staleUnits []int32) {
 }
 
 // findLanded returns the report of the task's snapshot, if the table has one.
-func findLanded(metadata table.Metadata, taskID string) *workerv1.CommitReport {
+func (l *loop) findLanded(metadata table.Metadata) *workerv1.CommitReport {
+	if l.Amendment != nil {
+		return nil // It adds none.
+	}
 	for _, snapshot := range metadata.Snapshots() {
-		if snapshot.Summary != nil && snapshot.Summary.Properties[taskKey] == taskID {
+		if snapshot.Summary != nil && snapshot.Summary.Properties[taskKey] == l.TaskID {
 			return reportOf(&snapshot)
 		}
 	}

@@ -19,16 +19,14 @@ func (r *run) commitExpiry(ctx context.Context) (*workerv1.Report, error) {
 	if err := r.commitPayload(planned); err != nil {
 		return nil, err
 	}
-	request := r.commitRequest()
-	request.Amendment = commit.Expiry{Planned: planned, Rules: r.completePolicy, Now: r.now, Uses: reach.Uses{}}
-	report, err := commit.Run(ctx, request)
+	report, err := r.commitAmendment(ctx, commit.Expiry{Planned: planned, Rules: r.completePolicy, Now: r.now, Uses: reach.Uses{}})
 	if fault.Is(err, fault.Failed) && fault.RemedyOf(err) == "" && len(planned.GetSchemaIds())+len(planned.GetSpecIds()) > 0 {
 		err = fault.New(fault.Failed, "%w", err).WithRemedy("An older catalog cannot remove schemas or specs. Set expire.clean-metadata to false.")
 	}
-	if err == nil && len(report.GetStaleUnits()) == 0 {
+	if err == nil && len(report.GetCommit().GetStaleUnits()) == 0 {
 		err = r.confirmExpiry(ctx, planned)
 	}
-	return &workerv1.Report{Result: &workerv1.Report_Commit{Commit: report}}, err
+	return report, err
 }
 
 // confirmExpiry withdraws the task's lot unless the expiry is known to have cost no ref. The report releases it.

@@ -4,10 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"google.golang.org/protobuf/types/known/emptypb"
-
-	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
-	workerv1 "github.com/serac-lakehouse/serac/gen/serac/worker/v1"
 	"github.com/serac-lakehouse/serac/services/executor/internal/commit"
 	"github.com/serac-lakehouse/serac/services/internal/lake/catalog"
 )
@@ -37,20 +33,4 @@ func (r *run) planLayout(_ context.Context, table *catalog.Table, made *proposal
 		made.Plan.Summary = "the table has no adopted layout"
 	}
 	return nil
-}
-
-func (p *proposal) warn(message, remedy string) {
-	p.Plan.Warnings = append(p.Plan.Warnings, &seracv1.Problem{Message: message, Remedy: remedy})
-}
-
-// commitOnce asks for a commit that needs to know nothing beyond its task.
-func (p *proposal) commitOnce(summary string) {
-	p.Plan.Summary, p.commit, p.action = summary, &emptypb.Empty{}, &seracv1.Action{Reason: summary}
-}
-
-func (r *run) commitAmendment(ctx context.Context, amendment commit.Amendment) (*workerv1.Report, error) {
-	request := r.commitRequest()
-	request.Amendment = amendment
-	report, err := commit.Run(ctx, request)
-	return &workerv1.Report{Result: &workerv1.Report_Commit{Commit: report}}, err
 }

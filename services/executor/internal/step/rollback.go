@@ -66,8 +66,5 @@ func (r *run) commitRollback(ctx context.Context) (*workerv1.Report, error) {
 	if err := r.commitPayload(planned); err != nil {
 		return nil, err
 	}
-	request := r.commitRequest()
-	request.Amendment = commit.Rollback{Branch: r.rules.Branch, From: planned.GetFrom(), To: planned.GetTo(), Undone: planned.GetUndone()}
-	report, err := commit.Run(ctx, request)
-	return &workerv1.Report{Result: &workerv1.Report_Commit{Commit: report}}, err
+	return r.commitAmendment(ctx, commit.Rollback{Branch: r.rules.Branch, From: planned.GetFrom(), To: planned.GetTo(), Undone: planned.GetUndone()})
 }

@@ -246,18 +246,3 @@ func inParallel[T any](ctx context.Context, items []T, work func(context.Context
 	}
 	return crew.Wait()
 }
-
-// Statistics returns a table's statistics and partition statistics files, by snapshot.
-func Statistics(metadata table.Metadata) map[int64][]File {
-	files := map[int64][]File{}
-	add := func(snapshotID int64, location string, size int64) {
-		files[snapshotID] = append(files[snapshotID], File{Location: location, Size: size, Kind: seracv1.FileKind_FILE_KIND_STATISTICS})
-	}
-	for file := range metadata.Statistics() {
-		add(file.SnapshotID, file.StatisticsPath, file.FileSizeInBytes)
-	}
-	for file := range metadata.PartitionStatistics() {
-		add(file.SnapshotID, file.StatisticsPath, file.FileSizeInBytes)
-	}
-	return files
-}

@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
 	"github.com/serac-lakehouse/serac/services/internal/lake/container"
@@ -111,26 +108,4 @@ func corrupt(location string, cause error) error {
 		return nil
 	}
 	return fmt.Errorf("%s %w: %s", location, ErrCorrupt, cause.Error())
-}
-
-// Describe returns a snapshot as the API shows it.
-func Describe(snapshot *table.Snapshot) *seracv1.Snapshot {
-	described := &seracv1.Snapshot{
-		Id: snapshot.SnapshotID, CommitTime: timestamppb.New(time.UnixMilli(snapshot.TimestampMs)),
-		RowsAdded: summaryCount(snapshot, "added-records"), RowsRemoved: summaryCount(snapshot, "deleted-records"),
-	}
-	if parent := snapshot.ParentSnapshotID; parent != nil {
-		described.ParentId = *parent
-	}
-	if summary := snapshot.Summary; summary != nil {
-		described.Operation, described.Engine = string(summary.Operation), summary.Properties["engine-name"]
-	}
-	return described
-}
-
-func summaryCount(snapshot *table.Snapshot, key string) (count int64) {
-	if snapshot.Summary != nil {
-		count, _ = strconv.ParseInt(snapshot.Summary.Properties[key], 10, 64) // An absent count is zero.
-	}
-	return count
 }
