@@ -28,11 +28,11 @@ func relist(t *testing.T, whole []byte, entries, blockBytes int, asJava bool) []
 	var records []map[string]any
 	for {
 		var record map[string]any
-		if err := reader.Decode(&record); errors.Is(err, io.EOF) {
+		err := reader.Decode(&record)
+		if errors.Is(err, io.EOF) {
 			break
-		} else {
-			require.NoError(t, err)
 		}
+		require.NoError(t, err)
 		records = append(records, record)
 	}
 	slices.SortStableFunc(records, func(a, b map[string]any) int { return int(a["content"].(int32) - b["content"].(int32)) })
