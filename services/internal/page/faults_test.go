@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/iceberg-go"
@@ -211,6 +212,33 @@ func TestWorkersThatShareAFileHashEachOfItsRowGroupsOnce(t *testing.T) {
 	rewritten, err := Rewrite(context.Background(), job)
 	require.NoError(t, err)
 	require.Equal(t, written.ContentHash, rewritten.ContentHash)
+}
+
+func TestARowGroupThatIsHashedInPartsIsReadOnce(t *testing.T) {
+	store, g := newStore(), newGenerator(1)
+	table, rows := schemaOf(required(1, "x", long{}), optional(2, "y", long{})), make([]row, 20_000)
+	for i := range rows {
+		rows[i] = row{1: g.Int64(), 2: g.Int64()}
+	}
+	job := store.job(table)
+	job.Properties["write.parquet.page-row-limit"], job.Properties["parquet.enable.dictionary"] = "500", "false"
+	in := store.addWritten(t, job, rows)
+	in.Dropped = roaring64.BitmapOf(0, 16_383, 16_384, 19_999)
+	scanner, err := newScanner(Source{Store: store, Schema: table})
+	require.NoError(t, err)
+	hashWithin := func(memory int64) (hash ContentHash, requests int) {
+		store.requests = 0
+		hash, err := scanner.hashFile(context.Background(), &in, memory, func(int) bool { return true })
+		require.NoError(t, err)
+		return hash, store.requests
+	}
+	whole, _ := hashWithin(1 << 20)
+	const roomy, tight = 512 << 10, 64 << 10
+	inParts, requests := hashWithin(roomy)
+	require.Equal(t, whole, inParts)
+	require.LessOrEqual(t, requests, 1+2*2, "the footer, and each column in two requests")
+	restarted, _ := hashWithin(tight)
+	require.Equal(t, whole, restarted)
 }
 
 func TestWhatExceedsTheBudgetIsDeclined(t *testing.T) {

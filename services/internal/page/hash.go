@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/serac-lakehouse/serac/services/internal/page/column"
+	"github.com/serac-lakehouse/serac/services/internal/page/decode"
 	"github.com/serac-lakehouse/serac/services/internal/page/format"
 	"github.com/serac-lakehouse/serac/services/internal/page/input"
 	"github.com/serac-lakehouse/serac/services/internal/page/record"
@@ -77,48 +78,83 @@ func explainReadBack(ctx context.Context, location string, err error) error {
 	}
 }
 
-// hashFile reads one column at a time, so that its memory does not grow with the table's width. A row group with more
-// rows than the memory can hold hashes for is read once for each part.
-func (s *scanner) hashFile(ctx context.Context, in *Input, memory int64, takes func(group int) bool) (sum ContentHash, err error) {
-	var hasher record.Hasher
-	number := -1
-	err = s.eachGroup(ctx, in, func(group *input.Group) error {
+// hashFile hashes some of a file's row groups, a column at a time, so that its memory does not grow with the table's width.
+func (s *scanner) hashFile(ctx context.Context, in *Input, memory int64, takes func(group int) bool) (ContentHash, error) {
+	h, number := fileHasher{scanner: s, in: in, memory: memory}, -1
+	err := s.eachGroup(ctx, in, func(group *input.Group) error {
 		if number++; !takes(number) {
 			return nil
 		}
-		for rows := (column.Span{}); rows.End < group.Rows; {
-			rows = column.Span{Start: rows.End, End: min(rows.End+memory/record.HashSize, group.Rows)}
-			if err := s.hashRows(ctx, &hasher, in, group, rows); err != nil {
-				return err
-			}
-			sum = sum.Add(hasher.Sum())
-		}
-		return nil
+		return h.addGroup(ctx, group)
 	})
-	return sum, err
+	return h.sum, err
 }
 
-func (s *scanner) hashRows(ctx context.Context, hasher *record.Hasher, in *Input, group *input.Group, rows column.Span) (err error) {
-	keep := in.keep(group, rows)
-	if s.narrow != nil {
-		keep, err = s.narrow(ctx, in, group, keep)
+// fileHasher may take its memory once for rows, and once for readers.
+type fileHasher struct {
+	*scanner
+	in     *Input
+	memory int64
+	hasher record.Hasher
+	sum    ContentHash
+	// readers go on from one part of a row group to the next. A leaf whose reader does not fit is read from its start again.
+	readers []*input.Reader
+	limits  decode.Limits
+}
+
+func (h *fileHasher) addGroup(ctx context.Context, group *input.Group) error {
+	const bytesPerRow = 32 // Its hash, and its share of the selections.
+	part := h.memory / bytesPerRow
+	h.readers, h.limits = make([]*input.Reader, len(h.layout.Leaves)), h.budget.limits()
+	if group.Rows > part {
+		h.limits.ReadAhead = min(h.limits.ReadAhead, int(h.memory/2)/len(h.readers))
 	}
-	if hasher.Start(int(keep.Rows())); err != nil || len(keep) == 0 {
-		return err
-	}
-	for leaf := range s.layout.Leaves {
-		reader, err := group.NewReader(leaf, in.lineage(group), s.budget.limits())
-		if err != nil {
+	for rows := (column.Span{}); rows.End < group.Rows; {
+		rows = column.Span{Start: rows.End, End: min(rows.End+part, group.Rows)}
+		if err := h.addRows(ctx, group, rows); err != nil {
 			return err
 		}
-		hasher.StartLeaf()
+	}
+	return nil
+}
+
+func (h *fileHasher) addRows(ctx context.Context, group *input.Group, rows column.Span) (err error) {
+	keep := h.in.keep(group, rows)
+	if h.narrow != nil {
+		keep, err = h.narrow(ctx, h.in, group, keep)
+	}
+	if err != nil || len(keep) == 0 {
+		return err
+	}
+	h.hasher.Start(int(keep.Rows()))
+	for leaf, reader := range h.readers {
+		if h.readers[leaf] = nil; reader == nil {
+			if reader, err = group.NewReader(leaf, h.in.lineage(group), h.limits); err != nil {
+				return err
+			}
+		}
+		h.hasher.StartLeaf()
 		err = reader.Read(rows.End, keep, func(batch *column.Batch) error {
-			hasher.Add(batch)
+			h.hasher.Add(batch)
 			return ctx.Err()
 		})
 		if err != nil {
 			return err
 		}
+		if rows.End < group.Rows && h.hasRoomFor(reader) {
+			h.readers[leaf] = reader
+		}
 	}
+	h.sum = h.sum.Add(h.hasher.Sum())
 	return nil
+}
+
+func (h *fileHasher) hasRoomFor(reader *input.Reader) bool {
+	held := reader.Footprint()
+	for _, other := range h.readers {
+		if other != nil {
+			held += other.Footprint()
+		}
+	}
+	return int64(held) <= h.memory
 }

@@ -18,9 +18,6 @@ type Hasher struct {
 	plain   column.Values
 }
 
-// HashSize is the bytes that a Hasher holds for each row.
-const HashSize = 8
-
 // Start begins a run of rows.
 func (h *Hasher) Start(rows int) { clear(column.Resize(&h.rows, rows)) }
 
