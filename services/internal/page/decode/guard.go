@@ -26,7 +26,7 @@ func (s *checkedStream) note(page *Page) {
 		s.dictionarySize = page.Uncompressed + sliceHeader*page.Entries
 		return
 	}
-	s.largestPage = max(s.largestPage, page.Compressed+page.Uncompressed)
+	s.largestPage = max(s.largestPage, page.Compressed+slackFor(page.Compressed)+page.Uncompressed+slackFor(page.Uncompressed))
 	if page.Entries == 0 {
 		s.emptyPages++
 	}
@@ -62,16 +62,22 @@ type limitedAllocator struct {
 	limit int
 }
 
-func (a limitedAllocator) Allocate(size int) []byte {
-	if size > a.limit {
-		panic(errTooLarge)
+// zstdBlock is the room that zstd's assembly needs ahead of it in a frame that states no size, as Java's do not.
+const zstdBlock = 128 << 10
+
+// slackFor is the capacity that a large buffer gets beyond its size.
+func slackFor(size int) int {
+	if size < zstdBlock {
+		return 0
 	}
-	return a.Allocator.Allocate(size)
+	return zstdBlock
 }
+
+func (a limitedAllocator) Allocate(size int) []byte { return a.Reallocate(size, nil) }
 
 func (a limitedAllocator) Reallocate(size int, old []byte) []byte {
 	if size > a.limit {
 		panic(errTooLarge)
 	}
-	return a.Allocator.Reallocate(size, old)
+	return a.Allocator.Reallocate(size+slackFor(size), old)[:size]
 }
