@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/apache/iceberg-go/table"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	seracv1 "github.com/serac-lakehouse/serac/gen/serac/v1"
@@ -59,7 +60,7 @@ type freeing struct {
 func (f *freeing) run(ctx context.Context, table *catalog.Table, retention *plan.Retention, superseded []ownership.MetadataFile, into *seracv1.Plan) error {
 	expired := f.live.Beyond()
 	// What a damaged snapshot alone named is left for the orphan sweep. Refusing would keep the damage for ever.
-	damage, err := expired.AddReadable(ctx, retention.Expired, func(file reach.File) { f.add(file, nil) })
+	damage, err := f.addReadable(ctx, expired, retention.Expired)
 	if err != nil {
 		return err
 	}
@@ -81,6 +82,19 @@ func (f *freeing) run(ctx context.Context, table *catalog.Table, retention *plan
 		})
 	}
 	return cmp.Or(f.err, f.proposal.Close())
+}
+
+// addReadable lets the walk go on while a batch of files is put on the ledger.
+func (f *freeing) addReadable(ctx context.Context, expired *reach.Live, snapshots []table.Snapshot) (damage []error, err error) {
+	found := make(chan reach.File, 4*gate.MaxBatch)
+	go func() {
+		defer close(found)
+		damage, err = expired.AddReadable(ctx, snapshots, func(file reach.File) { found <- file })
+	}()
+	for file := range found {
+		f.add(file, nil)
+	}
+	return damage, err
 }
 
 func (f *freeing) add(file reach.File, written *timestamppb.Timestamp) {
