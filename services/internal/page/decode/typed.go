@@ -67,6 +67,8 @@ func (r *readerOf[T]) take(out *column.Values) (left int, err error) {
 }
 
 // moveNumbers counts on little-endian memory, as the engine's Arrow records do.
+//
+//nolint:unparam // It has the form of the other moves.
 func moveNumbers[T int32 | int64 | float32 | float64](out *column.Values, values []T) (rest []T, err error) {
 	out.Data = append(out.Data, arrow.GetBytes(values)...)
 	return values[len(values):], nil
