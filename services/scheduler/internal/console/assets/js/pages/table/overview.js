@@ -9,13 +9,17 @@ import { fileCards } from "./files.js";
 import { historyCard, loadHistory } from "./history.js";
 import { signalsCard } from "./signals.js";
 
-/** Reading a table's manifests is costly, so it is done again only when the table has changed. @param {string} name */
+/**
+ * Reading a table's manifests is costly, so it is done again only after a scan. Any scan counts, since a new tag,
+ * column or partition field leaves the table's health as it was.
+ * @param {string} name
+ */
 export function inspector(name) {
   /** @type {{version: string, detail: Api.InspectTableResponse} | undefined} */
   let known;
   return async () => {
     const { table } = await call("GetTable", { name });
-    const version = JSON.stringify([table?.health?.snapshotId, table?.health?.signals?.snapshots, table?.health?.signals?.targetFileSize]);
+    const version = table?.scanTime ?? "";
     if (known?.version !== version) known = { version, detail: await call("InspectTable", { name }) };
     return known.detail;
   };
