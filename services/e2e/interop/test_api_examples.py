@@ -6,7 +6,6 @@ import secrets
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -14,9 +13,8 @@ import yaml
 from pyiceberg.catalog.sql import SqlCatalog
 
 from interop.harness.process import HOST, answers, free_ports, server
-from interop.harness.serac import HANG_SECONDS, Serac
+from interop.harness.serac import HANG_SECONDS, ROOT, Serac
 
-ROOT = Path(__file__).parents[3]
 PROGRAMS = {"sh": ["bash", "-euo", "pipefail"], "python": [sys.executable], "go": ["go", "run"]}
 FILES = {"readings": 10, "sites": 1}
 

@@ -2,11 +2,10 @@
 
 import pytest
 
-from interop.harness.checks import REWRITE_ALL, ROW_LINEAGE, maintain, same_in_spark
+from interop.harness.checks import PAIRS, REWRITE_ALL, ROW_LINEAGE, maintain, same_in_spark
 
 SCHEMA = "id bigint, kind int, note string"
 VALUES = "id, id % 2, concat('first ', id)"
-PAIRS = {"compact.min-input-files": 2}
 
 
 def rows(ids, note=None):

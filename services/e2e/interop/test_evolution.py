@@ -4,10 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from interop.harness.checks import REWRITE_ALL, maintain, same_in_pyiceberg, same_in_spark
+from interop.harness.checks import PAIRS, REWRITE_ALL, maintain, same_in_pyiceberg, same_in_spark
 from interop.harness.spark import java
-
-PAIRS = {"compact.min-input-files": 2}
 
 
 def alter(table, *changes):

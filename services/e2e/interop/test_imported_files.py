@@ -6,10 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from interop.harness.checks import maintain, same_in_spark
+from interop.harness.checks import PAIRS, maintain, same_in_spark
 from interop.harness.serac import step
-
-PAIRS = {"compact.min-input-files": 2}
 
 
 def write(directory, name, columns, **options):

@@ -4,15 +4,11 @@ import json
 import re
 
 from interop.harness.checks import maintain, same_in_spark
-from interop.harness.layouts import CUSTOMERS, ORDERS, follow_advice, orders, queries, share_of_files
+from interop.harness.layouts import CUSTOMERS, ORDERS, follow_advice, of_a_customer, orders, queries, share_of_files
 from interop.harness.order import by_file, is_in_order
 from interop.harness.spark import event_log
 
 DECLARE = "--set=layout.declare=true"
-
-
-def of_a_customer(draw):
-    return f"customer = {draw.randrange(CUSTOMERS)}"
 
 
 def of_a_week(draw):

@@ -19,6 +19,7 @@ from interop.harness.deletion import NO_EXTRAS, expire
 from interop.harness.glue import glue_catalog, moto, shipped_actions
 from interop.harness.hive import emptied, hive_catalog, metastore, thrift
 from interop.harness.mysql import mysql, mysql_catalog
+from interop.harness.serac import ROOT
 
 KEEP_STATISTICS = EnvironmentContext({"DO_NOT_UPDATE_STATS": "true"})
 POINTERS = ("metadata_location", "previous_metadata_location")
@@ -203,7 +204,6 @@ def test_go_clients_conform(mysql_server, hive_uri):
         "TEST_MYSQL_CERTIFICATES": str(mysql_server.data),
     }
     command = ["go", "test", "-count=1", "-tags=interop", "-run=OnMySQL|OnHive", "./services/internal/lake"]
-    root = Path(__file__).parents[3]
-    done = subprocess.run(command, cwd=root, env={**os.environ, **environment}, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=ROOT, env={**os.environ, **environment}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "no tests to run" not in done.stdout

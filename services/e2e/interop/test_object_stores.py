@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 from uuid import uuid4
 
 import pyarrow as pa
@@ -14,10 +13,9 @@ from pyiceberg.catalog import load_catalog
 from interop.harness.clouds import azure, gcs
 from interop.harness.deletion import A_DAY_OLD, AT_ONCE, DOWN_TO_ONE, NO_EXTRAS
 from interop.harness.s3 import BUCKET
-from interop.harness.serac import Serac, run_flags
+from interop.harness.serac import ROOT, Serac, run_flags
 from interop.harness.store import AGE_HOURS
 
-ROOT = Path(__file__).parents[3]
 SCHEMA = pa.schema({"id": pa.int64(), "kind": pa.string(), "noise": pa.binary()})
 KINDS = ("a:b c", "plain")
 

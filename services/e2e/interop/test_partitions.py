@@ -2,9 +2,7 @@
 
 import pytest
 
-from interop.harness.checks import maintain, same_in_pyiceberg, same_in_spark
-
-PAIRS = {"compact.min-input-files": 2}
+from interop.harness.checks import PAIRS, maintain, same_in_pyiceberg, same_in_spark
 
 
 def partitioned(namespace, columns, partition, rows, version=2):

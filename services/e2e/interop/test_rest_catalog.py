@@ -4,12 +4,10 @@ import json
 import os
 import subprocess
 from contextlib import closing
-from pathlib import Path
 
-from interop.harness.serac import HANG_SECONDS
+from interop.harness.serac import HANG_SECONDS, ROOT
 from interop.harness.spark import java
 
-ROOT = Path(__file__).parents[3]
 SUITE = "TestGivenRESTServerConforms"
 
 

@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from interop.harness.checks import maintain, same_in_pyiceberg, same_in_spark
-from interop.harness.layouts import CUSTOMERS, follow_advice, orders, queries
+from interop.harness.layouts import CUSTOMERS, follow_advice, of_a_customer, orders, queries
 from interop.harness.process import wait_until
 from interop.harness.trino import trino_server
 
@@ -42,10 +42,6 @@ FILTERS = ["true", "price < -90", "name = '東京5'", "score IS NULL AND day < D
 def trino(tmp_path_factory):
     with trino_server(tmp_path_factory.mktemp("trino")) as server:
         yield server
-
-
-def of_a_customer(draw):
-    return f"customer = {draw.randrange(CUSTOMERS)}"
 
 
 def of_two_customers(draw):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from interop.harness.serac import Json, Settings
 from interop.harness.table import File, Table
 
+PAIRS = {"compact.min-input-files": 2}
 REWRITE_ALL = {"compact.rewrite-all": "true"}
 ROW_LINEAGE = "*, _row_id, _last_updated_sequence_number"
 

@@ -33,6 +33,10 @@ def orders(namespace: Namespace, rows: int, target_size: int, partition: str = "
     return table
 
 
+def of_a_customer(draw: random.Random) -> str:
+    return f"customer = {draw.randrange(CUSTOMERS)}"
+
+
 def queries(table: Table, shapes: Sequence[Shape], each: int, seed: int) -> list[str]:
     draw = random.Random(seed)
     totals = f"SELECT count(*), sum(cents), min(note), max(id) FROM {table}"

@@ -12,7 +12,8 @@ from typing import Any
 
 from interop.harness.process import HOST, answers, free_ports, server
 
-BINARY = Path(os.environ.get("SERAC", Path(__file__).parents[4] / "bin" / "serac"))
+ROOT = Path(__file__).parents[4]
+BINARY = Path(os.environ.get("SERAC", ROOT / "bin" / "serac"))
 HANG_SECONDS = 600
 BAD_USAGE = 2
 REFUSED = 3
