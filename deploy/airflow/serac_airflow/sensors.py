@@ -30,11 +30,12 @@ class _TableSensor(BaseSensorOperator):
         raise NotImplementedError
 
     def poke(self, context: Context) -> PokeReturnValue:
-        result = self._trigger(context).poll()
+        trigger = self._trigger(context)
+        result = trigger.poll()
         if not result and self.deferrable:
             timeout = timedelta(seconds=self.timeout)
             self.defer(
-                trigger=self._trigger(context),
+                trigger=trigger,
                 method_name="execute_complete",
                 timeout=min(timeout, self.execution_timeout or timeout),
             )
