@@ -18,7 +18,7 @@ type Chunk struct {
 	Pages      Range
 	DataOffset int64
 	Statistics Statistics
-	// PageCounts is written but not read.
+	// PageCounts, BloomFilter and the NaNs of Statistics are written but not read.
 	PageCounts                            []PageCount
 	BloomFilter, ColumnIndex, OffsetIndex Range
 	// Opaque says that the pages are encrypted or lie in another file.
