@@ -130,6 +130,34 @@ func TestAListCutAtTheEndOfABlockIsRefusedAndASloppySummaryIsNot(t *testing.T) {
 	}
 }
 
+func TestACutListIsFoundAfterAnEngineHasBuiltOnIt(t *testing.T) {
+	fixture := laketest.New(t)
+	events := fixture.CreateTable("db.events", laketest.Options{})
+	var lists []string
+	for range 5 {
+		events.AppendFiles(1, 3)
+		lists = append(lists, events.Load().Metadata().CurrentSnapshot().ManifestList)
+	}
+	metadata := events.Load().Metadata()
+	check := func() []error {
+		_, loadErr := inventory.Load(t.Context(), &catalog.Table{Metadata: metadata, Store: local.Store{}}, table.MainBranch, nil)
+		_, walkErr := reach.NewReader(local.Store{}, metadata).List(t.Context(), metadata.CurrentSnapshot())
+		return []error{loadErr, walkErr}
+	}
+	loseOne := func(list, blockBytes int) {
+		fixture.Put(lists[list], relist(t, fixture.Get(lists[list]), list, blockBytes, true))
+	}
+
+	loseOne(3, 0)
+	loseOne(4, 0)
+	require.Equal(t, []error{nil, nil}, check(), "with no cut in sight, it is a miscount")
+
+	loseOne(2, 64_000)
+	for _, err := range check() {
+		require.ErrorContains(t, err, lists[2]+" is corrupt: it lists")
+	}
+}
+
 func TestAManifestsLengthCountsOnlyWhereItsEntriesProveNothing(t *testing.T) {
 	const length, shorter = 100, 90
 	for name, test := range map[string]struct {

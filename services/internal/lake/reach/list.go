@@ -40,6 +40,9 @@ func (r *Reader) eachManifest(ctx context.Context, snapshot *table.Snapshot, vis
 		err = list.shortfall(snapshot)
 	}
 	if err == nil {
+		err = r.checkAncestors(ctx, snapshot, list)
+	}
+	if err == nil {
 		err = r.checkAgainstParent(ctx, snapshot, list)
 	}
 	return int64(len(content)), err
@@ -75,6 +78,6 @@ func readList(snapshot *table.Snapshot, content []byte, visit func(Manifest)) (*
 		})
 		return nil
 	})
-	totals.counted, totals.mayBeCut = counted, mayBeCut(list, manifests)
+	totals.counted, totals.mayBeCut, totals.endsJavaBlock = counted, mayBeCut(list, manifests), endsJavaBlock(list)
 	return totals, corrupt(snapshot.ManifestList, err)
 }

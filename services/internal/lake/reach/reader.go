@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -44,6 +45,8 @@ type Manifest struct {
 type Reader struct {
 	store   storage.Store
 	history table.Metadata
+	// soundAncestry has the ids of the snapshots that are known to descend from no cut list.
+	soundAncestry sync.Map
 }
 
 // NewReader returns a reader of a table's files.

@@ -42,18 +42,19 @@ func (c Counts) CheckManifest(length, live, all int64, size int) error {
 	return nil
 }
 
-// mayBeCut is false for a list whose last block is not full. Some writers miscount their summaries, so those are
-// heeded only where a cut is possible.
+// isJavas reports whether Iceberg's Java library wrote a list.
+func isJavas(list *container.File) bool {
+	return list.Meta("iceberg.schema") != "" && list.Meta("format-version") != ""
+}
+
+func endsJavaBlock(list *container.File) bool {
+	return isJavas(list) && list.LastBlockBytes >= javaBlockBytes
+}
+
+// mayBeCut is false for a list too short to fill a block. Some writers miscount their summaries, so those are heeded
+// only where a cut is possible, in this list or in one that it was made from.
 func mayBeCut(list *container.File, manifests int) bool {
-	isJavas := list.Meta("iceberg.schema") != "" && list.Meta("format-version") != ""
-	switch {
-	case manifests == 0:
-		return true
-	case isJavas:
-		return list.LastBlockBytes >= javaBlockBytes
-	default:
-		return manifests >= fewestInFullBlock || list.LastBlockBytes >= smallestFullBlock
-	}
+	return manifests == 0 || manifests >= fewestInFullBlock || endsJavaBlock(list) || !isJavas(list) && list.LastBlockBytes >= smallestFullBlock
 }
 
 // listTotals are the counts of a manifest list's entries.
@@ -61,8 +62,8 @@ type listTotals struct {
 	// Engines list the delete manifests last, so those are the first to be lost.
 	dataFiles, deleteFiles int64
 	// added and removed are the files that the list's own snapshot added and removed.
-	added, removed    int64
-	counted, mayBeCut bool
+	added, removed                   int64
+	counted, mayBeCut, endsJavaBlock bool
 }
 
 func (t *listTotals) add(counts Counts, ofDeletes, isNew bool) {
@@ -82,23 +83,60 @@ func summaryTotals(snapshot *table.Snapshot) (dataFiles, deleteFiles int64) {
 	return summaryCount(snapshot, "total-data-files"), summaryCount(snapshot, "total-delete-files")
 }
 
+func (t *listTotals) isShort(snapshot *table.Snapshot) bool {
+	dataFiles, deleteFiles := summaryTotals(snapshot)
+	return t.counted && (t.dataFiles < dataFiles || t.deleteFiles < deleteFiles)
+}
+
 // shortfall is an error for a list that may be cut, and has fewer files than the snapshot's summary.
 func (t *listTotals) shortfall(snapshot *table.Snapshot) error {
-	dataFiles, deleteFiles := summaryTotals(snapshot)
-	if !t.counted || !t.mayBeCut || t.dataFiles >= dataFiles && t.deleteFiles >= deleteFiles {
+	if !t.mayBeCut || !t.isShort(snapshot) {
 		return nil
 	}
+	dataFiles, deleteFiles := summaryTotals(snapshot)
 	return corrupt(snapshot.ManifestList, fmt.Errorf("it lists %d data files and %d delete files, and the snapshot's summary says %d and %d",
 		t.dataFiles, t.deleteFiles, dataFiles, deleteFiles))
 }
 
-// CheckList refuses a manifest list that has lost entries, for those who would build a snapshot on it. Totals pass
-// from one summary to the next, and so does a miscount: a shortfall is excused if the parent's list accounts for all files.
+// CheckList refuses a manifest list that has lost entries, for those who would build a snapshot on it.
 func (r *Reader) CheckList(ctx context.Context, snapshot *table.Snapshot, content []byte) error {
 	list, err := readList(snapshot, content, func(Manifest) {})
 	if err != nil {
 		return err
 	}
+	if err := r.checkAncestors(ctx, snapshot, list); err != nil {
+		return err
+	}
+	return r.checkOwn(ctx, snapshot, list)
+}
+
+// checkAncestors finds the cut list that an engine has since built on. Its descendants inherit its shortfall, in lists
+// that are whole.
+func (r *Reader) checkAncestors(ctx context.Context, snapshot *table.Snapshot, list *listTotals) (err error) {
+	passed := map[int64]bool{}
+	for list.isShort(snapshot) && !passed[snapshot.SnapshotID] {
+		if _, isSound := r.soundAncestry.Load(snapshot.SnapshotID); isSound {
+			break
+		}
+		passed[snapshot.SnapshotID] = true
+		if snapshot, list, err = r.parentOf(ctx, snapshot); list != nil && list.endsJavaBlock {
+			err = r.checkOwn(ctx, snapshot, list)
+		}
+		if err != nil {
+			return err
+		}
+		if list == nil {
+			break
+		}
+	}
+	for id := range passed {
+		r.soundAncestry.Store(id, true)
+	}
+	return nil
+}
+
+// checkOwn excuses a shortfall if the parent's list accounts for all files, since a miscount passes from one summary to the next.
+func (r *Reader) checkOwn(ctx context.Context, snapshot *table.Snapshot, list *listTotals) error {
 	shortfall := list.shortfall(snapshot)
 	if shortfall == nil {
 		return r.checkAgainstParent(ctx, snapshot, list)
@@ -129,25 +167,32 @@ func (r *Reader) checkAgainstParent(ctx context.Context, snapshot *table.Snapsho
 
 // expectedFiles works out a snapshot's live files from its parent's list, if that is still to be had.
 func (r *Reader) expectedFiles(ctx context.Context, snapshot *table.Snapshot, list *listTotals) (files int64, isKnown bool, err error) {
-	if snapshot.ParentSnapshotID == nil {
-		return 0, false, nil
-	}
-	parent := r.history.SnapshotByID(*snapshot.ParentSnapshotID)
-	if parent == nil || parent.ManifestList == "" {
-		return 0, false, nil
-	}
-	var before *listTotals
-	content, err := r.store.ReadAll(ctx, parent.ManifestList)
-	if err == nil {
-		before, err = readList(parent, content, func(Manifest) {})
-	}
-	switch {
-	case IsDamage(err):
-		return 0, false, nil
-	case err != nil:
-		return 0, false, fmt.Errorf("read a manifest list: %w", err)
+	_, before, err := r.parentOf(ctx, snapshot)
+	if before == nil {
+		return 0, false, err
 	}
 	added := max(list.added, summaryCount(snapshot, "added-data-files")+summaryCount(snapshot, "added-delete-files"))
 	removed := max(list.removed, summaryCount(snapshot, "deleted-data-files")+summaryCount(snapshot, "removed-delete-files"))
 	return before.files() + added - removed, before.counted, nil
+}
+
+// parentOf returns no list if the parent has expired, or its list is damaged.
+func (r *Reader) parentOf(ctx context.Context, snapshot *table.Snapshot) (parent *table.Snapshot, list *listTotals, err error) {
+	if snapshot.ParentSnapshotID != nil {
+		parent = r.history.SnapshotByID(*snapshot.ParentSnapshotID)
+	}
+	if parent == nil || parent.ManifestList == "" {
+		return nil, nil, nil
+	}
+	content, err := r.store.ReadAll(ctx, parent.ManifestList)
+	if err == nil {
+		list, err = readList(parent, content, func(Manifest) {})
+	}
+	switch {
+	case IsDamage(err):
+		return nil, nil, nil
+	case err != nil:
+		return nil, nil, fmt.Errorf("read a manifest list: %w", err)
+	}
+	return parent, list, nil
 }
