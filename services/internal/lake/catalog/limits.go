@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/serac-lakehouse/serac/services/internal/platform/fault"
 )
@@ -22,6 +23,15 @@ type Limits struct {
 	Maintains bool
 	// FlatNamespaces says that no namespace holds another.
 	FlatNamespaces bool
+}
+
+// DeleteEnabled is the property by which a catalog, or its user, keeps clients from deleting files.
+const DeleteEnabled = "s3.delete-enabled"
+
+// Under adds the limits that a catalog's properties set.
+func (l Limits) Under(properties map[string]string) Limits {
+	l.ForbidsDeletes = strings.EqualFold(properties[DeleteEnabled], "false")
+	return l
 }
 
 // Sentences lists the limits for plans and diagnoses, without full stops.

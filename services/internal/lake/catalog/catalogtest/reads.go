@@ -104,3 +104,16 @@ func followsRename(c *trial) {
 	_, err := c.source.Load(c.Context(), before.Name)
 	c.requireClass(fault.NotFound, err)
 }
+
+func heedsDeleteFlag(c *trial) {
+	name := c.create(c.name("t"))
+	c.Properties[catalog.DeleteEnabled] = "false"
+	keeping, err := c.open(c.Context())
+	require.NoError(c, err)
+
+	loaded, err := keeping.Load(c.Context(), name)
+
+	require.NoError(c, err)
+	require.True(c, keeping.Limits().ForbidsDeletes)
+	require.True(c, loaded.Limits.ForbidsDeletes)
+}

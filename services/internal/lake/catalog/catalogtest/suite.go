@@ -32,6 +32,7 @@ func Run(t *testing.T, fixture Fixture) {
 		{"leaves out what is no table", fixture.Foreign != nil, leavesOutForeign},
 		{"loads what the writer sees", true, loadsCurrent},
 		{"loads again only if the table moved", true, loadsIfMoved},
+		{"deletes nothing if told so", true, heedsDeleteFlag},
 		{"follows a rename", true, followsRename},
 		{"neither finds nor creates a missing table", true, missesMissing},
 		{"commits", true, commits},

@@ -20,6 +20,7 @@ import (
 type Catalog struct {
 	client      *client
 	store       storage.Store
+	limits      catalog.Limits
 	skipArchive bool
 	recent      catalog.Recent
 }
@@ -29,7 +30,7 @@ func Open(ctx context.Context, properties map[string]string, store storage.Store
 	if err := refuseUnsupported(properties); err != nil {
 		return nil, err
 	}
-	opened := &Catalog{store: store, skipArchive: true}
+	opened := &Catalog{store: store, limits: catalog.Limits{Product: "AWS Glue", FlatNamespaces: true}.Under(properties), skipArchive: true}
 	var err error
 	if text, isSet := properties["glue.skip-archive"]; isSet {
 		if opened.skipArchive, err = strconv.ParseBool(text); err != nil {
@@ -64,9 +65,7 @@ func (c *Catalog) Ping(ctx context.Context) error {
 func (c *Catalog) Store() storage.Store { return c.store }
 
 // Limits implements catalog.Catalog.
-func (*Catalog) Limits() catalog.Limits {
-	return catalog.Limits{Product: "AWS Glue", FlatNamespaces: true}
-}
+func (c *Catalog) Limits() catalog.Limits { return c.limits }
 
 // Close implements catalog.Catalog.
 func (c *Catalog) Close() error {

@@ -22,6 +22,7 @@ type Catalog struct {
 	settings settings
 	client   client
 	store    storage.Store
+	limits   catalog.Limits
 	recent   catalog.Recent
 }
 
@@ -35,7 +36,8 @@ func Open(properties map[string]string, store storage.Store) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Catalog{settings: settings, client: client{pool: &pool{settings: settings}, pace: pace}, store: store}, nil
+	limits := catalog.Limits{Product: "Hive Metastore", FlatNamespaces: true}.Under(properties)
+	return &Catalog{settings: settings, client: client{pool: &pool{settings: settings}, pace: pace}, store: store, limits: limits}, nil
 }
 
 // Ping implements catalog.Pinger.
@@ -48,9 +50,7 @@ func (c *Catalog) Ping(ctx context.Context) error {
 func (c *Catalog) Store() storage.Store { return c.store }
 
 // Limits implements catalog.Catalog.
-func (*Catalog) Limits() catalog.Limits {
-	return catalog.Limits{Product: "Hive Metastore", FlatNamespaces: true}
-}
+func (c *Catalog) Limits() catalog.Limits { return c.limits }
 
 // Close implements catalog.Catalog.
 func (c *Catalog) Close() error {

@@ -10,7 +10,6 @@ import (
 
 const (
 	commitEndpoint = "POST /v1/{prefix}/namespaces/{namespace}/tables/{table}"
-	deleteEnabled  = "s3.delete-enabled"
 	s3Tables       = "Amazon S3 Tables"
 )
 
@@ -32,8 +31,7 @@ func limitsOf(base *url.URL, properties map[string]string, endpoints []string) (
 	}
 	// A catalog that lists no endpoints is older than the list, and has the usual ones.
 	limits.ReadOnly = len(endpoints) > 0 && !slices.Contains(endpoints, commitEndpoint)
-	limits.ForbidsDeletes = isFalse(properties[deleteEnabled])
-	return limits
+	return limits.Under(properties)
 }
 
 func (c *Catalog) limitsOfTable(location string, config map[string]string) catalog.Limits {
@@ -43,7 +41,7 @@ func (c *Catalog) limitsOfTable(location string, config map[string]string) catal
 		limits.Product, limits.OwnsFiles, limits.Maintains = s3Tables, true, true
 	}
 	// Lakekeeper sends this where dropped tables can be restored.
-	if isFalse(config[deleteEnabled]) && !isTrue(c.given[deleteEnabled]) {
+	if isFalse(config[catalog.DeleteEnabled]) && !isTrue(c.given[catalog.DeleteEnabled]) {
 		limits.ForbidsDeletes = true
 	}
 	return limits

@@ -20,9 +20,10 @@ import (
 
 // Catalog implements catalog.Catalog.
 type Catalog struct {
-	name  string
-	db    *database
-	store storage.Store
+	name   string
+	db     *database
+	store  storage.Store
+	limits catalog.Limits
 	// noViews is the condition that leaves views out, where the database can hold them.
 	noViews string
 	recent  catalog.Recent
@@ -34,7 +35,7 @@ func Open(ctx context.Context, name string, properties map[string]string, store 
 	if err != nil {
 		return nil, err
 	}
-	opened := &Catalog{name: name, db: db, store: store}
+	opened := &Catalog{name: name, db: db, store: store, limits: catalog.Limits{}.Under(properties)}
 	if err := opened.readSchema(ctx); err != nil {
 		return nil, errors.Join(err, db.pool.Close())
 	}
@@ -63,7 +64,7 @@ func (c *Catalog) readSchema(ctx context.Context) error {
 func (c *Catalog) Store() storage.Store { return c.store }
 
 // Limits implements catalog.Catalog.
-func (*Catalog) Limits() catalog.Limits { return catalog.Limits{} }
+func (c *Catalog) Limits() catalog.Limits { return c.limits }
 
 // Close implements catalog.Catalog.
 func (c *Catalog) Close() error { return c.db.pool.Close() }
@@ -138,7 +139,11 @@ func (c *Catalog) load(ctx context.Context, name catalog.Name, unless string) (*
 	case unless:
 		return nil, nil
 	default:
-		return c.recent.ReadMetadata(ctx, c.store, name, location)
+		file, err := c.recent.ReadMetadata(ctx, c.store, name, location)
+		if err == nil {
+			file.Limits = c.limits
+		}
+		return file, err
 	}
 }
 
