@@ -13,7 +13,7 @@ image:
 
 # Serac's configuration file: catalog, policies, switches, limits, webhooks, auth, telemetry.sources and so on.
 # It goes into a ConfigMap, so write ${NAME} for each secret. Addresses, databases, NATS and TLS are set below.
-# Only scanners and executors get `catalog`, only schedulers `webhooks`, and only telemetry `telemetry`.
+# Only scanners and executors get `catalog`, only schedulers `webhooks`, and only telemetry `telemetry`. So nest the sections: no dots.
 config: {}
 
 logLevel: info

@@ -17,6 +17,7 @@
 {{- define "serac.config" -}}
 {{- $root := first . }}{{ $service := last . -}}
 {{- $config := deepCopy $root.Values.config -}}
+{{- range keys $config }}{{ if contains "." . }}{{ fail (printf "config has the dotted key %q: nest it, so that each service is given only its own sections" .) }}{{ end }}{{ end -}}
 {{- $auth := $config.auth | default dict -}}
 {{- if $root.Values.auth.adminToken -}}
   {{- $_ := set $auth "tokens" (append ($auth.tokens | default list) (dict "name" "admin" "token" "${ADMIN_TOKEN}" "roles" "admin")) -}}

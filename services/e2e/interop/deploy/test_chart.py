@@ -116,6 +116,7 @@ def test_an_upgrade_keeps_tokens_and_certificates_and_replaces_only_the_pods_tha
         ({"executor": {"autoscaling": {"minReplicas": 11}}}, "minReplicas above"),
         ({"executor": {"scratch": {"size": "1Ti"}}}, "/executor/scratch/size"),
         ({"scheduler": {"replica": 3}}, "'replica' not allowed"),
+        ({"config": {"auth.tokens": []}}, "auth.tokens"),
         ({"pools": {"Large": {}}}, "Large"),
         ({"config": {"executor": {"slots": 2}}}, "/config/executor/slots"),
     ],

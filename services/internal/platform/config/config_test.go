@@ -211,6 +211,10 @@ func TestPoliciesInPyIcebergsFileAreNotPassedOver(t *testing.T) {
 	write(t, isolate(t), ".pyiceberg.yaml", "catalog: {prod: {uri: 'http://prod'}}\npolicies: [{match: prod, mode: off}]")
 	_, err := config.Load(config.Options{})
 	require.ErrorContains(t, err, `line 2: "policies" is Serac's key`)
+
+	write(t, isolate(t), ".pyiceberg.yaml", "switches.delete: false")
+	_, err = config.Load(config.Options{})
+	require.ErrorContains(t, err, `"switches.delete" is Serac's key`)
 }
 
 func TestACatalogThatReadsAsAnothersNamespaceIsRefused(t *testing.T) {

@@ -39,10 +39,11 @@ func (f file) readInto(config *Config) error {
 }
 
 func (f file) readSection(config *Config, section field) error {
+	first, _, _ := strings.Cut(section.key, ".")
 	switch {
 	case strings.EqualFold(section.key, "catalog"):
 		return f.readCatalogs(config, section.value)
-	case f.catalogsOnly && isSection(section.key):
+	case f.catalogsOnly && isSection(first):
 		// Passing over a policy that turns a table off would be worse than stopping.
 		return f.errorAt(section.line, "%q is Serac's key, and this file was read only for its catalogs", section.key).
 			WithRemedy("Name the file with --config.")
@@ -50,7 +51,7 @@ func (f file) readSection(config *Config, section field) error {
 		return nil
 	case section.key == "policies":
 		return f.readPolicies(config, section.value)
-	case section.key == "auth", strings.HasPrefix(section.key, "auth."):
+	case first == "auth":
 		return f.readAuth(config, section)
 	case section.key == "webhooks":
 		return f.readWebhooks(config, section)
@@ -58,7 +59,7 @@ func (f file) readSection(config *Config, section field) error {
 		return f.readTelemetry(config, section)
 	case section.key == sourcesKey:
 		return f.readSources(config, section)
-	case section.key == "limits", strings.HasPrefix(section.key, "limits."):
+	case first == "limits":
 		return f.readLimits(config, section)
 	case !isSection(section.key) && !strings.Contains(section.key, "."):
 		return f.unknownKey(section.line, section.key, sectionNames())
