@@ -87,9 +87,19 @@ func (f *freeing) run(ctx context.Context, table *catalog.Table, retention *plan
 // addReadable lets the walk go on while a batch of files is put on the ledger.
 func (f *freeing) addReadable(ctx context.Context, expired *reach.Live, snapshots []table.Snapshot) (damage []error, err error) {
 	found := make(chan reach.File, 4*gate.MaxBatch)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	go func() {
 		defer close(found)
-		damage, err = expired.AddReadable(ctx, snapshots, func(file reach.File) { found <- file })
+		err = fault.Guard(func() (err error) {
+			damage, err = expired.AddReadable(ctx, snapshots, func(file reach.File) {
+				select {
+				case found <- file:
+				case <-ctx.Done():
+				}
+			})
+			return cmp.Or(err, ctx.Err())
+		})
 	}()
 	for file := range found {
 		f.add(file, nil)
