@@ -38,8 +38,9 @@ func (s *scanner) verifyContent(ctx context.Context, job *Job, outputs []Output,
 	var adding sync.Mutex
 	found, expected := ContentHash{}, given
 	start := func(reader *scanner, in *Input, among int, sum *ContentHash, explain func(error) error) {
-		// Where files are few, the workers share out their row groups, so that they finish together.
-		shares := min((2*workers+among-1)/among, workers)
+		// Where files are few, the workers share out their row groups, so that they finish together. Each holds the footer.
+		const mostShares = 4
+		shares := min((2*workers+among-1)/among, workers, mostShares)
 		for share := range shares {
 			group.Go(guarded(func() error {
 				hash, err := reader.hashFile(ctx, in, memory, func(group int) bool { return group%shares == share })
@@ -98,15 +99,15 @@ type fileHasher struct {
 	hasher record.Hasher
 	sum    ContentHash
 	// readers go on from one part of a row group to the next. A leaf whose reader does not fit is read from its start again.
-	readers []*input.Reader
-	limits  decode.Limits
+	readers, keyReaders []*input.Reader
+	limits              decode.Limits
 }
 
 func (h *fileHasher) addGroup(ctx context.Context, group *input.Group) error {
 	const bytesPerRow = 32 // Its hash, and its share of the selections.
 	part := h.memory / bytesPerRow
 	h.readers, h.limits = make([]*input.Reader, len(h.layout.Leaves)), h.budget.limits()
-	if group.Rows > part {
+	if h.keyReaders = nil; group.Rows > part {
 		h.limits.ReadAhead = min(h.limits.ReadAhead, int(h.memory/2)/len(h.readers))
 	}
 	for rows := (column.Span{}); rows.End < group.Rows; {
@@ -121,7 +122,7 @@ func (h *fileHasher) addGroup(ctx context.Context, group *input.Group) error {
 func (h *fileHasher) addRows(ctx context.Context, group *input.Group, rows column.Span) (err error) {
 	keep := h.in.keep(group, rows)
 	if h.narrow != nil {
-		keep, err = h.narrow(ctx, h.in, group, keep)
+		keep, err = h.narrow(ctx, h, group, keep)
 	}
 	if err != nil || len(keep) == 0 {
 		return err

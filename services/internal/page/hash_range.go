@@ -12,18 +12,21 @@ import (
 )
 
 // narrow finds which of some kept rows lie in the job's range, for verification: by arrow-go, and not as the sorter does.
-func (s *sorting) narrow(ctx context.Context, in *Input, group *input.Group, keep column.Selection) (narrowed column.Selection, err error) {
+func (s *sorting) narrow(ctx context.Context, h *fileHasher, group *input.Group, keep column.Selection) (narrowed column.Selection, err error) {
 	leaves, err := s.plan.layout.FlatLeaves(s.job.Key.IDs())
 	if err != nil || len(keep) == 0 {
 		return nil, err
 	}
 	cursors, values := make([]valueCursor, len(leaves)), make([][]byte, len(leaves))
 	for i, leaf := range leaves {
-		reader, err := group.NewReader(leaf, in.lineage(group), s.plan.budget.limits())
-		if err != nil {
-			return nil, err
+		if i == len(h.keyReaders) {
+			reader, err := group.NewReader(leaf, h.in.lineage(group), h.limits)
+			if err != nil {
+				return nil, err
+			}
+			h.keyReaders = append(h.keyReaders, reader)
 		}
-		pull, stop := iter.Pull2(batchesOf(ctx, reader, keep))
+		pull, stop := iter.Pull2(batchesOf(ctx, h.keyReaders[i], keep))
 		defer stop()
 		cursors[i] = valueCursor{leaf: s.plan.layout.Leaves[leaf], pull: pull, batch: &column.Batch{}, single: []byte{}}
 	}

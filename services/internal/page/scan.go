@@ -67,7 +67,7 @@ type scanner struct {
 	budget   budget
 	needsAll bool
 	// narrow, if set, leaves more of an input's rows out of its hash.
-	narrow func(context.Context, *Input, *input.Group, column.Selection) (column.Selection, error)
+	narrow func(context.Context, *fileHasher, *input.Group, column.Selection) (column.Selection, error)
 }
 
 func newScanner(source Source) (s scanner, err error) {
@@ -155,7 +155,7 @@ func (s *scanner) read(ctx context.Context, in *Input, group *input.Group, rows 
 }
 
 func (s *scanner) newReader(in *Input, group *input.Group, leaf int) (*input.Reader, error) {
-	if binding := group.Binding(leaf); s.needsAll && binding.IsFilled() {
+	if binding := group.Binding(leaf); s.needsAll && binding.IsMissing() {
 		return nil, format.Unsupported("it lacks the column %q", binding.Target.Path)
 	}
 	limits := s.budget.limits()

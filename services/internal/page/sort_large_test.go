@@ -326,3 +326,24 @@ func BenchmarkSort(b *testing.B) {
 		}
 	}
 }
+
+func TestRangesAreVerifiedThroughARowGroupThatIsHashedInParts(t *testing.T) {
+	store, g := newStore(), newGenerator(1)
+	table, rows := schemaOf(required(1, "key", long{})), make([]row, 80_000)
+	for i := range rows {
+		rows[i] = row{1: g.Int64N(1 << 40)}
+	}
+	job := SortJob{Job: store.job(table), Key: keyOf(t, "key", table), Scratch: t.TempDir()}
+	job.Inputs = []Input{store.addWritten(t, job.Job, rows)}
+	job.Memory, job.VerifyContent = minMemory, true
+	_, cuts, err := Split(context.Background(), job, 2)
+	require.NoError(t, err)
+	require.Len(t, cuts, 1)
+
+	var written int64
+	for _, output := range sortInRanges(t, job, cuts).Outputs {
+		written += output.Rows
+	}
+
+	require.EqualValues(t, len(rows), written)
+}

@@ -146,7 +146,7 @@ func (w *Writer) add(batch *column.Batch) {
 	w.dictionary.codeAll(column.Extend(&w.pending.Codes, batch.Present()), batch)
 	growth := w.dictionary.footprint() - w.dictionaryCharge
 	w.dictionaryCharge += growth
-	if growth > 0 && !w.memory.charge(growth) || w.dictionary.values.Size() >= w.DictionarySize {
+	if growth != 0 && !w.memory.charge(growth) || w.dictionary.values.Size() >= w.DictionarySize {
 		w.dictionaryFull = true
 	}
 }

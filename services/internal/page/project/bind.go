@@ -33,8 +33,8 @@ type Binding struct {
 // Verbatim reports whether the source's pages hold exactly what the target's should.
 func (b *Binding) Verbatim() bool { return b.defs == nil && b.convert == nil && b.fill == nil }
 
-// IsFilled reports whether the values come from a default or a constant, and not from the file.
-func (b *Binding) IsFilled() bool { return b.fill != nil }
+// IsMissing reports whether the file has no such column, not even one of Parquet's type for nulls.
+func (b *Binding) IsMissing() bool { return b.fill != nil && !b.fill.isStored }
 
 // OnlyAddsLevels reports whether the source is a required column whose pages lack nothing but the levels that say
 // that every value is there. Spark stores a column so when it can tell that the query gives no null.
@@ -47,6 +47,7 @@ type fill struct {
 	// parentDef and parentRep are the parent's levels in the source.
 	parentDef, parentRep uint8
 	entries              column.Batch
+	isStored             bool
 }
 
 // Bind returns a binding for each leaf. Constants are the file's identity-partition values by field id.
@@ -149,7 +150,7 @@ func (b *binder) bindMissing(node *Node, parent *storedField, defs []uint8, valu
 	}
 	for _, path := range pathsToLeaves(node) {
 		leaf := path[len(path)-1]
-		filled := &fill{parentDef: parent.def, parentRep: parent.rep}
+		filled := &fill{parentDef: parent.def, parentRep: parent.rep, isStored: b.stored.ids[node.ID]}
 		filled.entries.Reset(leaf.Leaf)
 		if err := b.shred(&filled.entries, path, value, 0); err != nil {
 			return err
