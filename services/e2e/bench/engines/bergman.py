@@ -4,6 +4,7 @@ import json
 from contextlib import closing
 
 from pyiceberg.catalog.rest import RestCatalog
+from pyiceberg.table.update import SetLocationUpdate
 
 from bench.engines.engine import Peer, Run
 from bench.jobs import DEFAULT_TARGET_SIZE, Expiry, Job, ManifestRewrite, Rewrite, Sweep
@@ -27,11 +28,21 @@ class Bergman(Peer):
         if isinstance(job, Rewrite) and copy.load().format_version > 2:
             raise NoResult(Status.CANNOT, "it refuses to rewrite tables of format version 3")
         with closing(java(self._session.spark).serac.interop.RestCatalogServer(copy.java_properties)) as server:
-            RestCatalog(self.catalog, uri=server.uri()).load_table(IDENTIFIER)  # so that the server is not cold
+            client = RestCatalog(self.catalog, uri=server.uri())
+            table = client.load_table(IDENTIFIER)  # so that the server is not cold
+            if isinstance(job, Expiry):
+                # Hadoop writes file:/x for file:///x, and Bergman deletes only under a location that is spelled alike.
+                location = table.location().replace("file:///", "file:/")
+                client.commit_table(table, (), (SetLocationUpdate(location=location),))
             catalog = {"name": self.catalog, "uri": server.uri(), "warehouse": copy.warehouse.as_uri()}
             rule = {"match": f"{self.catalog}.{IDENTIFIER}", **settings}
             (copy.home / "bergman.toml").write_text(_toml("catalogs", catalog) + _toml("rules", rule))
-            return self.call(["--config=bergman.toml", "run", f"--only={operation}"], copy)
+            try:
+                return self.call(["--config=bergman.toml", "run", f"--only={operation}"], copy)
+            except NoResult as failure:
+                if "disagree about where its files are" in str(failure):
+                    raise NoResult(Status.CANNOT, "it refuses a table with Hadoop's `file:/` paths") from failure
+                raise
 
 
 def _operation(job: Job) -> tuple[str, dict[str, object]]:

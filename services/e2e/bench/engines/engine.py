@@ -70,5 +70,5 @@ def timed(command: Sequence[str], home: Path) -> Cost:
 
 def last_words(output: str) -> str:
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    panics = [line for line in lines if line.startswith("panic:")]
-    return (panics or lines or [""])[-1][:400]
+    causes = [line for line in lines if line.startswith(("panic:", "[XX]"))]
+    return (causes or lines or [""])[-1][:400]
