@@ -69,7 +69,7 @@ def _options() -> argparse.Namespace:
     add("--serac", type=_path, default=BINARY, help="the binary to measure")
     add("--repeats", type=_positive(int), default=3, help="measured runs of Serac")
     patience = f"seconds until a peer is stopped, or {PATIENCE} times Serac's if that is more"
-    add("--time-limit", type=_positive(float), default=120, help=patience)
+    add("--time-limit", type=_positive(float), default=60, help=patience)
     add("--no-check", dest="check", action="store_false", help="does not read the races' outputs, for profiling")
     add("--results", type=_path, help="the JSON file to add to; by default results-xSCALE.json in the cache")
     add("--resume", action="store_true", help="measures only what that file lacks")
