@@ -24,7 +24,7 @@ func (r *reader) shares(of class) (files, rowGroups float64) {
 		read = &r.borrowed
 	}
 	if read.probe == nil || read.model != of.model {
-		*read = curve{model: of.model, cuts: r.ladders[of.model], probe: r.probe, borrowed: of.borrowed, dimensions: r.dimensions}
+		*read = curve{model: of.model, ladder: r.ladders[of.model], probe: r.probe, borrowed: of.borrowed, dimensions: r.dimensions}
 	}
 	files = read.at(of.size.files / of.partitions)
 	return files, min(files, read.at(of.size.rowGroups/of.partitions))
@@ -32,8 +32,8 @@ func (r *reader) shares(of class) (files, rowGroups float64) {
 
 // curve is the share of a partition that one query reads, by the number of pieces that it is cut into.
 type curve struct {
+	ladder
 	model      int
-	cuts       []cut
 	probe      *expr.Probe
 	borrowed   bool
 	dimensions float64
@@ -41,12 +41,15 @@ type curve struct {
 	shares map[int]float64
 }
 
-// measured takes the cut before the first to be the partition in one piece.
+// measured takes the cut before the first to be the partition in one piece, and the one after the last to be single rows.
 func (c *curve) measured(index int) (cells, share float64) {
 	if index < 0 {
 		return 1, 1
 	}
-	cut := c.cuts[index]
+	cut := c.rows
+	if index < len(c.cuts) {
+		cut = c.cuts[index]
+	}
 	share, known := c.shares[index]
 	if !known {
 		zones := cut.own
@@ -82,13 +85,19 @@ func (c *curve) at(pieces float64) float64 {
 		return fineShare
 	}
 	coarse, coarseShare := c.measured(next - 1)
-	for earlier := next - 2; beyond && coarse*2 > fine; earlier-- {
+	for earlier := next - 2; beyond && earlier >= -1 && coarse*c.baseline > fine; earlier-- {
 		coarse, coarseShare = c.measured(earlier)
 	}
 	if coarseShare <= fineShare {
 		return fineShare
 	}
-	share := fineShare * math.Pow(fine/pieces, math.Log(coarseShare/fineShare)/math.Log(fine/coarse))
+	var own float64
+	if beyond {
+		if _, own = c.measured(len(c.cuts)); own >= fineShare {
+			return fineShare
+		}
+	}
+	share := own + (fineShare-own)*math.Pow(fine/pieces, math.Log((coarseShare-own)/(fineShare-own))/math.Log(fine/coarse))
 	if beyond {
 		excess := (coarseShare - fineShare) / (math.Pow(fine/coarse, 1/c.dimensions) - 1)
 		share = max(share, fineShare-excess*(1-math.Pow(fine/pieces, 1/c.dimensions)), 1/pieces)

@@ -65,15 +65,24 @@ func (s *Simulator) predict(key sortkey.Key, set Queries) []amount {
 	return reads
 }
 
+// ladder is one model's cuts, coarsest first.
+type ladder struct {
+	cuts []cut
+	// rows has single rows, evenly spaced. No order lets a query read less than its share of them.
+	rows cut
+	// baseline is the least ratio between two cuts that a trend is taken from.
+	baseline float64
+}
+
 // ordering is the sample in one order.
 type ordering struct {
 	// ladders has one for each model.
-	ladders    [][]cut
+	ladders    []ladder
 	dimensions float64
 }
 
 func (s *Simulator) order(key sortkey.Key) ordering {
-	ordered := ordering{ladders: make([][]cut, len(s.models)), dimensions: 1}
+	ordered := ordering{ladders: make([]ladder, len(s.models)), dimensions: 1}
 	if !key.Sorts() {
 		return ordered
 	}
@@ -98,7 +107,8 @@ func (s *Simulator) linearRanks(key sortkey.Key) (ranks [][]int32) {
 
 // ladder cuts a model ever finer: into its own files and row groups where the sample is dense enough, and as finely
 // as it allows, for all other sizes.
-func (s *Simulator) ladder(m *model, key sortkey.Key, linear [][]int32) (cuts []cut) {
+func (s *Simulator) ladder(m *model, key sortkey.Key, linear [][]int32) ladder {
+	var cuts []cut
 	arranger := s.arranger(m, key, linear)
 	rows, written := arranger.sorted(arranger.files), s.partitions[m.partition].written
 	finest := len(rows) / rowsPerCell
@@ -123,5 +133,18 @@ func (s *Simulator) ladder(m *model, key sortkey.Key, linear [][]int32) (cuts []
 			cuts = append(cuts, s.cutInto(m, key, rows, cells, part))
 		}
 	}
-	return cuts
+	made := ladder{cuts: cuts, rows: s.singleRows(m, key, rows), baseline: 2}
+	if arranger.hasGrid { // Slabs are whole, so the sides of the cells must differ twofold.
+		made.baseline = math.Exp2(float64(len(key.Fields)))
+	}
+	return made
+}
+
+func (s *Simulator) singleRows(m *model, key sortkey.Key, rows []int32) cut {
+	const most = 256
+	spaced := make([]int32, min(most, len(rows)))
+	for i := range spaced {
+		spaced[i] = rows[i*len(rows)/len(spaced)]
+	}
+	return s.cutInto(m, key, spaced, len(spaced), 1/float64(len(spaced)))
 }

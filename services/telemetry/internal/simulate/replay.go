@@ -102,7 +102,7 @@ func (s *Simulator) replayAll(filters []expr.Filter, files expr.Zones) {
 	axes := s.table.partitionAxes
 	grid, probes := expr.NewGrid(axes, filters)
 	manifests, partitions := zonesOf(grid, len(axes), s.table.manifests), zonesOf(grid, len(axes), s.table.partitions)
-	present := ordering{ladders: make([][]cut, len(s.models))}
+	present := ordering{ladders: make([]ladder, len(s.models))}
 	if slices.ContainsFunc(s.sortedClasses, func(c class) bool { return c.size.rowGroups > c.size.files }) {
 		present = s.order(s.table.Order)
 	}
