@@ -9,9 +9,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from airflow.sdk import Connection
 
-from interop.deploy.programs import self_signed
 from interop.harness.process import HOST, free_ports, server
 from interop.harness.serac import Serac
+from interop.harness.tls import self_signed
 from lake import TOKENS
 from serac_airflow._endpoint import endpoint_of
 from serac_airflow.exceptions import SeracError, SeracUnavailableError
