@@ -13,6 +13,7 @@ from bench.workloads import ALONE, RACES, WORKLOADS
 CHART_FILE = "images/performance.svg"
 CHART = f"![Wall seconds of each engine on each workload]({CHART_FILE})"
 TIMES = "\N{MULTIPLICATION SIGN}"
+UNVERSIONED = ("serac", "serac-verified", "spark-cold", "copy")
 
 Races = Mapping[str, Mapping[str, Result]]
 
@@ -40,7 +41,7 @@ def _setting(results: Results, raced: Races) -> str:
         f"{name} {result.version}": None
         for engine, name in {**TITLES, "spark": "Spark"}.items()
         for engines in raced.values()
-        if engine not in ("serac-verified", "spark-cold", "copy") and (result := engines.get(engine)) and result.version
+        if engine not in UNVERSIONED and (result := engines.get(engine)) and result.version
     }
     return f"At scale {results.scale:g}, on {results.machine} and local disk. {'; '.join(versions)}."
 
