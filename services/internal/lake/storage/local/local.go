@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/serac-lakehouse/serac/services/internal/lake/storage"
@@ -55,7 +54,7 @@ func (Store) Create(ctx context.Context, location string) (storage.Writer, error
 	if err != nil {
 		return nil, explain(err)
 	}
-	return &writer{file: file}, nil
+	return newWriter(file), nil
 }
 
 // Stat implements storage.Store. Like a read, it follows a symbolic link.
@@ -132,41 +131,4 @@ func explain(err error) error {
 	default:
 		return err
 	}
-}
-
-type writer struct {
-	file *os.File
-	// unsent is the number of bytes that the disk has not been asked to take yet.
-	unsent   int
-	flushing atomic.Bool
-}
-
-// writeBehind is how much of a file goes to the disk at a time while it is written, so that Close has little to wait for.
-const writeBehind = 8 << 20
-
-func (w *writer) Write(content []byte) (int, error) {
-	written, err := w.file.Write(content)
-	if w.unsent += written; w.unsent >= writeBehind && w.flushing.CompareAndSwap(false, true) {
-		w.unsent = 0
-		go func() {
-			defer w.flushing.Store(false)
-			startFlush(w.file)
-		}()
-	}
-	return written, explain(err)
-}
-
-func (w *writer) Close() error {
-	if err := errors.Join(w.file.Sync(), w.file.Close()); err != nil {
-		return explain(err)
-	}
-	return syncDirectory(filepath.Dir(w.file.Name()))
-}
-
-func (w *writer) Discard() error {
-	_ = w.file.Close() // It may be closed already, and its content no longer matters.
-	if err := os.Remove(w.file.Name()); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

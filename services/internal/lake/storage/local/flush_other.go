@@ -1,7 +1,0 @@
-//go:build !linux
-
-package local
-
-import "os"
-
-func startFlush(*os.File) {}
