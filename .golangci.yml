@@ -46,7 +46,7 @@ linters:
       - linters: [forbidigo]
         text: only the disk backend
         path: "^services/(\
-          internal/lake/storage/local/(copy|delete|local)|\
+          internal/lake/storage/local/(copy|delete|write)|\
           executor/executor|\
           executor/internal/deletes/spill|\
           internal/page/sorter/scratch_unix|\
