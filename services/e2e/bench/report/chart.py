@@ -42,6 +42,7 @@ def svg(results: Results) -> str:
         "data": {"values": values},
         "facet": {"field": "workload", "sort": list(raced), "title": None},
         "columns": 3,
+        "padding": {"left": 20, "right": 10, "top": 5, "bottom": 5},  # viewers' fonts may be wider
         "spacing": {"row": 14, "column": 24},
         "resolve": {"scale": {"x": "independent"}},
         "spec": {
